@@ -1,0 +1,1 @@
+"""The array core of libnd4j: ``NDArray``, ``DataBuffer`` and ``ShapeInfo``."""

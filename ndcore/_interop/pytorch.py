@@ -1,0 +1,60 @@
+"""PyTorch tensors. PyTorch is never imported here: whoever holds a tensor has done that."""
+
+from __future__ import annotations
+
+import sys
+from typing import Any
+
+from ndcore._dtypes import Array, as_dtype, name_of
+from ndcore._errors import DTypeError, ExchangeError
+from ndcore._planning.byte_order import raw_dtype
+
+
+def is_tensor(value: Any) -> bool:
+    torch = sys.modules.get("torch")
+    return torch is not None and isinstance(value, torch.Tensor)
+
+
+def to_numpy(tensor: Any, *, to_write: bool) -> Array:
+    torch = sys.modules["torch"]
+    if not tensor.is_cpu:
+        raise ExchangeError(f"the tensor is on {tensor.device}; move it with tensor.cpu()")
+    if tensor.requires_grad:
+        raise ExchangeError("the tensor needs gradients, which would be lost; pass tensor.detach()")
+    if tensor.layout is not torch.strided or tensor.is_nested or tensor.is_quantized:
+        raise ExchangeError("the tensor is not a dense array; use to_dense() or dequantize()")
+    if tensor.is_neg() or tensor.is_conj():
+        if to_write:
+            raise ExchangeError(
+                "the target is a lazily negated or conjugated view; "
+                "use resolve_neg() or resolve_conj()"
+            )
+        tensor = tensor.resolve_conj().resolve_neg()
+    array: Array
+    try:
+        if tensor.is_floating_point() and tensor.itemsize <= 2 and tensor.dtype != torch.float16:
+            bits = tensor.view(torch.uint16 if tensor.itemsize == 2 else torch.uint8)
+            array = bits.numpy().view(as_dtype(tensor.dtype))
+        else:
+            array = tensor.numpy()
+    except (TypeError, RuntimeError) as error:
+        raise ExchangeError(f"cannot read this {tensor.dtype} tensor: {error}") from error
+    return array
+
+
+def from_numpy(array: Array) -> Any:
+    torch = sys.modules["torch"]
+    if array.size == 0:
+        array = array.copy()  # an empty view may have strides that PyTorch refuses
+    if array.dtype.isbuiltin == 1 and array.dtype.char in "?bhilBHILefdFD":
+        return torch.from_numpy(array)
+    dtype = getattr(torch, name_of(array.dtype), None)
+    if not isinstance(dtype, torch.dtype):
+        raise DTypeError(f"PyTorch has no dtype {array.dtype}; pass a NumPy array instead")
+    return torch.from_numpy(array.view(raw_dtype(array.itemsize))).view(dtype)
+
+
+def mark_written(tensor: Any) -> None:
+    """Let autograd notice a write to a tensor that it saved for a backward pass."""
+    if not tensor.is_inference():
+        sys.modules["torch"].autograd.graph.increment_version(tensor)
