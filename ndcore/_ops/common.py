@@ -1,0 +1,46 @@
+"""What several families of ops share."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+from ndcore._dispatch.operands import dtype_of
+from ndcore._dtypes import Array
+from ndcore._errors import ArgumentError
+from ndcore._interop.operand_values import values_for
+from ndcore._planning.arguments import order_letter
+from ndcore._planning.layout import Layout, Shape
+
+# As a planner's order argument: that of the first input, which is what libnd4j mostly returns.
+AS_INPUT = ("as input",)
+
+# Past this many block copies, going through a temporary keeps a plan small.
+MAX_BLOCKS = 81
+
+
+def result_order(order: Any, x: Layout) -> str:
+    return x.order if order == AS_INPUT else order_letter(order)
+
+
+def order_from_code(code: int, c: int, f: int) -> str:
+    if code not in (c, f):
+        raise ArgumentError(f"the order must be {c} (c) or {f} (f), got {code}")
+    return "c" if code == c else "f"
+
+
+def listed(arrays: Any) -> tuple[Any, ...]:
+    """A sequence of arrays as a tuple, which no other thread can change during the call."""
+    if type(arrays) is list or type(arrays) is tuple:
+        return tuple(arrays)
+    is_iterable = isinstance(arrays, Iterable) and getattr(arrays, "ndim", 1) > 0
+    return tuple(arrays) if is_iterable else ()
+
+
+def fill_value(value: Any, like: Any) -> Array:
+    """``value`` as an operand from which to fill an array of the dtype of ``like``."""
+    return values_for(value, dtype_of(like))
+
+
+def paired(values: Shape) -> tuple[Shape, ...]:
+    return tuple(zip(values[::2], values[1::2], strict=True))

@@ -1,0 +1,115 @@
+"""Ops that repeat an array, or its elements."""
+
+from __future__ import annotations
+
+from math import prod
+from typing import Any
+
+import numpy as np
+
+from ndcore._dispatch.calling import call, prepare
+from ndcore._dispatch.invocation import Adapted, Invocation
+from ndcore._dispatch.operands import Operand
+from ndcore._dispatch.planned_op import op
+from ndcore._dtypes import INT64, INTEGERS, Array
+from ndcore._errors import ArgumentError, ShapeError
+from ndcore._interop.importing import import_array
+from ndcore._interop.kinds import ArrayLike, Axis, Integers, one_to_one
+from ndcore._interop.operand_values import index_array
+from ndcore._ops.common import AS_INPUT, result_order
+from ndcore._planning.arguments import integer, integers, one_axis
+from ndcore._planning.layout import MAX_BYTES, check_rank
+from ndcore._planning.plan import Plan
+
+__all__ = ["repeat", "tile"]
+
+
+def _adapt_tile(call: Invocation) -> Adapted:
+    rank = len(call.x.shape)
+    reps = call.integers(1) if len(call.iargs) != rank and call.has(1) else call.iargs
+    if len(reps) != rank:
+        raise ArgumentError(f"needs {rank} counts, as iargs or as input 1, got {len(reps)}")
+    return [call.x], (integers(reps, "the counts", least=1), AS_INPUT)
+
+
+@op("tile", _adapt_tile, input_types={1: INTEGERS}, same_mode=True)
+def _tile(plan: Plan, reps: Any, order: Any) -> None:
+    (x,) = plan.inputs
+    reps = integers(reps, "the counts", least=0)
+    check_rank(len(reps))
+    source = x.broadcast((1,) * (len(reps) - x.ndim) + x.shape)
+    axes = list(enumerate(zip((1,) * (x.ndim - len(reps)) + reps, source.shape, strict=True)))
+    shape = tuple(count * extent for _, (count, extent) in axes)
+    target = plan.output(shape, x.dtype, result_order(order, x))
+    for axis, (count, extent) in reversed(axes):
+        source, target = source.insert(axis, count), target.split(axis, count, extent)
+    plan.copy(source, target)
+
+
+@one_to_one
+def tile(x: ArrayLike, reps: Integers, *, out: ArrayLike = None) -> Any:
+    """The whole of x repeated ``reps`` times along each axis, aligned from the right.
+
+    >>> nd.tile(np.array([1, 2]), (2, 2))
+    array([[1, 2, 1, 2],
+           [1, 2, 1, 2]])
+    """
+    return call(_tile, (x,), (reps, "c"), out)
+
+
+def _counts(repeats: Any) -> tuple[Array | None, int]:
+    """A private copy of the counts and their sum; or None and the one count that applies to all."""
+    given = import_array(repeats)
+    counts = given.astype(INT64) if given.dtype.kind == "b" else index_array(repeats, "the counts")
+    if counts.ndim > 1:
+        raise ShapeError(f"the counts must be a number or a vector, got shape {counts.shape}")
+    if counts.size == 1:
+        return None, int(counts.item())
+    counts = counts.astype(INT64)
+    if counts.min(initial=0) < 0:
+        raise ArgumentError("the counts must be at least 0, and fit 63 bits")
+    could_wrap = int(counts.max(initial=0)) * counts.size > MAX_BYTES
+    return counts, sum(counts.tolist()) if could_wrap else int(counts.sum())
+
+
+def _adapt_repeat(call: Invocation) -> Adapted:
+    counts, amount = _counts(np.array(call.iargs[:-1], INT64))
+    inputs = [call.x] if counts is None else [call.x, Operand(counts)]
+    return inputs, (amount, call.iargs[-1], AS_INPUT)
+
+
+@op("repeat", _adapt_repeat, iargs=1, same_mode=True)
+def _repeat(plan: Plan, amount: Any, axis: Any, order: Any) -> None:
+    x, *counts = plan.inputs
+    integer(amount, "the count", least=0)
+    if axis is None:
+        axis, depth = 0, x.ndim
+    else:
+        # As in NumPy, and not upstream, rank 0 counts as one element.
+        x = x if x.shape or order == AS_INPUT else x.insert(0)
+        axis, depth = one_axis(axis, x.ndim), 1
+    walked = x.shape[axis : axis + depth]
+    length = amount if counts else amount * prod(walked)
+    if counts and counts[0].size != prod(walked):
+        raise ShapeError(f"needs one count or {prod(walked)}, got {counts[0].size}")
+    shape = (*x.shape[:axis], length, *x.shape[axis + depth :])
+    target = plan.output(shape, x.dtype, result_order(order, plan.inputs[0]))
+    if not target.size:
+        return
+    if counts:
+        plan.repeat(x, target, counts[0].split(0, *walked), axis)
+    else:
+        plan.copy(x.insert(axis + depth, amount), target.split(axis, *walked, amount))
+
+
+@one_to_one
+def repeat(
+    x: ArrayLike, repeats: Integers, axis: Axis | None = None, *, out: ArrayLike = None
+) -> Any:
+    """Each position along an axis repeated, by one count or by its own. None flattens first.
+
+    >>> nd.repeat(np.array([1, 2, 3]), [2, 0, 1])
+    array([1, 1, 3])
+    """
+    counts, amount = (None, repeats) if type(repeats) is int else prepare(_repeat, _counts, repeats)
+    return call(_repeat, (x,) if counts is None else (x, counts), (amount, axis, "c"), out)
