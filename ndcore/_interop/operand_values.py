@@ -36,11 +36,20 @@ def narrowed(value: int, dtype: DType) -> int | float:
     return rounded if value > 0 else -rounded
 
 
+def is_array(value: Any) -> bool:
+    """Whether a value is an array of some kind, as opposed to a number or a list."""
+    return hasattr(value, "shape") and not isinstance(value, np.generic)
+
+
 def values_for(value: Any, dtype: DType) -> Array:
     """``value`` as an array that a step can copy into an array of ``dtype``."""
     if number_of(dtype):
         return np.asarray(narrowed(value, dtype)) if type(value) is int else import_array(value)
     require_plain(dtype)
+    if type(value) is int and value == 0 and dtype.kind == "V":
+        return np.zeros((), native(dtype))  # NumPy has no number that it stores as raw bytes
+    if is_array(value):
+        value = import_array(value)
     try:
         return np.asarray(value, native(dtype))
     except (TypeError, ValueError, OverflowError) as error:

@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
+from ndcore._dispatch.calling import Planner
 from ndcore._dispatch.operands import dtype_of
 from ndcore._dtypes import Array
-from ndcore._errors import ArgumentError
+from ndcore._errors import ArgumentError, ArgumentTypeError
 from ndcore._interop.operand_values import values_for
 from ndcore._planning.arguments import order_letter
 from ndcore._planning.layout import Layout, Shape
@@ -29,12 +30,15 @@ def order_from_code(code: int, c: int, f: int) -> str:
     return "c" if code == c else "f"
 
 
-def listed(arrays: Any) -> tuple[Any, ...]:
+def listed(planner: Planner, arrays: Any) -> tuple[Any, ...]:
     """A sequence of arrays as a tuple, which no other thread can change during the call."""
     if type(arrays) is list or type(arrays) is tuple:
         return tuple(arrays)
-    is_iterable = isinstance(arrays, Iterable) and getattr(arrays, "ndim", 1) > 0
-    return tuple(arrays) if is_iterable else ()
+    if not isinstance(arrays, Iterable) or getattr(arrays, "ndim", 1) == 0:
+        raise ArgumentTypeError(
+            f"{planner.name}: needs a sequence of arrays, got {type(arrays).__name__}"
+        )
+    return tuple(arrays)
 
 
 def fill_value(value: Any, like: Any) -> Array:

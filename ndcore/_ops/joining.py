@@ -48,26 +48,22 @@ def _promoted(arrays: Sequence[Layout]) -> DType:
         raise DTypeError(f"dtypes {', '.join(map(str, dtypes))} have no common dtype") from error
 
 
-def _copy_along(plan: Plan, arrays: Sequence[Layout], target: Layout, axis: int) -> None:
-    """Lay the arrays end to end along an axis. Those of equal layout share a step."""
+def _copy_along(plan: Plan, arrays: Sequence[Layout], target: Layout, axis: int | None) -> None:
+    """Lay the arrays end to end along an axis, or flat. Those of equal layout share a step."""
     places: dict[Any, list[Place]] = defaultdict(list)
-    shift, stride = 0, target.strides[axis]
+    shift, stride = 0, target.strides[axis or 0]
     for x in arrays:
         places[x[:3]].append((x.buffer, 0, target.buffer, shift))
-        shift += x.shape[axis] * stride
+        shift += (x.size if axis is None else x.shape[axis]) * stride
     for (shape, strides, dtype), group in places.items():
         if 0 not in shape:
-            plan.copy_each(Layout(shape, strides, dtype), target.slice(axis, 0, shape[axis]), group)
+            slot = target.split(0, *shape) if axis is None else target.slice(axis, 0, shape[axis])
+            plan.copy_each(Layout(shape, strides, dtype), slot, group)
 
 
 def _join_flat(plan: Plan, dtype: DType, order: str) -> None:
     arrays = [x.in_order(order) for x in plan.inputs]
-    target = plan.output((sum(x.size for x in arrays),), dtype)
-    position = 0
-    for x in arrays:
-        if x.size:
-            plan.copy_flat(x, target, 0, position)
-        position += x.size
+    _copy_along(plan, arrays, plan.output((sum(x.size for x in arrays),), dtype), None)
 
 
 def _require_one_dtype(arrays: Sequence[Operand], dtype: DType) -> None:
@@ -120,7 +116,7 @@ def concat(arrays: Sequence[ArrayLike], axis: Axis | None = 0, *, out: ArrayLike
     >>> nd.concat([np.array([1, 2]), np.array([3])])
     array([1, 2, 3])
     """
-    return call(_concat, listed(arrays), (axis, False), out)
+    return call(_concat, listed(_concat, arrays), (axis, False), out)
 
 
 concatenate = concat_v2 = concatv2 = ParallelConcat = concat
@@ -157,7 +153,7 @@ def stack(arrays: Sequence[ArrayLike], axis: Axis = 0, *, out: ArrayLike = None)
     array([[1, 3],
            [2, 4]])
     """
-    return call(_stack, listed(arrays), (axis, "c"), out)
+    return call(_stack, listed(_stack, arrays), (axis, "c"), out)
 
 
 pack = Pack = stack

@@ -15,7 +15,7 @@ from ndcore._dispatch.planned_op import op
 from ndcore._dtypes import FLOAT32, INTEGERS, NUMERIC, as_dtype, from_number
 from ndcore._errors import ArgumentError, ArityError, DTypeError, ShapeError
 from ndcore._interop.kinds import ArrayLike, DTypeLike, Integers, one_to_one
-from ndcore._interop.operand_values import values_for
+from ndcore._interop.operand_values import is_array, values_for
 from ndcore._ops.common import AS_INPUT, fill_value, order_from_code, result_order
 from ndcore._planning.arguments import dimensions, order_letter
 from ndcore._planning.layout import broadcast_shapes
@@ -142,7 +142,7 @@ def _fill(plan: Plan, shape: Any, dtype: Any) -> None:
 
 
 def _typed_value(value: Any, dtype: Any, out: Any) -> Any:
-    if hasattr(value, "shape") or (dtype is None and out is None):
+    if is_array(value) or (dtype is None and out is None):
         return np.asarray(value) if type(value) in (int, float, bool) else value
     return values_for(value, dtype_of(out) if dtype is None else as_dtype(dtype))
 
@@ -229,7 +229,7 @@ def _assign(plan: Plan, order: Any) -> None:
 
 
 def _assigned(value: Any, x: Any) -> Any:
-    return value if hasattr(value, "shape") else fill_value(value, x)
+    return value if is_array(value) else fill_value(value, x)
 
 
 @one_to_one

@@ -19,13 +19,8 @@ from ndcore._planning.plan import Plan
 
 __all__ = ["mirror_pad", "pad"]
 
-_MODES = (
-    "constant",
-    "reflect",
-    "symmetric",
-    "edge",
-    "wrap",
-)  # the first three by upstream's number
+# The first three stand at upstream's numbers for them.
+_MODES = ("constant", "reflect", "symmetric", "edge", "wrap")
 
 
 def _plan_border(plan: Plan, x: Layout, widths: Sequence[Shape], mode: str, order: str) -> None:

@@ -87,7 +87,7 @@ def shapes_of(arrays: Sequence[ArrayLike]) -> list[Any]:
     >>> nd.shapes_of([np.zeros((2, 3)), np.zeros(4)])
     [array([2, 3]), array([4])]
     """
-    return call(_shapes_of, listed(arrays), ())  # type: ignore[no-any-return]
+    return call(_shapes_of, listed(_shapes_of, arrays), ())  # type: ignore[no-any-return]
 
 
 shape_n = shapes_of
