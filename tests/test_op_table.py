@@ -1,0 +1,161 @@
+"""Every row of the op table, crossed with dtype, layout, ``out``, ``execute`` and ``infer``."""
+
+from itertools import product
+from zlib import crc32
+
+import numpy as np
+import pytest
+from exact_casts import CASTABLE, assert_same
+from guarded_memory import order_of
+from op_samples import Sample, as_list, with_arrays
+from op_table import ROWS
+from op_table.row import Form, keywords_apart
+from random_inputs import LAYOUTS, RECORD, Draw
+
+import ndcore as nd
+
+DTYPES = [*CASTABLE, np.dtype("c16"), np.dtype("V3"), RECORD]
+# Read before any test registers an op of its own.
+BUILT_IN = dict(nd.registry)
+REGISTERED = [row for row in ROWS.values() if row.upstream]
+
+
+def each_row(rows):
+    return pytest.mark.parametrize("row", list(rows), ids=lambda row: row.name)
+
+
+def samples(row, dtypes=DTYPES):
+    for dtype, layout in product(dtypes, LAYOUTS):
+        label = f"{row.name}, {dtype}, {layout}"
+        yield Sample(row, Draw(crc32(label.encode()), dtype, layout)).described(label)
+
+
+@pytest.mark.once
+def test_every_op_and_function_has_a_row():
+    assert {op.name for op in BUILT_IN.values()} == {row.name for row in REGISTERED}
+    functions = {f for f in vars(nd).values() if "._ops." in str(getattr(f, "__module__", ""))}
+    assert functions == {getattr(nd, name) for name in ROWS}
+    assert all(row.failing for row in ROWS.values())
+
+
+@pytest.mark.once
+def test_synonyms_are_functions_unless_they_would_mislead():
+    for name, op in BUILT_IN.items():
+        wanted = None if name in ("copy", "set", "linear") else getattr(nd, op.name)
+        assert getattr(nd, name, None) is wanted
+
+
+@each_row(ROWS.values())
+def test_function(row):
+    for described in samples(row):
+        with described as sample:
+            sample.check_function()
+            if sample.takes_out:
+                sample.check_function_with_out()
+
+
+@each_row(REGISTERED)
+def test_execute(row):
+    calls = 0
+    for described in samples(row):
+        with described as sample:
+            for inputs, arguments in sample.forms():
+
+                def execute(outputs=None, inputs=inputs, arguments=arguments):
+                    return nd.execute(row.name, inputs, **arguments, outputs=outputs)
+
+                assert type(sample.check_new(execute, row.upstream_order)) is list
+                sample.check_supplied(execute)
+                calls += 1
+    assert calls >= 10
+
+
+@pytest.mark.once
+@each_row(REGISTERED)
+def test_infer(row):
+    for described in samples(row, DTYPES[-4:]):
+        with described as sample:
+            if row.may_be_view and sample.draw.layout == "foreign":
+                continue  # a view of it has no shape info
+            infos = {
+                id(x.array): nd.ShapeInfo(x.array.shape, x.array.dtype, order_of(x.array))
+                for x in sample.draw.inputs
+            }
+            order = row.upstream_order(*sample.args, **sample.kwargs) if sample.forms() else None
+            for inputs, arguments in sample.forms():
+                for given in (inputs, [infos.get(id(x), x) for x in inputs]):
+                    inferred = nd.infer(row.name, given, **arguments)
+                    for info, expected in zip(inferred, sample.expected, strict=True):
+                        assert (info.shape, info.dtype) == (expected.shape, expected.dtype)
+                        if expected.size and expected.squeeze().ndim > 1 and not row.may_be_view:
+                            assert info.order == order.lower()
+
+
+@each_row(ROWS.values())
+def test_an_ndarray_of_ours_gives_one_back(row):
+    for described in samples(row, [np.dtype("i2")]):
+        with described as sample:
+            args, kwargs = with_arrays(nd.asarray, (sample.args, sample.kwargs))
+            results = as_list(sample.function(*args, **kwargs))
+            for result, expected in zip(results, sample.expected, strict=True):
+                assert type(result) is (nd.NDArray if sample.draw.inputs else np.ndarray)
+                assert_same(np.asarray(result, expected.dtype), expected, any_nan=True)
+
+
+@pytest.mark.once
+@each_row(REGISTERED)
+def test_infer_gives_the_shape_info_that_execute_does(row):
+    for described in samples(row, [np.dtype("f4")]):
+        with described as sample:
+            if sample.draw.layout == "foreign":
+                continue  # its strides are not whole elements
+            for inputs, arguments in sample.forms():
+                inputs = [nd.asarray(x) for x in inputs]
+                results = nd.execute(row.name, inputs, **arguments)
+                assert nd.infer(row.name, inputs, **arguments) == [r.shape_info for r in results]
+
+
+@pytest.mark.parametrize(
+    ("name", "error", "arguments"),
+    [
+        pytest.param(row.name, error, arguments, id=f"{row.name}-{position}")
+        for row in ROWS.values()
+        for position, (error, *arguments) in enumerate(row.failing)
+    ],
+)
+def test_failing_input(name, error, arguments):
+    if isinstance(arguments[0], Form):
+        args, kwargs = (name, arguments[0].inputs), arguments[0].arguments
+    else:
+        args, kwargs = keywords_apart(arguments)
+    function = nd.execute if isinstance(arguments[0], Form) else getattr(nd, name)
+    for _ in range(2):  # the second call may find a cached plan
+        with pytest.raises(error, match=f"^{name}: ") as caught:
+            function(*args, **kwargs)
+        assert isinstance(caught.value, nd.NdcoreError)
+
+
+@each_row(ROWS.values())
+def test_an_unfit_out_is_refused_untouched(row):
+    sample = Sample(row, Draw(0, np.dtype("f4"), "C"))
+    if not sample.takes_out:
+        with pytest.raises(TypeError, match="out"):
+            sample.function(*sample.args, out=np.empty(1))
+        return
+    shape, dtype = sample.expected[0].shape, sample.expected[0].dtype
+    good = np.ones(shape, dtype)
+    assert sample.function(*sample.args, **sample.kwargs, out=good) is good
+    good.flags.writeable = False
+    unfit = [(ValueError, good), (TypeError, good.tolist()), (TypeError, good.astype(object))]
+    if row.name != "linear_copy":
+        unfit.append((ValueError, np.ones((2, *shape), dtype)))
+    if row.name not in ("linear_copy", "zeros_as", "ones_as", "shape_of", "convert"):
+        unfit.append((TypeError, np.ones(shape, "c8")))
+    if good.size > 1:
+        unfit.append((ValueError, np.ndarray(shape, dtype, good.copy(), strides=(0,) * good.ndim)))
+    for error, out in unfit:
+        before = np.array(out).tobytes()
+        with pytest.raises(error) as caught:
+            sample.function(*sample.args, **sample.kwargs, out=out)
+        assert isinstance(caught.value, nd.NdcoreError)
+        assert np.array(out).tobytes() == before
