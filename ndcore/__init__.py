@@ -29,6 +29,9 @@ from ndcore._errors import NdcoreError as NdcoreError
 from ndcore._errors import OutputError as OutputError
 from ndcore._errors import ShapeError as ShapeError
 from ndcore._errors import UnknownOpError as UnknownOpError
+from ndcore._files.functions import load as load
+from ndcore._files.functions import load_all as load_all
+from ndcore._files.functions import save as save
 from ndcore._ops.blocks import *  # noqa: F403
 from ndcore._ops.converting import *  # noqa: F403
 from ndcore._ops.gathering import *  # noqa: F403

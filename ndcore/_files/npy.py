@@ -1,0 +1,95 @@
+"""NumPy's ``.npy``. NumPy parses and writes the header; the elements go the way of all others."""
+
+from __future__ import annotations
+
+import ast
+import io
+import re
+import struct
+from itertools import count
+
+from numpy.lib import format as numpy_format
+
+from ndcore._dtypes import DType, require_plain
+from ndcore._errors import DTypeError
+from ndcore._files.entries import Entries, require_shape, stored_entry
+from ndcore._files.source import Source
+from ndcore._planning.layout import Layout, Shape, dense_strides
+
+NPY_MARK = numpy_format.MAGIC_PREFIX
+MAX_HEADER_BYTES = 10_000  # NumPy's own limit
+
+_LENGTH_CODES = {(1, 0): "<H", (2, 0): "<I", (3, 0): "<I"}
+_USER_DEFINED = 2
+_PYTHON_2_LONG = re.compile(r"(?<=\d)L")
+_ODD_TIME_UNIT = re.compile(r"([Mm]8|datetime64|timedelta64)\[(?!([1-9]\d{0,8})?[A-Za-z]+\])")
+
+
+def npy_entries(source: Source) -> Entries:
+    for index in count():
+        if source.peek(len(NPY_MARK)) != NPY_MARK:
+            return source.require_end()
+        layout = _read_header(source)
+        yield from stored_entry(source, str(index), layout, layout.size)
+
+
+def _read_header(source: Source) -> Layout:
+    what = "the .npy header"
+    major, minor = source.read(len(NPY_MARK) + 2, what)[-2:]
+    if (major, minor) not in _LENGTH_CODES:
+        raise source.error(f".npy version {major}.{minor} is not supported")
+    length = source.number(_LENGTH_CODES[major, minor], what)
+    if length > MAX_HEADER_BYTES:
+        raise source.error(f"{what} has {length} bytes, above the limit of {MAX_HEADER_BYTES}")
+    header = source.read(length, what)
+    try:
+        if major == 3:  # version 2 in UTF-8, for which NumPy has no public reader
+            header = header.decode().encode("ascii", "backslashreplace")
+        _require_ordinary_time_units(header)
+        shape, is_fortran, dtype = numpy_format.read_array_header_2_0(
+            io.BytesIO(struct.pack("<I", len(header)) + header)
+        )
+    except Exception as error:  # NumPy lets through whatever Python's parser raises
+        raise source.error(f"{what} is damaged: {str(error)[:200]}") from error
+    if dtype.hasobject:
+        raise source.error("holds pickled Python objects, which ndcore never loads")
+    if not dtype.itemsize or dtype.subdtype is not None:
+        raise source.error(f"dtype {dtype} is not supported")
+    shape, order = tuple(map(int, shape)), "f" if is_fortran else "c"
+    require_shape(source, shape, dtype)
+    return Layout(shape, dense_strides(shape, dtype.itemsize, order), dtype, letter=order)
+
+
+def _require_ordinary_time_units(header: bytes) -> None:
+    """A unit such as ``M8[s/0]`` or ``M8[0s]`` makes NumPy divide by zero and end the process."""
+    tree = ast.parse(_PYTHON_2_LONG.sub("", header.decode("latin-1")).lstrip(" \t"), mode="eval")
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Constant) and _ODD_TIME_UNIT.search(ascii(node.value)):
+            raise ValueError(f"{node.value!r} has an invalid time unit")
+
+
+def npy_header(shape: Shape, dtype: DType, order: str) -> tuple[bytes, DType]:
+    """The bytes before the elements of a dense array, and the dtype in which those are stored."""
+    require_plain(dtype)
+    if not dtype.itemsize:
+        raise DTypeError(f"dtype {dtype} has no size")
+    _require_numpy_dtypes(dtype)
+    file = io.BytesIO()
+    try:
+        description = numpy_format.dtype_to_descr(dtype)
+        numpy_format.write_array_header_1_0(
+            file, {"descr": description, "fortran_order": order == "f", "shape": shape}
+        )
+    except ValueError as error:
+        raise DTypeError(f"cannot record these fields ({error}); use numpy.save") from error
+    if file.tell() > MAX_HEADER_BYTES:
+        raise DTypeError(f"these fields need a header above {MAX_HEADER_BYTES} bytes")
+    return file.getvalue(), dtype
+
+
+def _require_numpy_dtypes(dtype: DType) -> None:
+    """NumPy would write bfloat16 and its like as anonymous bytes."""
+    if dtype.isbuiltin == _USER_DEFINED:
+        raise DTypeError(f".npy cannot record dtype {dtype}; cast the array first")
+    for name in dtype.names or ():
+        _require_numpy_dtypes(dtype[name].base)
