@@ -23,8 +23,8 @@ def convert_lazily(
         result_axes = axes[len(axes) - factor.ndim :]
         varying = tuple(axis for axis, n in zip(result_axes, factor.shape, strict=True) if n != 1)
         chunks = tuple(x.chunks[axis] for axis in varying)
-        operands += [dask.array.from_array(factor.squeeze().copy(), chunks), varying]  # type: ignore[no-untyped-call]
-    return dask.array.blockwise(  # type: ignore[attr-defined,no-untyped-call]
+        operands += [dask.array.from_array(factor.squeeze().copy(), chunks), varying]
+    return dask.array.blockwise(
         _convert_block,
         axes,
         *operands,
