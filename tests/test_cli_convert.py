@@ -123,12 +123,13 @@ def test_from_a_pipe_to_a_pipe():
         (writer.npy(X), "--axes 0,1", "each of the 3 axes"),
         (writer.npy(X), "--axes 0,1,3", "axis 3 is out of range"),
         (writer.npy(X), "--scale 2", "--dtype float32"),
-        (writer.npy(X), "--dtype complex64", "complex64"),
+        (writer.npy(X), "--dtype complex64", "complex64 cannot be cast"),
+        (writer.npy(X.astype("S3")), "--offset 1", "S3 cannot be cast or scaled"),
         (writer.npy(X), "--dtype bfloat16", ".npy cannot record"),
         (writer.npy(X)[:-1], "", "in.npy: truncated"),
         (writer.dataset(3, X, X), "", "2 arrays (0, 1); give OUT the suffix .npz"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_an_error_is_one_line_and_changes_nothing(content, options, cause, capsys):
     Path("in.npy").write_bytes(content)

@@ -7,8 +7,6 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 from typing import Any, BinaryIO
 
-import numpy as np
-
 import ndcore
 from ndcore._cli.blockwise import convert_blockwise, is_gapless
 from ndcore._cli.parsing import dtype_name, integer_list
@@ -90,10 +88,13 @@ def _planned(stored: Layout, arguments: Namespace) -> tuple[Layout, DType]:
     """The permuted input and the result's dtype. Refuses bad options before any data is read."""
     if arguments.axes is not None:
         stored = stored.permute(permutation(arguments.axes, stored.ndim))
-    dtype, factors = native(stored.dtype), _factors(arguments)
-    if factors and arguments.dtype is None and number_of(dtype) and not is_float(dtype):
+    given, scaled = native(stored.dtype), bool(_factors(arguments))
+    dtype = given if arguments.dtype is None else arguments.dtype
+    for each in (given, dtype):
+        if (scaled or dtype != given) and not number_of(each):
+            raise DTypeError(f"dtype {each} cannot be cast or scaled, only moved")
+    if scaled and arguments.dtype is None and not is_float(dtype):
         raise DTypeError(f"scaling {dtype} needs a dtype for the result, such as --dtype float32")
-    dtype = ndcore.convert(np.empty(0, dtype), dtype=arguments.dtype, **factors).dtype
     check_shape(stored.shape, dtype.itemsize)
     return stored, dtype
 
