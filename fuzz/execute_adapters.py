@@ -3,6 +3,7 @@
 import random
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from itertools import product
 from math import inf, nan, prod
 from typing import Any
 
@@ -65,8 +66,38 @@ def _decode(choose: _Choices) -> tuple[str, list[Any], dict[str, Any]]:
     return name, inputs, arguments
 
 
+class _Recorder(_Choices):
+    """Makes the given choices, and notes the bytes that would."""
+
+    def __init__(self, wanted: Sequence[Any]) -> None:
+        self._wanted = iter(wanted)
+        self.data = b""
+
+    def one(self, options: Sequence[Any]) -> Any:
+        value = next(self._wanted)
+        self.data += bytes([options.index(value)])
+        return value
+
+
+def _encode(name: str, inputs: Sequence[Any], iargs: Sequence[int] = ()) -> bytes:
+    wanted = [name, len(inputs)]
+    for array in map(np.array, inputs):
+        wanted += [array.ndim, *array.shape, "int64", "c", *array.ravel()[:8].tolist()]
+    recorder = _Recorder([*wanted, len(iargs), *iargs, 0, 0, 0])
+    _decode(recorder)
+    return recorder.data
+
+
 def seeds() -> Iterator[bytes]:
-    """For each op, a few random inputs that it accepts."""
+    """For each op, a few random inputs that it accepts; by hand where chance finds too few."""
+    x = np.ones((4, 2), int)
+    yield _encode("batch_to_space_nd", [x, [2], [[0, 1]]])
+    yield _encode("space_to_batch_nd", [x, [3], [[0, 1]]])
+    yield _encode("broadcast_dynamic_shape", [[2, 1], [3]])
+    yield _encode("strided_slice", [x, [0, 1], [3, 0], [2, -1]], [0] * 5)
+    yield _encode("slice", [x, [1, 0], [2, -1]])
+    for name, mode in product(["pad", "mirror_pad"], range(3)):
+        yield _encode(name, [x, [[1, 2], [0, 1]]], [mode])
     generator = random.Random(0)
     for index in range(len(NAMES)):
         found = 0

@@ -24,3 +24,9 @@ def test_only_ndcore_errors(name):
             except Exception as error:
                 error.add_note(f"on the input {data.hex()}")
                 raise
+
+
+@pytest.mark.once
+def test_every_op_has_a_seed():
+    target = runpy.run_path(str(FOLDER / "execute_adapters.py"))
+    assert {seed[0] for seed in target["seeds"]()} == set(range(len(target["NAMES"])))
