@@ -88,12 +88,19 @@ def as_dtype(spec: Any) -> DType:
     if spec is None:
         raise DTypeError("needs a dtype, got None")
     try:
-        dtype: DType = np.dtype(spec)
+        dtype: DType = np.dtype(_with_field_lists(spec))
     except (TypeError, ValueError, SyntaxError) as error:
         raise DTypeError(f"{spec!r} is not a dtype") from error
     if dtype.subdtype is not None:
         raise DTypeError(f"{dtype} is a subarray dtype; put its dimensions in the shape")
     return native(dtype)
+
+
+def _with_field_lists(spec: Any) -> Any:
+    """Arguments reach a planner frozen into tuples, and NumPy reads fields only from a list."""
+    if type(spec) is tuple and all(type(field) is tuple and len(field) > 1 for field in spec):
+        return [(field[0], _with_field_lists(field[1]), *field[2:]) for field in spec]
+    return spec
 
 
 def require_plain(dtype: DType) -> None:

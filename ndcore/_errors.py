@@ -8,6 +8,10 @@ class NdcoreError(Exception):
 
     status: int = 50  # KERNEL_FAILURE
 
+    def __str__(self) -> str:
+        # KeyError would put the message in quotes, and NumPy's AxisError keeps a copy of its own.
+        return Exception.__str__(self)
+
 
 class ArgumentError(NdcoreError, ValueError):
     """An argument has a value that the op cannot use."""
@@ -65,10 +69,6 @@ class UnknownOpError(NdcoreError, KeyError):
     """No op has this name."""
 
     status = 1  # BAD_INPUT
-
-    def __str__(self) -> str:
-        # KeyError would print the message in quotes.
-        return Exception.__str__(self)
 
 
 class ExchangeError(NdcoreError, BufferError, TypeError, ValueError):

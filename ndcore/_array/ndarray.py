@@ -179,11 +179,12 @@ class NDArray:
         if self._shapeless:
             raise BoundsError("a shapeless array cannot be indexed")
         try:
-            return self._view(self._array[tuple(entries)])
+            array = self._array[tuple(entries)]
         except IndexError as error:
             raise BoundsError(str(error)) from None
         except (TypeError, ValueError) as error:
             raise ArgumentTypeError(str(error)) from None
+        return self._view(array)
 
     def __setitem__(self, key: Any, value: ArrayLike) -> None:
         self[key].assign(value)
@@ -248,7 +249,7 @@ class NDArray:
     def __reduce_ex__(self, protocol: SupportsIndex) -> tuple[Any, ...]:
         require_plain(self.dtype)
         array, order = self._array, self.order
-        if not array.flags[f"{order.upper()}_CONTIGUOUS"]:
+        if not array.flags["F" if order == "f" else "C"]:
             array = self.dup()._array
         raw = flat_bytes(array)[0].data
         data = pickle.PickleBuffer(raw) if int(protocol) >= 5 else bytearray(raw)

@@ -14,7 +14,7 @@ from ndcore._interop.kinds import DTypeLike, Integers
 from ndcore._locks import fork_safe_lock
 from ndcore._planning.arguments import dimensions, integers, order_letter
 from ndcore._planning.freezing import freeze
-from ndcore._planning.layout import MAX_BYTES, Layout, Shape, check_rank, check_shape
+from ndcore._planning.layout import MAX_BYTES, Layout, Shape, check_shape
 
 _interned: WeakValueDictionary[Any, ShapeInfo] = WeakValueDictionary()
 _lock = fork_safe_lock()
@@ -69,7 +69,6 @@ class ShapeInfo:
                 f"a shape info has 2 x rank + 4 words, got {len(values)}: {values[:8]}"
             )
         rank, (extras, _, order) = values[0], values[-3:]
-        check_rank(rank)
         shape, strides = dimensions(values[1 : rank + 1]), values[rank + 1 : -3]
         dtype = dtype_in(extras)
         if order not in (99, 102):

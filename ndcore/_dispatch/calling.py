@@ -93,11 +93,13 @@ def in_context(error: NdcoreError, name: str, arrays: Sequence[Any]) -> NdcoreEr
     described = [
         f"{getattr(array, 'dtype', '')} {tuple(array.shape)}".lstrip()
         for array in arrays[:_DESCRIBED_INPUTS]
-        if not getattr(array, "is_nested", False) and hasattr(array, "shape")
+        if not getattr(array, "is_nested", False)
+        and isinstance(getattr(array, "shape", None), tuple)
     ]
     more = ", ..." if len(arrays) > _DESCRIBED_INPUTS else ""
     inputs = f" (inputs: {', '.join(described)}{more})" if described else ""
-    return type(error)(f"{name}: {error}{inputs}")
+    error.args = (f"{name}: {error}{inputs}",)
+    return error
 
 
 def run(
@@ -112,8 +114,12 @@ def run(
     """Run on frozen arguments. New results are of the kind of ``like``, else of the first input."""
     if outs is not None:
         outputs = writable_operands(outs)
-        inputs = clear_of(inputs, outputs)
         entry = _entry(planner, inputs, args, outputs, converts_outputs)
+        if endangered := [k for k in entry.read_inputs if overlaps(inputs[k], outputs)]:
+            inputs = inputs.copy()
+            for position in endangered:
+                inputs[position] = snapshot(inputs[position])
+            entry = _entry(planner, inputs, args, outputs, converts_outputs)
         results = entry.run([each.array for each in inputs], [each.array for each in outputs])
         mark_written(outs)
         return outs if isinstance(results, list) else outs[0]
@@ -134,14 +140,12 @@ def writable_operands(outs: Sequence[Any]) -> list[Operand]:
     return outputs
 
 
-def clear_of(inputs: Sequence[Operand], outputs: Sequence[Operand]) -> list[Operand]:
-    """The inputs, with a copy in place of each that a write to the outputs could change."""
-    return [
-        each._replace(array=call(_SNAPSHOT, (each.array,), ()))
-        if not each.dtype.hasobject and any(share_elements(each.array, o.array) for o in outputs)
-        else each
-        for each in inputs
-    ]
+def overlaps(operand: Operand, outputs: Sequence[Operand]) -> bool:
+    return any(share_elements(operand.array, output.array) for output in outputs)
+
+
+def snapshot(operand: Operand) -> Operand:
+    return operand._replace(array=call(_SNAPSHOT, (operand.array,), ()))
 
 
 def mark_written(outs: Sequence[Any]) -> None:
@@ -173,9 +177,10 @@ def _entry(
     if entry is None:
         plan = planner.plan(inputs, args, outputs, converts_outputs=converts_outputs)
         runner = partial(_view, plan.outputs[0]) if plan.is_view else backend.compile_plan(plan).run
-        entry = Entry(runner, [(output.letter, output.shapeless) for output in plan.outputs])
+        results = [(output.letter, output.shapeless) for output in plan.outputs]
+        entry = Entry(runner, results, () if outputs is None else plan.read_inputs())
         if key is not None:
-            plan_cache.store(key, entry, plan)
+            plan_cache.store(key, entry, plan, args)
     return entry
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from ndcore._array.ndarray import NDArray, wrap
 from ndcore._array.shape_info import ShapeInfo, layout_of, shape_info_of
-from ndcore._dispatch.calling import clear_of, mark_written, writable_operands
+from ndcore._dispatch.calling import mark_written, overlaps, snapshot, writable_operands
 from ndcore._dispatch.invocation import Invocation, OpArguments
 from ndcore._dispatch.op import INHERIT, Declaration, Op, TypeRule, Types
 from ndcore._dispatch.operands import Operand
@@ -60,7 +60,7 @@ class CustomOp(Op):
         else:
             outputs = writable_operands(call.outs)
             self._check_supplied(call, infos, outputs)
-            inputs = clear_of(inputs, outputs)
+            inputs = [snapshot(each) if overlaps(each, outputs) else each for each in inputs]
         self._body(
             [_as_ndarray(each, writable=False) for each in inputs],
             [_as_ndarray(each, writable=True) for each in outputs],
@@ -81,7 +81,7 @@ class CustomOp(Op):
         for position, (info, output) in enumerate(zip(infos, outputs, strict=True)):
             if (output.shape, output.array.size) != (info.shape, info.size):
                 raise ShapeError(f"output {position} has shape {output.shape}, needs {info.shape}")
-            if self.output_types is None and native(output.dtype) != info.dtype:
+            if not self._converts_outputs and native(output.dtype) != info.dtype:
                 raise DTypeError(f"output {position} has dtype {output.dtype}, needs {info.dtype}")
 
 
@@ -150,7 +150,8 @@ def custom_op(
 
     The counts are minimums, with -1 for one or more and -2 for any number. A type rule is a dtype,
     one of ``"ANY"``, ``"ALL_INTS"``, ``"ALL_FLOATS"``, ``"ALL_INDICES"`` and ``"INHERIT"``, a list
-    of those, or a dict of them by position.
+    of those, or a dict of them by position. Without ``output_types``, a supplied output must have
+    the dtype that the shape function gives.
     """
     if isinstance(synonyms, str):
         synonyms = (synonyms,)
@@ -162,9 +163,12 @@ def custom_op(
         iargs=integer(iargs, "iargs", least=-2),
         inplace=inplace,
         input_types=_type_rule(input_types),
-        output_types=_type_rule(output_types),
         same_mode=same_mode,
     )
+    if output_types is not None:
+        declared["output_types"] = _type_rule(output_types)
+    if shape is not None and not callable(shape):
+        raise ArgumentTypeError(f"shape must be a function of (infos, args), got {shape!r}")
     if not isinstance(name, str):
         raise ArgumentTypeError('custom_op needs a name first, as in @custom_op("my_op")')
 

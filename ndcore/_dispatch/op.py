@@ -50,6 +50,8 @@ class Op(ABC):
         self.input_types = _read_only(declared.get("input_types"))
         self.output_types = _read_only(declared.get("output_types"))
         self.same_mode = declared.get("same_mode", False)
+        # An op that declares no rule for its outputs insists on exactly the inferred dtype.
+        self._converts_outputs = "output_types" in declared
 
     def __repr__(self) -> str:
         return f"<op {self.name}>"

@@ -34,7 +34,7 @@ class Operand(NamedTuple):
 
     @property
     def shape(self) -> Shape:
-        return () if self.shapeless else self.array.shape  # type: ignore[no-any-return]
+        return () if self.shapeless else self.array.shape
 
     @property
     def dtype(self) -> DType:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from ndcore._locks import fork_safe_lock
 from ndcore._planning.plan import Plan
 
-# A step weighs as much as this many inputs or outputs, roughly in proportion to their memory.
+# A step weighs as much as this many inputs, outputs or listed arguments, roughly by their memory.
 _STEP_WEIGHT = 128
 _CAPACITY = 2048 * _STEP_WEIGHT
 
@@ -17,6 +17,7 @@ _CAPACITY = 2048 * _STEP_WEIGHT
 class Entry(NamedTuple):
     run: Callable[[Any, Any], Any]
     traits: list[tuple[str, bool]]  # each output's order letter, and whether it is shapeless
+    read_inputs: tuple[int, ...]  # those that a supplied output must not overlap
 
 
 _entries: dict[Hashable, Entry] = {}
@@ -28,9 +29,10 @@ _lock = fork_safe_lock()
 lookup = _entries.get
 
 
-def store(key: Hashable, entry: Entry, plan: Plan) -> None:
+def store(key: Hashable, entry: Entry, plan: Plan, args: tuple[Any, ...]) -> None:
     global _weight
     weight = _STEP_WEIGHT * max(1, len(plan.steps)) + len(plan.inputs) + len(plan.outputs)
+    weight += sum([len(argument) for argument in args if type(argument) is tuple])
     if weight > _CAPACITY:
         return
     with _lock:

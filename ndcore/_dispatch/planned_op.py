@@ -25,8 +25,6 @@ class PlannedOp(Op):
         self._planner = planner
         self._adapter = adapter
         self._relabel = relabel
-        # An op that declares no rule for its outputs insists on exactly the planned dtype.
-        self._converts_outputs = "output_types" in declared
 
     def _execute(self, call: Invocation, *, inplace: bool) -> list[Any]:
         if call.outs is not None:

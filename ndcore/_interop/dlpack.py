@@ -55,11 +55,18 @@ def require_cpu(producer: Any) -> None:
         raise ExchangeError(f"the array is on DLPack device {device}; copy it to the CPU first")
 
 
+def _newest_capsule(producer: Any) -> Any:
+    try:
+        return producer.__dlpack__(max_version=(1, 1))
+    except TypeError:  # a producer from before versioned DLPack
+        return producer.__dlpack__()
+
+
 def to_numpy(producer: Any) -> Array:
     try:
-        capsule = producer.__dlpack__(max_version=(1, 1))
-    except TypeError:  # a producer from before versioned DLPack
-        capsule = producer.__dlpack__()
+        capsule = _newest_capsule(producer)
+    except BufferError as error:
+        raise ExchangeError(f"the array will not export itself by DLPack: {error}") from error
     field = _type_code(capsule)
     code = field.value
     if code in _NAMES:

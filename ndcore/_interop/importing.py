@@ -13,7 +13,7 @@ from ndcore._interop import dlpack, pytorch
 
 
 def is_dask_array(value: Any) -> bool:
-    return hasattr(type(value), "__dask_graph__") and hasattr(value, "map_blocks")
+    return isinstance(value, getattr(sys.modules.get("dask.array"), "Array", ()))
 
 
 def import_array(value: Any, *, to_write: bool = False) -> Array:
@@ -25,14 +25,15 @@ def import_array(value: Any, *, to_write: bool = False) -> Array:
     if isinstance(value, np.ndarray):
         _refuse_masked(value)
         return value.view(np.ndarray)
-    if is_dask_array(value):
+    # An xarray object has this method even when NumPy backs it, and then it has no graph.
+    if hasattr(type(value), "__dask_graph__") and value.__dask_graph__() is not None:
         raise ExchangeError(
             "takes no Dask array here; only convert, permute and cast are lazy. "
             "Use map_blocks, or call compute() first"
         )
     if isinstance(value, list | tuple):
-        _refuse_hidden(value)
-    elif hasattr(value, "__dlpack__") and (shared := _through_dlpack(value)) is not None:
+        refuse_hidden(value)
+    elif (shared := _through_dlpack(value)) is not None:
         return shared
     if isinstance(value, bytes) and not isinstance(value, np.generic):
         return np.frombuffer(value, BYTE)
@@ -49,6 +50,8 @@ def import_array(value: Any, *, to_write: bool = False) -> Array:
 
 
 def _through_dlpack(value: Any) -> Array | None:
+    if not hasattr(value, "__dlpack__") or isinstance(value, type):
+        return None
     dlpack.require_cpu(value)
     # NumPy's own protocol also carries the dtypes and strides that DLPack lacks.
     return None if hasattr(value, "__array__") else dlpack.to_numpy(value)
@@ -60,12 +63,12 @@ def _refuse_masked(value: Any) -> None:
         raise ExchangeError("a masked array would lose its mask; pass x.filled(value) or x.data")
 
 
-def _refuse_hidden(values: list[Any] | tuple[Any, ...], depth: int = 0) -> None:
+def refuse_hidden(values: list[Any] | tuple[Any, ...], depth: int = 0) -> None:
     """Refuse the arrays inside a list that NumPy would silently compute or unmask."""
     if depth > 64 or set(map(type, values)) <= {int, float, bool}:
         return
     for value in values:
         if isinstance(value, list | tuple):
-            _refuse_hidden(value, depth + 1)
+            refuse_hidden(value, depth + 1)
         elif hasattr(value, "__array__"):
             import_array(value)

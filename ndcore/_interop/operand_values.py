@@ -18,7 +18,7 @@ from ndcore._dtypes import (
     require_plain,
 )
 from ndcore._errors import BoundsError, DTypeError
-from ndcore._interop.importing import import_array
+from ndcore._interop.importing import import_array, refuse_hidden
 
 
 def narrowed(value: int, dtype: DType) -> int | float:
@@ -50,6 +50,8 @@ def values_for(value: Any, dtype: DType) -> Array:
         return np.zeros((), native(dtype))  # NumPy has no number that it stores as raw bytes
     if is_array(value):
         value = import_array(value)
+    elif isinstance(value, list | tuple):
+        refuse_hidden(value)
     try:
         return np.asarray(value, native(dtype))
     except (TypeError, ValueError, OverflowError) as error:

@@ -30,11 +30,10 @@ def to_numpy(tensor: Any, *, to_write: bool) -> Array:
                 "use resolve_neg() or resolve_conj()"
             )
         tensor = tensor.resolve_conj().resolve_neg()
-    array: Array
     try:
         if tensor.is_floating_point() and tensor.itemsize <= 2 and tensor.dtype != torch.float16:
             bits = tensor.view(torch.uint16 if tensor.itemsize == 2 else torch.uint8)
-            array = bits.numpy().view(as_dtype(tensor.dtype))
+            array: Array = bits.numpy().view(as_dtype(tensor.dtype))
         else:
             array = tensor.numpy()
     except (TypeError, RuntimeError) as error:

@@ -242,7 +242,7 @@ def assign(x: ArrayLike, y: ArrayLike, *, out: ArrayLike = None) -> Any:
     """
     y = prepare(_assign, _assigned, y, x)
     if out is x and type(x) is np.ndarray:
-        # Only x's layout is read, so a stand-in spares the copy that overlap would cost.
+        # Only x's layout is read, and a stand-in that is clear of out takes the fast path.
         x = np.broadcast_to(np.empty((), x.dtype), x.shape)
     return call(_assign, (x, y), ("c",), out)
 

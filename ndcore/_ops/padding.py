@@ -44,7 +44,7 @@ def _plan_border(plan: Plan, x: Layout, widths: Sequence[Shape], mode: str, orde
     plan.copy(x, trimmed(axes))
     for done, axis in enumerate(axes):
         line = trimmed(axes[done + 1 :])
-        if mode != "constant" and not x.shape[axis] and sum(widths[axis]):
+        if mode != "constant" and not x.shape[axis] and any(widths[axis]):
             raise ShapeError(f"cannot extend empty axis {axis} in mode {mode!r}")
         # The leading border is the trailing one of the flipped array.
         for side, view in ((0, line.flip([axis])), (1, line)):

@@ -13,7 +13,7 @@ from ndcore._errors import ArgumentError, DTypeError, ShapeError
 from ndcore._interop.kinds import ArrayLike, Axis, DTypeLike, Integers, one_to_one
 from ndcore._ops.common import listed
 from ndcore._planning.arguments import dimensions, integers, one_axis
-from ndcore._planning.layout import Shape, broadcast_shapes, check_rank
+from ndcore._planning.layout import Shape, broadcast_shapes
 from ndcore._planning.plan import Plan
 
 __all__ = [
@@ -159,7 +159,6 @@ def _adapt_reduction(call: Invocation) -> Adapted:
 )
 def _reduction_shape(plan: Plan, extents: Any, axes: Any, keepdims: Any, old_format: bool) -> None:
     extents = dimensions(extents)
-    check_rank(len(extents))
     named = () if axes is None else integers(axes, "the axes")
     reduced = {one_axis(axis, len(extents)) for axis in named} or set(range(len(extents)))
     if keepdims:
@@ -204,7 +203,6 @@ def _adapt_broadcast_shape(call: Invocation) -> Adapted:
 def _broadcast_shape(plan: Plan, first: Any, second: Any) -> None:
     given = plan.inputs[0].dtype
     extents = broadcast_shapes(dimensions(first), dimensions(second))
-    check_rank(len(extents))
     _answer(plan, extents, given if is_integer(given) else INT64)
 
 

@@ -17,7 +17,7 @@ from ndcore._ops.common import AS_INPUT, order_from_code, result_order
 from ndcore._planning.arguments import dimensions, distinct_axes, integer, integers, order_letter
 from ndcore._planning.byte_order import common_words
 from ndcore._planning.freezing import freeze
-from ndcore._planning.layout import Layout, Shape, check_shape, dense_strides
+from ndcore._planning.layout import Layout, Shape, check_rank, check_shape, dense_strides
 from ndcore._planning.plan import Plan
 
 __all__ = [
@@ -54,16 +54,18 @@ def _resolve_unknown(x: Layout, requested: Any) -> Shape:
     return tuple(x.size // known if n == -1 else n for n in shape)
 
 
-def _reading_order(order: Any, x: Layout) -> str:
-    if isinstance(order, str) and order in ("A", "a"):
-        return "f" if x.is_dense("f") and not x.is_dense("c") else "c"
-    return order_letter(order)
+def _reading_order(order: Any, x: Any) -> Any:
+    """NumPy's "A", settled before planning: an x that overlaps out is planned as a dense copy."""
+    if order not in ("A", "a"):
+        return order
+    return "F" if as_operand(x).array.flags.fnc else "C"
 
 
 def _adapt_reshape(call: Invocation) -> Adapted:
     marked = bool(call.iargs) and (call.has(1) or call.iargs[0] < -1)
     storage = order_from_code(call.iargs[0], -99, -102) if marked else "c"
     shape = call.integers(1) if call.has(1) else call.iargs[marked:]
+    check_rank(len(shape))
     if shape.count(-1) == 1 and 0 in shape:
         # Beside a 0, upstream works -1 out from the non-zero dimensions.
         have, known = prod(filter(None, call.x.shape)), prod(n for n in shape if n > 0)
@@ -82,8 +84,7 @@ def _adapt_reshape(call: Invocation) -> Adapted:
     takes_shapeless=True,
 )
 def _reshape(plan: Plan, shape: Any, reading: Any, storage: str | None) -> None:
-    x = plan.inputs[0]
-    reading = _reading_order(reading, x)
+    x, reading = plan.inputs[0], order_letter(reading)
     _reshape_into(plan, _resolve_unknown(x, shape), reading, storage or reading)
 
 
@@ -95,6 +96,8 @@ def reshape(x: ArrayLike, shape: Integers, order: str = "C", *, out: ArrayLike =
     array([[0, 1, 2],
            [3, 4, 5]])
     """
+    if order != "C":
+        order = prepare(_reshape, _reading_order, order, x)
     return call(_reshape, (x,), (shape, order, None), out)
 
 
@@ -116,7 +119,7 @@ def _adapt_reshape_no_copy(call: Invocation) -> Adapted:
 )
 def _reshape_no_copy(plan: Plan, shape: Any, order: Any) -> None:
     x = plan.inputs[0]
-    shape, order = _resolve_unknown(x, shape), _reading_order(order, x)
+    shape, order = _resolve_unknown(x, shape), order_letter(order)
     _require_length(x, shape)
     view = x.in_order(order).try_reshape(shape[::-1] if order == "f" else shape)
     if view is None or plan.out is not None or not x.size:
@@ -135,6 +138,8 @@ def reshape_no_copy(
     >>> np.shares_memory(nd.reshape_no_copy(x, (2, 3)), x)
     True
     """
+    if order != "C":
+        order = prepare(_reshape_no_copy, _reading_order, order, x)
     return call(_reshape_no_copy, (x,), (shape, order), out)
 
 
@@ -176,6 +181,7 @@ def _expand_dims(plan: Plan, axis: Any, order: Any) -> None:
     (x,) = plan.inputs
     view = x
     rank = len(x.reported_shape) + len(integers(axis, "the axes"))
+    check_rank(rank)
     for position in sorted(distinct_axes(axis, rank)):
         view = view.insert(position)
     _copy_view(plan, view, order)

@@ -6,7 +6,7 @@ from collections.abc import Collection
 from typing import Any
 
 from ndcore._errors import ArgumentError, ArgumentTypeError, AxisError, ShapeError
-from ndcore._planning.layout import Shape
+from ndcore._planning.layout import Shape, check_rank
 
 
 def integer(value: Any, what: str, least: int | None = None) -> int:
@@ -30,6 +30,7 @@ def integers(value: Any, what: str, least: int | None = None) -> Shape:
 
 def dimensions(value: Any) -> Shape:
     shape = integers(value, "the dimensions")
+    check_rank(len(shape))
     if shape and min(shape) < 0:
         raise ShapeError(f"shape {shape} has a negative dimension")
     return shape

@@ -182,6 +182,17 @@ class Plan:
     def repeat(self, source: Layout, target: Layout, counts: Layout, axis: int) -> None:
         self.steps += [Repeat(*pair, counts, axis) for pair in raw_pairs(source, target)]
 
+    def read_inputs(self) -> tuple[int, ...]:
+        """The inputs whose elements, and not only whose layouts, the steps need."""
+        buffers = set()
+        for step in self.steps:
+            if isinstance(step, Copy):
+                buffers |= {place[0] for place in step.places}
+                buffers |= {f.buffer for f in (step.scale, step.offset) if f is not None}
+            else:
+                buffers |= {field.buffer for field in step if isinstance(field, Layout)}
+        return tuple(buffer for buffer in buffers if buffer < len(self.inputs))
+
 
 def _movable(source: Layout, target: Layout) -> list[tuple[Layout, Layout]]:
     """The copy as pairs of views whose dtypes the seam accepts."""

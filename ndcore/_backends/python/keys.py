@@ -21,7 +21,7 @@ def _tagged(value: Any, depth: int) -> Hashable:
     if kind is int:
         return value  # type: ignore[no-any-return]
     if kind in _PLAIN or isinstance(value, np.dtype):
-        return kind, value
+        return kind, value  # type: ignore[return-value]
     if (kind is tuple or kind is list) and depth < _MAX_DEPTH:
         return tuple, *[_tagged(entry, depth + 1) for entry in value]
     raise _NotPlainError

@@ -124,7 +124,8 @@ def _gather(step: Gather, buffers: _Buffers, coordinates: list[Array]) -> None:
         # "clip" spares NumPy a buffered copy; the indices are already checked.
         np.take(source, coordinates[0], step.axis, target, "clip")
     else:
-        target[...] = source[(*[slice(None)] * step.axis, *coordinates, ...)]
+        key: Any = (*[slice(None)] * step.axis, *coordinates, ...)
+        target[...] = source[key]
 
 
 def _repeat(step: Repeat, buffers: _Buffers, counts: Array) -> None:
