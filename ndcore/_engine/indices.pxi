@@ -1,0 +1,102 @@
+# Reading arrays in C order, and turning indices into checked offsets.
+
+cdef struct Fault:
+    int64_t index, extent
+    bint is_unsigned
+
+
+@cython.final
+@cython.internal
+cdef class Walk:
+    """The elements of a strided view in C order, as the source operand of a nest."""
+
+    cdef Axis* axes
+    cdef int rank
+    cdef int64_t size
+
+    def __cinit__(self, tuple shape, tuple strides):
+        cdef Nest nest
+        clear_nest(&nest)
+        if 0 not in shape:
+            add_axes(&nest, shape, (strides,))
+            self.size = size_of(nest.axes, nest.rank)
+        merge_axes(&nest)
+        self.axes = <Axis*>zeroed(nest.rank, sizeof(Axis))
+        self.rank = nest.rank
+        copy_bytes(self.axes, nest.axes, nest.rank * sizeof(Axis))
+
+    def __dealloc__(self):
+        PyMem_Free(self.axes)
+
+    cdef inline int64_t offset_of(self, int64_t position) noexcept nogil:
+        cdef int64_t offset = 0
+        for k in range(self.rank - 1):
+            offset += position % self.axes[k].extent * self.axes[k].stride[SOURCE]
+            position //= self.axes[k].extent
+        return offset + position * self.axes[self.rank - 1].stride[SOURCE]
+
+
+@cython.final
+@cython.internal
+cdef class IntegerReader:
+    """Copies integers of any type and layout to int64. Large uint64 come out negative."""
+
+    cdef Walk walk
+    cdef Conversion conversion
+    cdef bint is_unsigned
+
+    def __cinit__(self, tuple shape, tuple strides, dtype):
+        cdef Element element = element_of(dtype)
+        if not is_integer(element.number):
+            raise DTypeError(f"indices and counts must be integers, got {dtype}")
+        self.walk = Walk(shape, strides)
+        self.conversion = plan_conversion(element, native_element(INT64, 8))
+        self.is_unsigned = element.number >= UINT8
+
+    cdef void read(
+        self, int64_t* values, const char* base, int64_t start, int64_t count
+    ) noexcept nogil:
+        cdef Cursor cursor
+        cdef int64_t length
+        seek(&cursor, self.walk.axes, self.walk.rank, start)
+        while count:
+            length = run_length(&cursor, count)
+            convert_strided(
+                &self.conversion, <char*>values, 8, base + offset_at(&cursor, SOURCE, NULL),
+                cursor.axes[0].stride[SOURCE], length,
+            )
+            advance(&cursor, length)
+            values += length
+            count -= length
+
+    cdef bint add_offsets(
+        self, int64_t* offsets, const char* base, int64_t start, int64_t count, Axis axis,
+        bint is_first, Fault* fault,
+    ) noexcept nogil:
+        """Add each index times the axis's stride. False if one is out of range."""
+        cdef int64_t indices[CHUNK]
+        cdef int64_t k, index, length, stride = axis.stride[SOURCE]
+        cdef int64_t wrap = 0 if self.is_unsigned else axis.extent
+        while count:
+            length = min(count, CHUNK)
+            self.read(indices, base, start, length)
+            for k in range(length):
+                index = indices[k] + (wrap & (indices[k] >> 63))
+                if <uint64_t>index >= <uint64_t>axis.extent:
+                    fault[0] = Fault(indices[k], axis.extent, self.is_unsigned)
+                    return False
+                offsets[k] = index * stride + (0 if is_first else offsets[k])
+            offsets += length
+            start += length
+            count -= length
+        return True
+
+
+cdef out_of_range(index, extent):
+    return BoundsError(f"index {index} is out of range for length {extent}")
+
+
+cdef error_for(Fault fault):
+    if fault.is_unsigned:
+        return out_of_range(<uint64_t>fault.index, fault.extent)
+    return out_of_range(fault.index, fault.extent)

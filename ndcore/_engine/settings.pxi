@@ -1,0 +1,62 @@
+# The instruction set, thread count and thresholds. A plan keeps those it was compiled under,
+# except for the thread count, which each call reads.
+
+cdef enum:
+    MAX_THREADS = 256
+
+cdef struct Thresholds:
+    int64_t plain_elements  # a copy of at most this many items is not worth cutting into tiles
+    int64_t tile_bytes  # a transposed tile, which should fit the second-level cache twice over
+    int64_t stream_bytes  # a target of this size would not stay in cache, so stores bypass it
+    int64_t thread_bytes  # the least work that pays for waking a thread
+
+cdef Thresholds thresholds = Thresholds(64, 64 << 10, 8 << 20, 256 << 10)
+cdef int64_t thread_limit = 1
+cdef int level = PORTABLE
+cdef const Kernels* kernels_by_level[LEVELS]
+cdef tuple LEVEL_NAMES = ("portable", "neon", "avx2", "avx512")
+
+
+def simd_level():
+    return LEVEL_NAMES[level]
+
+
+def simd_levels():
+    """The levels that this CPU can run, the best last."""
+    return [LEVEL_NAMES[k] for k in range(LEVELS) if kernels_by_level[k] != NULL]
+
+
+def cap_simd(name, /):
+    """Use the best level that is not above this one."""
+    global level
+    cdef int best = LEVEL_NAMES.index(name)
+    while kernels_by_level[best] == NULL:
+        best -= 1
+    level = best
+
+
+def set_threads(int64_t count, /):
+    shared_swap(&thread_limit, max(1, min(count, MAX_THREADS)))
+
+
+def get_thresholds():
+    return thresholds
+
+
+def set_thresholds(changes, /):
+    global thresholds
+    thresholds = get_thresholds() | changes
+
+
+def tune(k, v):
+    ndcore_tune[k] = v
+
+
+cdef void detect_levels():
+    # Once, because a virtual machine takes microseconds to answer for its CPU.
+    for k in range(LEVELS):
+        kernels_by_level[k] = ndcore_kernels(k)
+    cap_simd("avx512")
+
+
+detect_levels()

@@ -1,0 +1,291 @@
+# Choosing a job's mover, and which axes are its columns, rows and sheets.
+
+cdef enum:
+    LONG_RUN_BYTES = 1024  # shorter runs are items, and are moved in tiles
+    LONG_CONVERTED_RUN_BYTES = 256
+    FEW_COLUMNS = 8  # too few for an inner loop
+    CHEAP_SHUFFLE_LOADS = 8  # for each vector; a transpose is slower than this
+
+cdef struct Grouping:
+    int columns  # the first so many axes
+    int rows
+    int row_axes[MAX_AXES]
+    int64_t column_count, row_count
+
+
+cdef int plan_job(
+    Job* job, Nest* nest, Element source, Element target, const Element* factors, bint nearest
+) except -1:
+    """``factors`` is NULL, or the scale's and the offset's elements. The nest must not be empty."""
+    cdef Axis run
+    job.conversion = plan_conversion(source, target, ONE_FACTOR if factors else NO_FACTORS, nearest)
+    job.kernels = job.conversion.kernels
+    job.bytes = size_of(nest.axes, nest.rank) * ((source.size + target.size + 1) // 2)
+    if not job.conversion.count:
+        # Bytes are all there is to a copy, so wide elements and runs of narrow ones are alike.
+        add_axis(nest, new_axis(source.size, 1, 1))
+        job.conversion.source_size = job.conversion.target_size = 1
+    order_by_target(nest)
+    run = take_run(job, nest)
+    job.run = run.extent
+    job.item = job.run * job.conversion.source_size
+    job.target_item = job.run * job.conversion.target_size
+    if factors == NULL and is_tiny(job, nest):
+        return arrange_plainly(job, nest, run)
+    choose_mover(job, nest, run)
+    choose_stages(job)
+    if factors:
+        plan_factors(job, factors, working_float(source, target))
+        job.conversion = plan_conversion(source, target, job.factor_kind, nearest)
+    cut_tiles(job)
+    return 0
+
+
+cdef inline bint is_run(const Axis* axis, int64_t item, int64_t target_item) noexcept nogil:
+    return is_dense(axis, 1, SOURCE, item) and is_dense(axis, 1, TARGET, target_item)
+
+
+cdef Axis take_run(const Job* job, Nest* nest) noexcept nogil:
+    """Remove the first axis if it is a short run on both sides."""
+    cdef Axis first = nest.axes[0]
+    cdef int64_t longest = LONG_CONVERTED_RUN_BYTES if job.conversion.count else LONG_RUN_BYTES
+    if (
+        nest.rank == 1
+        or not is_run(&first, job.conversion.source_size, job.conversion.target_size)
+        or first.extent * job.conversion.source_size >= longest
+    ):
+        return new_axis(1, 0, 0)
+    nest.rank -= 1
+    memmove(nest.axes, nest.axes + 1, nest.rank * sizeof(Axis))
+    return first
+
+
+cdef bint is_tiny(const Job* job, const Nest* nest) noexcept nogil:
+    cdef int64_t moves = size_of(nest.axes, nest.rank)
+    if is_run(nest.axes, job.item, job.target_item):
+        moves //= nest.axes[0].extent
+    elif job.conversion.count:
+        moves *= job.run
+    return moves <= thresholds.plain_elements and job.bytes < thresholds.thread_bytes
+
+
+cdef int arrange_plainly(Job* job, const Nest* nest, Axis run) except -1:
+    cdef int k, longest = 0
+    job.mover = PLAIN
+    job.rank = nest.rank + 1
+    job.axes = <Axis*>zeroed(job.rank, sizeof(Axis))
+    copy_bytes(job.shift, nest.shift, sizeof(job.shift))
+    job.axes[0] = run
+    copy_bytes(job.axes + 1, nest.axes, nest.rank * sizeof(Axis))
+    if not job.conversion.count:
+        job.conversion.source_size = job.conversion.target_size = job.item
+        job.axes[0] = new_axis(1, 0, 0)
+    for k in range(1, job.rank):
+        if not is_listed(&job.axes[k]) and job.axes[k].extent > job.axes[longest].extent:
+            longest = k
+    if is_run(nest.axes, job.item, job.target_item):
+        longest = 1
+    job.axes[0], job.axes[longest] = job.axes[longest], job.axes[0]
+    return 0
+
+
+cdef int choose_mover(Job* job, Nest* nest, Axis run) except -1:
+    cdef Grouping grouping
+    cdef bint can_transpose
+    if is_run(nest.axes, job.item, job.target_item):
+        job.mover = RUNS
+        group_runs(&grouping, nest, job)
+        return arrange(job, nest, run, &grouping)
+    group_axes(&grouping, nest, job, True)
+    can_transpose = (
+        job.kernels.transpose != NULL
+        and job.item in (1, 2, 4, 8)
+        and nest.axes[0].stride[TARGET] == job.target_item
+        and min(grouping.column_count, grouping.row_count) * job.item >= SQUARE_BYTES
+    )
+    if try_shuffle(job, nest, &grouping, can_transpose):
+        job.mover = SHUFFLE
+    elif can_transpose:
+        job.mover = TRANSPOSE
+    else:
+        group_axes(&grouping, nest, job, False)
+        job.mover = TABLE
+        if grouping.columns == 1 and not is_listed(nest.axes):
+            if grouping.column_count >= FEW_COLUMNS:
+                job.mover = STRIDED
+    return arrange(job, nest, run, &grouping)
+
+
+cdef void start_grouping(Grouping* grouping, const Nest* nest, int columns) noexcept nogil:
+    grouping.columns = columns
+    grouping.column_count = size_of(nest.axes, columns)
+    grouping.rows = 0
+    grouping.row_count = 1
+
+
+cdef void add_row_axis(Grouping* grouping, const Nest* nest, int axis) noexcept nogil:
+    grouping.row_axes[grouping.rows] = axis
+    grouping.rows += 1
+    grouping.row_count *= nest.axes[axis].extent
+
+
+cdef bint is_free(const Grouping* grouping, int axis) noexcept nogil:
+    for k in range(grouping.rows):
+        if grouping.row_axes[k] == axis:
+            return False
+    return axis >= grouping.columns
+
+
+cdef void group_runs(Grouping* grouping, const Nest* nest, const Job* job) noexcept nogil:
+    # Only factors keep adjacent axes apart. Short ones are still best taken together.
+    cdef int k, columns = 1
+    while (
+        columns < nest.rank
+        and size_of(nest.axes, columns) * job.item < LONG_CONVERTED_RUN_BYTES
+        and is_dense(nest.axes, columns + 1, SOURCE, job.item)
+        and is_dense(nest.axes, columns + 1, TARGET, job.target_item)
+    ):
+        columns += 1
+    start_grouping(grouping, nest, columns)
+    for k in range(columns, nest.rank):
+        add_row_axis(grouping, nest, k)
+
+
+cdef inline int64_t source_distance(const Axis* axis) noexcept nogil:
+    return llabs(axis.stride[SOURCE]) or INT64_MAX
+
+
+cdef int nearest_in_source(const Grouping* grouping, const Nest* nest) noexcept nogil:
+    cdef int k, nearest = -1
+    for k in range(nest.rank):
+        if is_free(grouping, k) and (
+            nearest < 0 or source_distance(&nest.axes[k]) < source_distance(&nest.axes[nearest])
+        ):
+            nearest = k
+    return nearest
+
+
+cdef void group_axes(
+    Grouping* grouping, const Nest* nest, const Job* job, bint only_adjacent
+) noexcept nogil:
+    """Let columns and rows take axes in turn, the smaller first, until both are long enough."""
+    cdef int64_t enough = 4 * tile_side(job.item)
+    cdef bint can_widen, can_deepen
+    cdef int nearest
+    start_grouping(grouping, nest, 1)
+    while True:
+        nearest = nearest_in_source(grouping, nest)
+        can_deepen = nearest >= 0 and grouping.row_count < enough
+        if can_deepen and only_adjacent:
+            can_deepen = source_distance(&nest.axes[nearest]) == grouping.row_count * job.item
+            can_deepen &= nest.axes[nearest].stride[SOURCE] > 0 or not is_listed(&nest.axes[nearest])
+        can_widen = (
+            grouping.columns < nest.rank
+            and is_free(grouping, grouping.columns)
+            and grouping.column_count < enough
+            and (
+                is_dense(nest.axes, grouping.columns + 1, TARGET, job.target_item)
+                or (not only_adjacent and grouping.column_count < FEW_COLUMNS)
+            )
+        )
+        if can_deepen and (grouping.row_count <= grouping.column_count or not can_widen):
+            add_row_axis(grouping, nest, nearest)
+        elif can_widen:
+            grouping.column_count *= nest.axes[grouping.columns].extent
+            grouping.columns += 1
+        else:
+            return
+
+
+cdef bint try_shuffle(Job* job, const Nest* nest, Grouping* chosen, bint can_transpose) except -1:
+    """Take each of the target's first axes for the long one, at each vector width in turn."""
+    cdef Grouping grouping
+    cdef Block block
+    cdef const Kernels* kernels
+    cdef int64_t lanes, most_terms
+    cdef int long_axis, narrower
+    for narrower in range(level, PORTABLE, -1):
+        kernels = kernels_by_level[narrower]
+        if kernels == NULL:
+            continue
+        lanes = kernels.vector_bytes // kernels.window_bytes
+        if can_transpose:
+            most_terms = (ndcore_tune[1] or CHEAP_SHUFFLE_LOADS) // lanes
+        else:
+            # Moving the items one by one costs about a load and a half for each.
+            most_terms = 3 * kernels.window_bytes // (2 * job.item)
+        for long_axis in reversed(range(nest.rank)):
+            if find_block(&block, &grouping, job, nest, long_axis) and find_pattern(
+                &job.pattern, &block, nest.axes[long_axis].extent, kernels, most_terms
+            ):
+                job.kernels = kernels
+                job.repeat_columns = block.positions * block.columns
+                chosen[0] = grouping
+                return True
+    return False
+
+
+cdef bint find_block(
+    Block* block, Grouping* grouping, const Job* job, const Nest* nest, int long_axis
+) noexcept nogil:
+    """The axes that lie inside the long one: columns in the target, and rows in the source."""
+    cdef Axis rows[MAX_AXES]
+    cdef int k
+    cdef int64_t columns = size_of(nest.axes, long_axis)
+    block.item = job.item
+    block.step = nest.axes[long_axis].stride[SOURCE]
+    if not (
+        0 < llabs(block.step) <= MAX_STEP_BYTES
+        and columns * job.item <= MAX_STEP_BYTES
+        and is_dense(nest.axes, long_axis + 1, TARGET, job.target_item)
+    ):
+        return False
+    start_grouping(grouping, nest, long_axis + 1)
+    for k in range(long_axis + 1, nest.rank):
+        if source_distance(&nest.axes[k]) < llabs(block.step):
+            rows[grouping.rows] = nest.axes[k]
+            add_row_axis(grouping, nest, k)
+    if columns * grouping.row_count > MAX_BLOCK_ITEMS:
+        return False
+    for k in range(long_axis):
+        if LISTED > llabs(nest.axes[k].stride[SOURCE]) > (<int64_t>1) << (FAR_BITS - 8):
+            return False
+    measure_block(block, nest.axes, long_axis, rows, grouping.rows)
+    return True
+
+
+cdef int arrange(Job* job, const Nest* nest, Axis run, const Grouping* grouping) except -1:
+    cdef Axis* axis
+    cdef int k
+    job.axes = <Axis*>zeroed(nest.rank + 3, sizeof(Axis))
+    copy_bytes(job.shift, nest.shift, sizeof(job.shift))
+    job.axes[0] = run
+    job.rank = 1 + grouping.columns
+    copy_bytes(job.axes + 1, nest.axes, grouping.columns * sizeof(Axis))
+    close_dimension(job, &job.columns, grouping.columns)
+    for k in range(grouping.rows):
+        axis = &job.axes[job.rank]
+        axis[0] = nest.axes[grouping.row_axes[k]]
+        if job.mover == TRANSPOSE and axis.stride[SOURCE] < 0:
+            flip_axis(axis, job.shift)
+        job.rank += 1
+    close_dimension(job, &job.rows, grouping.rows)
+    for k in range(nest.rank):
+        if is_free(grouping, k):
+            job.axes[job.rank] = nest.axes[k]
+            job.rank += 1
+    close_dimension(job, &job.sheets, nest.rank - grouping.columns - grouping.rows)
+    return 0
+
+
+cdef void close_dimension(Job* job, Dimension* dimension, int rank) noexcept nogil:
+    """Make a dimension of the job's last ``rank`` axes."""
+    if rank == 0:
+        job.axes[job.rank] = new_axis(1, 0, 0)
+        job.rank += 1
+        rank = 1
+    dimension.axes = job.axes + job.rank - rank
+    dimension.rank = rank
+    dimension.size = size_of(dimension.axes, rank)
+    dimension.period = size_of(dimension.axes, rank - 1)
+    dimension.least = 1

@@ -1,0 +1,171 @@
+# Choosing a job's stages, and the size of its tiles and strips.
+
+cdef enum:
+    MAX_TABLE = 1024  # offsets in one range of a dimension
+    STAGED_ROW_BYTES = 4096
+    STRIP_BYTES = 8192  # a strip is this large, unless the mover needs more rows at once
+    SHORT_ROW_BYTES = 256  # rows shorter than this have too few whole lines to stream
+
+
+cdef int64_t tile_side(int64_t item) noexcept nogil:
+    cdef int64_t side = 1
+    while 2 * side * side * item <= thresholds.tile_bytes:
+        side *= 2
+    return side
+
+
+cdef int64_t farthest_in_source(const Dimension* dimension) noexcept nogil:
+    cdef int64_t farthest = 0
+    for k in range(dimension.rank):
+        farthest = max(farthest, llabs(dimension.axes[k].stride[SOURCE]))
+    return farthest
+
+
+cdef bint varies_along(const Dimension* dimension, int operand) noexcept nogil:
+    for k in range(dimension.rank):
+        if dimension.axes[k].stride[operand]:
+            return True
+    return False
+
+
+cdef void choose_stages(Job* job) noexcept nogil:
+    cdef int64_t row_bytes = job.columns.size * job.target_item
+    cdef int64_t target_bytes = row_bytes * job.rows.size * job.sheets.size
+    cdef int64_t row_distance = source_distance(job.rows.axes)
+    cdef int64_t column_distance = farthest_in_source(&job.columns)
+    job.scatters = not is_dense(job.columns.axes, job.columns.rank, TARGET, job.target_item)
+    job.crosses = job.mover == TRANSPOSE or (
+        job.mover in (STRIDED, TABLE)
+        and row_distance <= max(<int64_t>LINE, 2 * job.item)
+        and row_distance < column_distance
+    )
+    job.joins_rows = (
+        job.mover not in (RUNS, SHUFFLE)
+        and not job.scatters
+        and job.columns.size * job.item <= LONG_RUN_BYTES
+        and is_dense(job.rows.axes, job.rows.rank, TARGET, row_bytes)
+        and not (varies_along(&job.rows, SCALE) or varies_along(&job.rows, OFFSET))
+    )
+    job.streams = (
+        target_bytes >= thresholds.stream_bytes
+        and job.kernels.vector_bytes
+        and not job.scatters
+        and row_bytes * (job.rows.size if job.joins_rows else 1) >= SHORT_ROW_BYTES
+        and (job.crosses or ndcore_tune[2])
+    )
+    job.is_staged = job.streams or job.conversion.count or (ndcore_tune[3] and job.crosses and not job.scatters)
+    if job.bytes < 4 * thresholds.tile_bytes or ndcore_tune[4] == 1:
+        job.lookahead = NO_LOOKAHEAD
+    elif job.crosses or (job.mover != SHUFFLE and job.mover != RUNS and job.item >= LINE // 2 and column_distance > job.item):
+        job.lookahead = DOWN_COLUMNS
+    elif job.columns.rank == 1 and 0 < column_distance <= max(<int64_t>LINE, job.item) and ndcore_tune[5]:
+        job.lookahead = ALONG_ROWS
+
+
+cdef void cut(Dimension* dimension, int64_t wanted, int64_t unit) noexcept nogil:
+    """Into ranges of about equal length, which is a multiple of ``unit``."""
+    dimension.tile = ceiling(dimension.size, ceiling(dimension.size, max(wanted, 1)))
+    dimension.tile = min(rounded_up(dimension.tile, unit), dimension.size)
+    dimension.tiles = ceiling(dimension.size, dimension.tile)
+    # The last range is longer where the cuts are moved back to the start of a line.
+    dimension.room = dimension.tile + (LINE if dimension.tiles > 1 else 0)
+
+
+cdef int64_t line_items(int64_t item) noexcept nogil:
+    """The fewest items that fill whole lines."""
+    cdef int64_t count = 1
+    while count * item % LINE:
+        count *= 2
+    return count
+
+
+cdef inline int64_t unit_of(const Dimension* dimension, int64_t wanted) noexcept nogil:
+    # Tiles that start at the same phase of the faster axes can share their tables.
+    return dimension.period if dimension.period <= wanted else 1
+
+
+cdef void cut_crossing_tiles(Job* job) noexcept nogil:
+    cdef int64_t items = max(1, thresholds.tile_bytes // max(job.item, job.target_item // 2))
+    cdef int64_t widest = max(1, STAGED_ROW_BYTES // max(job.item, job.target_item))
+    cdef int64_t rows = max(tile_side(job.item), items // job.columns.size)
+    cdef int64_t columns, unit = line_items(job.item) if job.mover == TRANSPOSE else 1
+    if ndcore_tune[6]:
+        rows = ndcore_tune[6] // job.item
+    cut(&job.rows, min(rows, MAX_TABLE), unit)
+    columns = min(items // job.rows.tile, widest, MAX_TABLE)
+    if job.joins_rows:
+        columns = job.columns.size
+    if job.mover == TRANSPOSE:
+        job.rows.least = job.columns.least = SQUARE_BYTES // job.item
+        cut(&job.columns, columns, max(unit, line_items(job.target_item)))
+    else:
+        cut(&job.columns, columns, unit_of(&job.columns, columns))
+
+
+cdef void cut_wide_tiles(Job* job) noexcept nogil:
+    cdef int64_t rows, widest = max(job.item, job.target_item)
+    cdef int64_t columns = thresholds.tile_bytes // 2 // widest
+    cdef bint needs_buffers = job.is_staged and (
+        job.mover != RUNS or job.factor_kind == FACTOR_EACH or (job.streams and job.conversion.count)
+    )
+    if needs_buffers:
+        columns = min(columns, (ndcore_tune[7] or STAGED_ROW_BYTES) // widest)
+    if job.mover == TABLE or job.scatters or job.lookahead == DOWN_COLUMNS:
+        columns = min(columns, MAX_TABLE)
+    if job.mover == SHUFFLE:
+        job.columns.least = job.repeat_columns
+        job.rows.least = job.rows.size
+        cut(&job.columns, columns // (1 if job.is_staged else job.rows.size), job.repeat_columns)
+        cut(&job.rows, job.rows.size, 1)
+        return
+    if job.columns.period == 1 and columns >= LINE:
+        cut(&job.columns, columns, line_items(job.target_item))
+    else:
+        cut(&job.columns, columns, unit_of(&job.columns, columns))
+    rows = min(thresholds.tile_bytes // 4 // (job.columns.size * widest), MAX_TABLE // 4)
+    if job.columns.tiles > 1:
+        rows = 1
+    cut(&job.rows, rows, unit_of(&job.rows, rows))
+
+
+cdef void cut_tiles(Job* job) noexcept nogil:
+    cdef int64_t sheets = 1
+    cdef int operand
+    cdef Worker sizing
+    if job.crosses:
+        cut_crossing_tiles(job)
+    else:
+        cut_wide_tiles(job)
+    if job.rows.tiles == job.columns.tiles == 1:
+        sheets = thresholds.tile_bytes // 4 // (job.rows.size * job.columns.size * job.item)
+        sheets = min(sheets, MAX_TABLE // 4)
+    cut(&job.sheets, sheets, unit_of(&job.sheets, sheets))
+    job.joins_rows &= job.columns.tiles == 1
+    cut_strips(job)
+
+    for operand in range(OPERANDS if job.factor_kind else SCALE):
+        job.sheets.is_tabled[operand] = job.rows.is_tabled[operand] = True
+    job.columns.is_tabled[SOURCE] = (
+        job.mover in (TABLE, TRANSPOSE) or job.lookahead == DOWN_COLUMNS
+    )
+    job.columns.is_tabled[TARGET] = (
+        job.scatters and (job.is_staged or job.mover == TABLE)
+    ) or walks_down_columns(job)
+    job.tiles = job.sheets.tiles * job.rows.tiles * job.columns.tiles
+    job.most_threads = min(job.tiles, job.bytes // max(1, thresholds.thread_bytes))
+    job.scratch_bytes = lay_out_worker(&sizing, job, NULL)
+
+
+cdef void cut_strips(Job* job) noexcept nogil:
+    cdef int64_t unit = LINE // job.item if job.mover == TRANSPOSE else job.rows.least
+    job.strip_pitch = job.columns.room * job.item
+    if not job.joins_rows:
+        # An odd number of lines spreads the rows over the cache's sets.
+        job.strip_pitch = (ceiling(job.strip_pitch, LINE) | 1) * LINE
+    job.strip_rows = max(unit, (ndcore_tune[8] or STRIP_BYTES) // job.strip_pitch // unit * unit)
+    job.strip_rows = min(job.strip_rows, job.rows.room)
+    job.finished_items = job.columns.room * (job.strip_rows if job.joins_rows else 1)
+
+
+cdef inline bint walks_down_columns(const Job* job) noexcept nogil:
+    return job.mover == TABLE and not job.is_staged and job.columns.size < FEW_COLUMNS

@@ -1,0 +1,51 @@
+/* Every kernel, compiled for the instruction set of the file that includes this one. */
+
+#include "vectors.h"
+
+#include "casts.h"
+#include "moves.h"
+#ifdef LANES
+#include "shuffles.h"
+#include "transposes.h"
+#endif
+
+#define INTEGER_ENTRIES(NAME, Type) \
+    .to_integer[NAME] = {[1] = NAME##_to_1, [2] = NAME##_to_2, [4] = NAME##_to_4, [8] = NAME##_to_8}, \
+    .from_float[0][0][NAME] = float_to_##NAME, \
+    .from_float[0][1][NAME] = float_to_nearest_##NAME, \
+    .from_float[1][0][NAME] = double_to_##NAME, \
+    .from_float[1][1][NAME] = double_to_nearest_##NAME,
+
+#define NUMBER_ENTRIES(NAME, Type) \
+    .to_boolean[NAME] = NAME##_to_boolean, \
+    .to_float[0][NO_FACTORS][NAME] = NAME##_to_float, \
+    .to_float[1][NO_FACTORS][NAME] = NAME##_to_double, \
+    .to_float[1][ONE_FACTOR][NAME] = NAME##_to_double_one, \
+    .to_float[1][FACTOR_EACH][NAME] = NAME##_to_double_each,
+
+#define NARROW_ENTRIES(NAME, Type) \
+    .to_float[0][ONE_FACTOR][NAME] = NAME##_to_float_one, \
+    .to_float[0][FACTOR_EACH][NAME] = NAME##_to_float_each,
+
+const Kernels TABLE = {
+#ifdef LANES
+    .vector_bytes = VECTOR_BYTES,
+    .window_bytes = VECTOR_BYTES / WINDOWS,
+    .transpose = transpose,
+    .shuffle = shuffle,
+#endif
+    .move_strided = move_strided,
+    .move_grid = move_grid,
+    .move_run = move_run,
+    .stream_run = stream_run,
+    .swap_bytes = {[2] = swap2, [4] = swap4, [8] = swap8},
+    FOR_INTEGERS(INTEGER_ENTRIES)
+    FOR_C_NUMBERS(NUMBER_ENTRIES)
+    FOR_NARROW_INTEGERS(NARROW_ENTRIES)
+    NARROW_ENTRIES(FLOAT32, float)
+    .to_float[0][NO_FACTORS][FLOAT16] = FLOAT16_to_float,
+    .to_float[0][NO_FACTORS][BFLOAT16] = BFLOAT16_to_float,
+    .from_float[0][0][FLOAT16] = float_to_FLOAT16,
+    .from_float[0][0][BFLOAT16] = float_to_BFLOAT16,
+    .round_to_odd = {[INT64] = INT64_to_odd, [UINT64] = UINT64_to_odd, [FLOAT64] = FLOAT64_to_odd},
+};

@@ -1,0 +1,95 @@
+/* The kernels of one instruction set. They know item sizes and number types, and no shapes.
+ * All offsets and strides are in bytes, and no pointer needs to be aligned. */
+#ifndef NDCORE_KERNELS_H
+#define NDCORE_KERNELS_H
+
+#include <math.h>
+#include <string.h>
+
+#include "platform.h"
+
+enum Level { PORTABLE, NEON, AVX2, AVX512, LEVELS };
+
+enum Number {
+    INT8, INT16, INT32, INT64, UINT8, UINT16, UINT32, UINT64, FLOAT32, FLOAT64,
+    FLOAT16, BFLOAT16, BOOLEAN, NUMBERS
+};
+
+enum Factors { NO_FACTORS, ONE_FACTOR, FACTOR_EACH };
+
+#define SQUARE_BYTES 16 /* the side of the smallest block that is transposed in registers */
+#define MAX_TERMS 16    /* windows that one shuffled vector may draw on */
+#define SKIP_BYTE 0x80  /* in a shuffle mask: this byte comes from another window */
+
+/* Item (r, c) of a grid lies at base + rows[r] + columns[c]. A missing table means "adjacent". */
+typedef struct {
+    char *base;
+    const int64_t *rows;
+    const int64_t *columns;
+} Grid;
+
+/* A byte shuffle that repeats along an axis. Each vector of one repeat is put together from
+ * `terms` loads, and each load has one window for each lane. */
+typedef struct {
+    int64_t vectors, terms;
+    int64_t source_step, target_step; /* from one repeat to the next */
+    int64_t *rows, *columns;          /* [vectors]: its row, and its offset in that row */
+    int64_t *windows;                 /* [vectors][terms][lanes]: source offsets */
+    uint8_t *masks;                   /* [vectors][terms][vector_bytes] */
+} Shuffle;
+
+/* Runs of memory that are wanted soon, fetched a line at a time while other work goes on. */
+typedef struct {
+    uintptr_t next, end, base;
+    const int64_t *runs, *runs_end;
+    int64_t run_bytes;
+} Prefetch;
+
+INLINE void prefetch_one(Prefetch *ahead) {
+    if (ahead->next >= ahead->end) {
+        if (ahead->runs == ahead->runs_end) return;
+        uintptr_t start = ahead->base + (uintptr_t)*ahead->runs++;
+        ahead->next = start & ~(uintptr_t)(LINE - 1);
+        ahead->end = start + (uintptr_t)ahead->run_bytes;
+    }
+    prefetch_line(ahead->next);
+    ahead->next += LINE;
+}
+
+INLINE void prefetch_lines(Prefetch *ahead, int64_t lines) {
+    Prefetch local = *ahead;
+    while (lines-- > 0) prefetch_one(&local);
+    *ahead = local;
+}
+
+/* One step of a conversion, over adjacent elements. Only scaling passes read the factors. */
+typedef void (*Pass)(char *restrict target, const char *restrict source, int64_t count,
+                     const char *restrict scale, const char *restrict offset);
+
+typedef struct {
+    int64_t vector_bytes, window_bytes; /* 0 where there is no transpose and no shuffle */
+
+    void (*move_strided)(char *target, int64_t target_stride, const char *source,
+                         int64_t source_stride, int64_t count, int64_t item);
+    void (*move_grid)(const Grid *target, const Grid *source, int64_t rows, int64_t columns,
+                      int64_t item);
+    void (*move_run)(char *target, const char *source, int64_t bytes, Prefetch *ahead);
+    void (*stream_run)(char *target, const char *source, int64_t bytes, Prefetch *ahead);
+    /* The source's rows are adjacent, and so are the target's columns. */
+    void (*transpose)(const Grid *target, const Grid *source, int64_t rows, int64_t columns,
+                      int64_t item, Prefetch *ahead);
+    void (*shuffle)(const Shuffle *pattern, char *target, const int64_t *target_rows,
+                    const char *source, int64_t repeats);
+
+    Pass swap_bytes[9];                   /* by item size */
+    Pass to_integer[UINT64 + 1][9];       /* by source and target size */
+    Pass to_boolean[NUMBERS];             /* by source */
+    Pass to_float[2][3][NUMBERS];         /* by (target is float64), Factors and source */
+    Pass from_float[2][2][NUMBERS];       /* by (source is float64), (to nearest) and target */
+    Pass round_to_odd[NUMBERS];           /* 64-bit integers to float64, float64 to float32 */
+} Kernels;
+
+/* NULL if this build or this CPU lacks the level. threadpoolctl knows the library by this name. */
+EXPORTED const Kernels *ndcore_kernels(int level);
+
+#endif

@@ -1,0 +1,145 @@
+/* Moving items of any size one by one, and runs of bytes a line at a time. */
+
+#define LIBRARY_BYTES 2048 /* from here on, a call of memcpy pays for itself */
+
+INLINE void move_line(char *target, const char *source) {
+#ifdef LANES
+    UNROLLED for (int k = 0; k < LINE; k += VECTOR_BYTES) store(target + k, load(source + k));
+#else
+    memcpy(target, source, LINE);
+#endif
+}
+
+INLINE void move_word(char *target, const char *source, int word) {
+#if defined(FOR_AVX2) || defined(FOR_AVX512)
+    /* Compilers split a memcpy of this size in two. */
+    if (word == 32) {
+        _mm256_storeu_si256((__m256i *)target, _mm256_loadu_si256((const __m256i *)source));
+        return;
+    }
+#endif
+    memcpy(target, source, word);
+}
+
+/* An item is one word, or words of which the last overlaps the one before. */
+INLINE void move_item(char *target, const char *source, int64_t item, int word, int is_exact) {
+    if (word < LINE) {
+        move_word(target, source, word);
+        if (!is_exact) move_word(target + item - word, source + item - word, word);
+    } else if (item < LIBRARY_BYTES) {
+        for (int64_t at = 0; at < item - LINE; at += LINE) move_line(target + at, source + at);
+        move_line(target + item - LINE, source + item - LINE);
+    } else {
+        memcpy(target, source, item);
+    }
+}
+
+#define FOR_ITEM_SIZE(LOOP) \
+    if (item == 4) LOOP(4, 1); \
+    else if (item == 1) LOOP(1, 1); \
+    else if (item == 2) LOOP(2, 1); \
+    else if (item == 8) LOOP(8, 1); \
+    else if (item == 16) LOOP(16, 1); \
+    else if (item == 3) LOOP(2, 0); \
+    else if (item < 8) LOOP(4, 0); \
+    else if (item < 16) LOOP(8, 0); \
+    else if (item <= 32) LOOP(16, 0); \
+    else if (item < LINE) LOOP(32, 0); \
+    else LOOP(LINE, 0)
+
+INLINE void fill_words(char *restrict target, const char *source, int64_t count, int word) {
+    char line[LINE];
+    for (int at = 0; at < LINE; at += word) memcpy(line + at, source, word);
+    const int64_t bytes = count * word;
+    for (int64_t at = 0; at < bytes - LINE; at += LINE) move_line(target + at, line);
+    move_line(target + bytes - LINE, line);
+}
+
+INLINE void strided_loop(char *target, int64_t target_stride, const char *source,
+                         int64_t source_stride, int64_t count, int64_t item, int word,
+                         int is_exact) {
+    if (is_exact && source_stride == 0 && target_stride == word && count * word >= LINE) {
+        fill_words(target, source, count, word);
+        return;
+    }
+    int64_t k = 0;
+    for (; word < LINE && k + 4 <= count; k += 4) {
+        UNROLLED for (int64_t next = 0; next < 4; next++)
+            move_item(target + (k + next) * target_stride, source + (k + next) * source_stride,
+                      item, word, is_exact);
+    }
+    for (; k < count; k++)
+        move_item(target + k * target_stride, source + k * source_stride, item, word, is_exact);
+}
+
+static void move_strided(char *target, int64_t target_stride, const char *source,
+                         int64_t source_stride, int64_t count, int64_t item) {
+#define LOOP(word, is_exact) \
+    strided_loop(target, target_stride, source, source_stride, count, item, word, is_exact)
+    FOR_ITEM_SIZE(LOOP);
+#undef LOOP
+}
+
+INLINE void grid_loop(Grid target, Grid source, int64_t rows, int64_t columns, int64_t item,
+                      int word, int is_exact) {
+    if (is_exact) item = word;
+    for (int64_t r = 0; r < rows; r++) {
+        char *to = target.base + target.rows[r];
+        const char *from = source.base + source.rows[r];
+        if (!target.columns) {
+            for (int64_t c = 0; c < columns; c++)
+                move_item(to + c * item, from + source.columns[c], item, word, is_exact);
+        } else if (!source.columns) {
+            for (int64_t c = 0; c < columns; c++)
+                move_item(to + target.columns[c], from + c * item, item, word, is_exact);
+        } else {
+            for (int64_t c = 0; c < columns; c++)
+                move_item(to + target.columns[c], from + source.columns[c], item, word, is_exact);
+        }
+    }
+}
+
+static void move_grid(const Grid *target, const Grid *source, int64_t rows, int64_t columns,
+                      int64_t item) {
+#define LOOP(word, is_exact) grid_loop(*target, *source, rows, columns, item, word, is_exact)
+    FOR_ITEM_SIZE(LOOP);
+#undef LOOP
+}
+
+/* The target's whole lines one by one, each with a prefetch; then the two ragged ends. */
+INLINE void run_loop(char *target, const char *source, int64_t bytes, Prefetch *ahead,
+                     int is_streamed) {
+    const int64_t head = (int64_t)(-(uintptr_t)target % LINE);
+    if (bytes < head + LINE) {
+        prefetch_one(ahead);
+        memcpy(target, source, bytes);
+        return;
+    }
+    Prefetch local = *ahead;
+    int64_t at = head;
+    if (head) move_strided(target, 0, source, 0, 1, head);
+    for (; at <= bytes - LINE; at += LINE) {
+        prefetch_one(&local);
+#ifdef LANES
+        if (is_streamed) {
+            UNROLLED for (int k = 0; k < LINE; k += VECTOR_BYTES)
+                stream(target + at + k, load(source + at + k));
+            continue;
+        }
+#endif
+        move_line(target + at, source + at);
+    }
+    if (at < bytes) {
+        prefetch_one(&local);
+        move_strided(target + at, 0, source + at, 0, 1, bytes - at);
+    }
+    *ahead = local;
+}
+
+static void move_run(char *target, const char *source, int64_t bytes, Prefetch *ahead) {
+    run_loop(target, source, bytes, ahead, 0);
+}
+
+static void stream_run(char *target, const char *source, int64_t bytes, Prefetch *ahead) {
+    run_loop(target, source, bytes, ahead, 1);
+}

@@ -1,0 +1,4 @@
+#include "kernels.h"
+
+#define TABLE ndcore_portable
+#include "kernel_table.h"

@@ -1,0 +1,65 @@
+"""Builds the compiled backend. The package's metadata is in pyproject.toml.
+
+NDCORE_PURE=1       no extension, for machines without a compiler
+NDCORE_SANITIZE=1   with AddressSanitizer, UndefinedBehaviorSanitizer and Cython's bounds checks
+"""
+
+import os
+from glob import glob
+
+from setuptools import Extension, setup
+from setuptools.command.build_ext import build_ext
+
+IS_SANITIZED = os.environ.get("NDCORE_SANITIZE") == "1"
+
+FLAGS = [
+    "-O3",
+    "-g0",
+    "-fvisibility=hidden",
+    # A fused multiply-add would round differently from one CPU to the next.
+    "-ffp-contract=off",
+    # These two change no value, and let the compiler vectorise the casts.
+    "-fno-trapping-math",
+    "-fno-math-errno",
+]
+MSVC_FLAGS = ["/O2", "/fp:precise", "/std:c11"]
+SANITIZER_FLAGS = [
+    "-fsanitize=address,undefined,float-cast-overflow",
+    "-fno-sanitize-recover=all",
+    "-fno-wrapv",
+    "-O1",
+    "-g",
+]
+
+
+class BuildWithFlags(build_ext):
+    def build_extension(self, extension: Extension) -> None:
+        checks = SANITIZER_FLAGS if IS_SANITIZED else []
+        is_msvc = self.compiler.compiler_type == "msvc"
+        extension.extra_compile_args = MSVC_FLAGS if is_msvc else FLAGS + checks
+        extension.extra_link_args = checks
+        super().build_extension(extension)
+
+
+def extensions() -> list[Extension]:
+    if os.environ.get("NDCORE_PURE") == "1":
+        return []
+    import numpy
+    from Cython.Build import cythonize
+
+    kernels = Extension(
+        "ndcore._kernels",
+        ["ndcore/_kernels.pyx", *sorted(glob("ndcore/_native/*.c"))],
+        depends=sorted(glob("ndcore/_native/*.h")),
+        include_dirs=["ndcore/_native", numpy.get_include()],
+        define_macros=[("NPY_NO_DEPRECATED_API", "NPY_2_0_API_VERSION")],
+        libraries=["m"] if os.name == "posix" else [],
+    )
+    return cythonize(
+        [kernels],
+        build_dir="build/checked" if IS_SANITIZED else "build/generated",
+        compiler_directives={"boundscheck": IS_SANITIZED},
+    )
+
+
+setup(ext_modules=extensions(), cmdclass={"build_ext": BuildWithFlags})
