@@ -9,6 +9,7 @@ from ndcore._array.data_buffer import DataBuffer as DataBuffer
 from ndcore._array.ndarray import NDArray as NDArray
 from ndcore._array.ndarray import asarray as asarray
 from ndcore._array.shape_info import ShapeInfo as ShapeInfo
+from ndcore._backends import threadpoolctl_support as _threadpoolctl_support  # noqa: F401
 from ndcore._backends.selection import get_backend as get_backend
 from ndcore._backends.selection import use_backend as use_backend
 from ndcore._backends.threads import get_num_threads as get_num_threads

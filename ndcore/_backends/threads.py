@@ -26,6 +26,11 @@ def set_num_threads(n: SupportsIndex) -> None:
     _apply(integer(freeze(n), "the thread count", least=1), explicit=True)
 
 
+def limit_threads(count: int) -> None:
+    """For a passing limit, whose undoing must not turn the default into an explicit count."""
+    _apply(max(1, count), explicit=_is_explicit)
+
+
 def _apply(count: int, *, explicit: bool) -> None:
     global _count, _is_explicit
     _count, _is_explicit = min(count, MAX_THREADS), explicit
