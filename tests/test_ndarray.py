@@ -300,8 +300,15 @@ def test_pickles(protocol, dtype):
         a = nd.asarray(x)
         restored = pickle.loads(pickle.dumps(a, protocol))
         assert (type(restored), restored.order) == (nd.NDArray, a.order)
-        assert_same(clean(np.asarray(restored)), clean(x))
+        assert_same(restored, clean(x))
         assert not np.shares_memory(restored, x)
+
+
+def test_unpickling_swapped_bfloat16_leaves_the_native_dtype_alone():
+    a = nd.cast([1.5, 2], out=nd.asarray(np.empty(2, BFLOAT16.newbyteorder())))
+    for stored in (a, a.buffer):
+        assert_same(pickle.loads(pickle.dumps(stored)), np.array([1.5, 2], BFLOAT16))
+        assert BFLOAT16.isnative
 
 
 def test_pickles_keep_the_letter_and_shapelessness():

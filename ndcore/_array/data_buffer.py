@@ -6,6 +6,7 @@ from typing import Any, SupportsIndex
 
 import numpy as np
 
+import ndcore
 from ndcore._backends.memory import flat_bytes, require_writable
 from ndcore._backends.selection import active_backend
 from ndcore._dtypes import Array, DType, require_plain
@@ -13,6 +14,7 @@ from ndcore._errors import ArgumentTypeError, ExtentError
 from ndcore._interop.importing import import_array
 from ndcore._interop.kinds import ArrayLike
 from ndcore._planning.arguments import integer
+from ndcore._planning.byte_order import is_swapped
 from ndcore._planning.freezing import freeze
 
 
@@ -49,7 +51,8 @@ class DataBuffer:
         return np.asarray(np.ndarray(len(self), self._dtype, self._bytes), dtype, copy=copy)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return DataBuffer, (np.asarray(self),)
+        values = np.asarray(self)  # made native, for the reason that NDArray's pickles are
+        return DataBuffer, (ndcore.identity(values) if is_swapped(self._dtype) else values,)
 
     def __repr__(self) -> str:
         return f"DataBuffer(length={len(self)}, dtype={self._dtype})"

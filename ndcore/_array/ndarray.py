@@ -21,7 +21,7 @@ from ndcore._interop.importing import import_array
 from ndcore._interop.kinds import ArrayLike, DTypeLike
 from ndcore._interop.operand_values import narrowed
 from ndcore._planning.arguments import one_axis
-from ndcore._planning.byte_order import raw_dtype
+from ndcore._planning.byte_order import is_swapped, raw_dtype
 from ndcore._planning.freezing import freeze
 from ndcore._planning.layout import Layout, Shape, check_rank, order_of
 
@@ -249,7 +249,8 @@ class NDArray:
     def __reduce_ex__(self, protocol: SupportsIndex) -> tuple[Any, ...]:
         require_plain(self.dtype)
         array, order = self._array, self.order
-        if not array.flags["F" if order == "f" else "C"]:
+        # Always native: unpickling a swapped bfloat16 dtype makes NumPy swap the shared native one.
+        if is_swapped(array.dtype) or not array.flags["F" if order == "f" else "C"]:
             array = self.dup()._array
         raw = flat_bytes(array)[0].data
         data = pickle.PickleBuffer(raw) if int(protocol) >= 5 else bytearray(raw)
