@@ -41,7 +41,7 @@ class Draw(Random):
         self.data = Random(f"data {seed}")
         self.layout = layout
         self.dtype = self.choice(CASTABLE if self.chance(0.8) else RAW) if dtype is None else dtype
-        self.budget = 200 if layout else self.choices((400, 4000, 50_000), (50, 44, 6))[0]
+        self.budget = 200 if layout else self.choices((400, 4000, 50_000), (30, 48, 22))[0]
         if not layout and self.chance(0.001):
             self.budget = 4_000_000 // max(self.dtype.itemsize, 4)
         self.inputs = []
@@ -65,7 +65,7 @@ class Draw(Random):
         return tuple(axis - rank if self.chance(0.2) else axis for axis in chosen)
 
     def _extent(self):
-        if self.chance(0.3 if self.budget > 400 else 0.05):
+        if self.chance(0.05 if self.budget <= 400 else 0.3 if self.budget <= 4000 else 0.6):
             return self.choice((32, 64, 128, 256)) if self.chance(0.2) else self.randint(30, 300)
         return self.randint(1, 4) if self.chance(0.4) else self.randint(1, 17)
 
@@ -73,10 +73,10 @@ class Draw(Random):
         """A shape that still fits the budget when the op multiplies its size by ``growth``."""
         if self.layout:
             rank = 0 if self.layout == "rank 0" else self.randint(1, 4)
-        elif self.chance(0.03):
+        elif self.chance(0.04):
             rank = self.randint(7, 32)
         else:
-            rank = self.choice((0, 1, 1, 2, 2, 2, 2, 3, 3, 3, 3, 3, 4, 4, 4, 5, 6))
+            rank = self.choices(range(7), (2, 10, 28, 30, 18, 8, 4))[0]
         rank = min(max(rank, min_rank), max_rank)
         shape = [self._extent() if rank < 7 else self.randint(1, 3) for _ in range(rank)]
         budget = max(self.budget // growth, 1)

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from child_process import run_python
-from exact_casts import BFLOAT16, assert_same
+from exact_casts import assert_same
 
 import ndcore as nd
 
@@ -106,8 +106,13 @@ def test_stored_arrays():
     ):
         assert (type(a), a.order) == (nd.NDArray, "f")
         assert_same(nd.cast(a, "int16"), values)
-    assert_same(nd.identity(stored("bfloat16")), np.array([1.5, -2], BFLOAT16))
     assert stored("shapeless").shape_info.words == (0, 8200, 1, 99)
+
+
+def test_a_stored_bfloat16_array_opens_in_a_process_that_has_imported_nothing():
+    script = f"import pickle; a = pickle.loads({b64decode(PICKLES['bfloat16'])!r})"
+    done = run_python("-c", f"{script}; print(a.dtype, a.e(0), a.e(1))")
+    assert done.stdout.split() == ["bfloat16", "1.5", "-2.0"], done.stderr
 
 
 def test_stored_shape_infos_and_buffers():

@@ -392,6 +392,31 @@ def test_a_bad_last_index_is_found_before_the_first_write(bad):
     assert not out.any()
 
 
+@pytest.mark.parametrize(
+    ("call", "cause"),
+    [
+        (
+            lambda: nd.execute("tile_to_shape", [0], iargs=[[[[[[[[[[[1]]]]]]]]]]]),
+            "nested too deeply",
+        ),
+        (lambda: nd.roll([1], range(2**40)), "above the limit"),
+        (lambda: nd.execute("transpose", [[1], [np.inf]]), "must be finite"),
+        (lambda: nd.execute("transpose", [[1], [0j]]), "must hold numbers"),
+        (lambda: nd.execute("expand_dims", [[1], []]), "which is empty"),
+        (lambda: nd.execute("gather", [[1], [0j]]), "integers or floats"),
+        (lambda: nd.execute("fill", [[1], []]), "empty array"),
+        (lambda: nd.execute("fill", [[1]], iargs=[2**31]), "does not fit int32"),
+        (lambda: nd.execute("reshape", [np.empty((3, 0))], iargs=[2, 0, -1]), "cannot reshape"),
+        (lambda: nd.fill(1, "text", "c8"), "cannot store"),
+        (lambda: nd.create(1, "(2,)f4"), "subarray"),
+        (lambda: nd.bitcast(np.zeros(1, ">i2, >i2"), "i4"), "not native"),
+    ],
+)
+def test_absurd_arguments(call, cause):
+    with pytest.raises(nd.NdcoreError, match=cause):
+        call()
+
+
 def test_steps_and_shifts_beyond_64_bits():
     x = np.arange(5)
     assert nd.strided_slice(x, [1], [2**70], [2**70]).tolist() == [1]

@@ -143,8 +143,6 @@ def test_the_letter_of_a_vector_decides_the_order_of_what_is_made_from_it():
 
 
 LIKE_NUMPY = [
-    ("reshape", (X.T, 6, "A")),
-    ("reshape", (X.T[::2], -1, "A")),
     ("reshape", (X, np.array([3, 2]))),
     ("expand_dims", (X, -1)),
     ("transpose", (X, [np.int8(1), np.array(0)])),
@@ -175,6 +173,11 @@ LIKE_NUMPY = [
 @pytest.mark.parametrize(("name", "args"), LIKE_NUMPY, ids=[case[0] for case in LIKE_NUMPY])
 def test_a_function_takes_the_arguments_that_its_numpy_namesake_does(name, args):
     assert_same(getattr(nd, name)(*args), getattr(np, name)(*args))
+
+
+def test_order_a_is_fortran_only_for_a_contiguous_array():
+    for x in (X, X.T, X.T[::2], ROW):
+        assert_same(nd.reshape(x, (1, -1), "A"), x.reshape((1, -1), order="A"))
 
 
 def test_widths_by_axis():
