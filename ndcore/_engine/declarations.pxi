@@ -2,7 +2,7 @@
 
 cdef extern from "kernels.h" nogil:
     enum:
-        LINE, SQUARE_BYTES, MAX_TERMS, SKIP_BYTE
+        LINE, SQUARE_BYTES, MAX_TERMS, MAX_SHARED, SKIP_BYTE
         PORTABLE, LEVELS
         INT8, INT16, INT32, INT64, UINT8, UINT16, UINT32, UINT64
         FLOAT32, FLOAT64, FLOAT16, BFLOAT16, BOOLEAN
@@ -14,7 +14,7 @@ cdef extern from "kernels.h" nogil:
         const int64_t* columns
 
     ctypedef struct Shuffle:
-        int64_t vectors, terms, source_step, target_step
+        int64_t groups, outputs, terms, source_step, target_step
         int64_t* rows
         int64_t* columns
         int64_t* windows
@@ -51,6 +51,7 @@ cdef extern from "kernels.h" nogil:
     int64_t shared_add(int64_t* cell, int64_t n)
     int64_t shared_swap(int64_t* cell, int64_t n)
     bint shared_replace(int64_t* cell, int64_t expected, int64_t n)
+    void prefetch_line(uintptr_t address)
     void prefetch_lines(Prefetch* ahead, int64_t lines)
     void finish_streaming()
     void yield_processor()

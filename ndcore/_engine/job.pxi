@@ -27,6 +27,7 @@ cdef struct Dimension:
     int64_t period  # positions in one step of the slowest axis
     int64_t tile, tiles
     int64_t least  # the mover takes no shorter range, so the last tile may overlap another
+    int64_t grain, slack  # the cuts may move back by whole grains, less than slack in all
     int64_t room  # the longest range
     bint is_tabled[OPERANDS]
 
@@ -56,6 +57,7 @@ cdef struct Job:
     bint crosses  # rows, not columns, are neighbours in the source
     bint scatters  # the target's columns are not adjacent
     bint streams
+    bint is_padded  # a side of the transpose is shorter than a square
     bint is_staged
     bint joins_rows  # the rows are adjacent in the target, so a strip is finished as one
     Lookahead lookahead

@@ -10,7 +10,7 @@ cdef struct Thresholds:
     int64_t stream_bytes  # a target of this size would not stay in cache, so stores bypass it
     int64_t thread_bytes  # the least work that pays for waking a thread
 
-cdef Thresholds thresholds = Thresholds(64, 64 << 10, 8 << 20, 256 << 10)
+cdef Thresholds thresholds = Thresholds(64, 128 << 10, 12 << 20, 256 << 10)
 cdef int64_t thread_limit = 1
 cdef int level = PORTABLE
 cdef const Kernels* kernels_by_level[LEVELS]

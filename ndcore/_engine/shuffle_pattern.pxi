@@ -2,9 +2,9 @@
 
 cdef enum:
     MAX_BLOCK_ITEMS = 64
-    MAX_VECTORS = 64  # in one repeat
     MAX_STEP_BYTES = 256  # of either side along the long axis
-    MAX_VECTOR_BYTES = 64
+    MAX_WINDOW_BYTES = 64
+    MAX_OUTPUTS = 64  # in one repeat
     # Until a call supplies the list, entry k of a listed axis is taken to lie at k << FAR_BITS.
     FAR_BITS = 40
 
@@ -12,14 +12,17 @@ cdef struct Block:
     int64_t item, rows, columns
     int64_t step  # in the source, along the long axis
     int64_t positions  # of the long axis in one repeat
+    int64_t width  # of a window, and of an output
+    int64_t row_bytes, row_outputs  # in one repeat
     int64_t offsets[MAX_BLOCK_ITEMS]  # [rows][columns], in the source
     # Around each item, the range of bytes that a load may touch during a repeat.
     int64_t low[MAX_BLOCK_ITEMS]
     int64_t high[MAX_BLOCK_ITEMS]
 
-cdef struct Term:
-    int64_t windows[2]
-    uint8_t mask[MAX_VECTOR_BYTES]
+cdef struct Group:
+    int terms
+    int64_t windows[MAX_TERMS]
+    uint8_t masks[MAX_TERMS][MAX_SHARED * MAX_WINDOW_BYTES]  # its outputs side by side
 
 
 cdef void measure_block(
@@ -56,18 +59,21 @@ cdef void find_readable_ranges(Block* block) noexcept nogil:
         block.high[k] = last + max(travel, 0) + block.item
 
 
-cdef int cover_lane(
-    const Block* block, int64_t row, int64_t start, int64_t width, int lane, Term* terms
+cdef inline int64_t output_start(const Block* block, int64_t output) noexcept nogil:
+    """Its offset in its row. The last of a row may overlap the one before."""
+    return min(output % block.row_outputs * block.width, block.row_bytes - block.width)
+
+
+cdef void trace_output(
+    const Block* block, int64_t output, int64_t* wanted, int64_t* owners
 ) noexcept nogil:
-    """Choose windows for ``width`` bytes of a target row. Returns how many, or 0 if none do."""
-    cdef int64_t wanted[MAX_VECTOR_BYTES]
-    cdef int64_t owners[MAX_VECTOR_BYTES]
-    cdef int64_t k, lowest, window, left = width
+    """For each byte: its offset in the source, and the item of the block that it belongs to."""
+    cdef int64_t k, start = output_start(block, output)
     cdef int64_t byte = start % block.item, column = start // block.item % block.columns
     cdef int64_t position = start // block.item // block.columns
-    cdef int count = 0
-    for k in range(width):
-        owners[k] = row * block.columns + column
+    cdef int64_t first_item = output // block.row_outputs * block.columns
+    for k in range(block.width):
+        owners[k] = first_item + column
         wanted[k] = block.offsets[owners[k]] + position * block.step + byte
         byte += 1
         if byte == block.item:
@@ -76,91 +82,108 @@ cdef int cover_lane(
         if column == block.columns:
             column = 0
             position += 1
+
+
+cdef bint cover(
+    Group* group, const Block* block, int64_t first, int64_t outputs, int64_t most_terms
+) noexcept nogil:
+    """Choose windows for some outputs, each from the lowest byte that is still wanted."""
+    cdef int64_t wanted[MAX_SHARED * MAX_WINDOW_BYTES]
+    cdef int64_t owners[MAX_SHARED * MAX_WINDOW_BYTES]
+    cdef int64_t k, lowest, window, size = outputs * block.width, left = size
+    for k in range(outputs):
+        trace_output(block, first + k, wanted + k * block.width, owners + k * block.width)
+    group.terms = 0
     while left:
         lowest = 0
-        for k in range(width):
+        for k in range(size):
             if wanted[k] < wanted[lowest]:
                 lowest = k
-        window = min(wanted[lowest], block.high[owners[lowest]] - width)
-        if window < block.low[owners[lowest]] or count == MAX_TERMS:
-            return 0
-        terms[count].windows[lane] = window
-        for k in range(width):
-            if wanted[k] < window + width:
-                terms[count].mask[lane * width + k] = <uint8_t>(wanted[k] - window)
+        window = min(wanted[lowest], block.high[owners[lowest]] - block.width)
+        if window < block.low[owners[lowest]] or group.terms == most_terms:
+            return False
+        group.windows[group.terms] = window
+        for k in range(size):
+            group.masks[group.terms][k] = SKIP_BYTE
+            if wanted[k] < window + block.width:
+                group.masks[group.terms][k] = <uint8_t>(wanted[k] - window)
                 wanted[k] = INT64_MAX
                 left -= 1
-        count += 1
-    # A lane that needs fewer terms than another loads its first window again, and skips it all.
-    for k in range(count, MAX_TERMS):
-        terms[k].windows[lane] = terms[0].windows[lane]
-    return count
+        group.terms += 1
+    return True
 
 
 cdef bint build_pattern(
-    Shuffle* pattern, Block* block, const Kernels* kernels, int64_t most_terms
+    Shuffle* pattern, const Block* block, int64_t outputs, int64_t most_terms
 ) except -1:
-    cdef int64_t width = kernels.vector_bytes, window = kernels.window_bytes
-    cdef int64_t row_bytes = block.positions * block.columns * block.item
-    cdef int64_t per_row = ceiling(row_bytes, width), vectors = per_row * block.rows
-    cdef int64_t k, vector, start, count, needed = 0
-    cdef int lane, lanes = <int>(width // window)
-    cdef Term* terms
-    if row_bytes < width or vectors > MAX_VECTORS:
-        return False
-    find_readable_ranges(block)
-    terms = <Term*>zeroed(vectors * MAX_TERMS, sizeof(Term))
+    cdef int64_t total = block.rows * block.row_outputs, count = total // outputs
+    cdef int64_t k, term, terms = 0, width = block.width
+    cdef Group* groups = <Group*>zeroed(count, sizeof(Group))
+    cdef Group* group
     try:
-        for vector in range(vectors):
-            for k in range(MAX_TERMS):
-                memset(terms[vector * MAX_TERMS + k].mask, SKIP_BYTE, width)
-            start = min(vector % per_row * width, row_bytes - width)
-            for lane in range(lanes):
-                count = cover_lane(
-                    block, vector // per_row, start + lane * window, window, lane,
-                    &terms[vector * MAX_TERMS],
+        for k in range(count):
+            if not cover(&groups[k], block, k * outputs, outputs, most_terms):
+                return False
+            terms = max(terms, groups[k].terms)
+        pattern.rows = <int64_t*>zeroed(total, 16 + terms * (8 + width))
+        pattern.columns = pattern.rows + total
+        pattern.windows = pattern.columns + total
+        pattern.masks = <uint8_t*>(pattern.windows + count * terms)
+        pattern.groups, pattern.outputs, pattern.terms = count, outputs, terms
+        pattern.source_step, pattern.target_step = block.positions * block.step, block.row_bytes
+        # A group that needs fewer terms than another loads its first window again, for nothing.
+        memset(pattern.masks, SKIP_BYTE, total * terms * width)
+        for k in range(total):
+            group = &groups[k // outputs]
+            pattern.rows[k] = k // block.row_outputs
+            pattern.columns[k] = output_start(block, k)
+            for term in range(terms):
+                pattern.windows[k // outputs * terms + term] = group.windows[
+                    term if term < group.terms else 0
+                ]
+            for term in range(group.terms):
+                copy_bytes(
+                    pattern.masks + (k * terms + term) * width,
+                    &group.masks[term][k % outputs * width],
+                    width,
                 )
-                if not 0 < count <= most_terms:
-                    return False
-                needed = max(needed, count)
-        pattern.rows = <int64_t*>zeroed(vectors, 8 * (2 + needed * lanes) + needed * width)
-        pattern.columns = pattern.rows + vectors
-        pattern.windows = pattern.columns + vectors
-        pattern.masks = <uint8_t*>(pattern.windows + vectors * needed * lanes)
-        pattern.vectors = vectors
-        pattern.terms = needed
-        pattern.source_step = block.positions * block.step
-        pattern.target_step = row_bytes
-        for vector in range(vectors):
-            pattern.rows[vector] = vector // per_row
-            pattern.columns[vector] = min(vector % per_row * width, row_bytes - width)
-        for k in range(vectors * needed):
-            vector = k // needed * MAX_TERMS + k % needed
-            copy_bytes(pattern.windows + k * lanes, terms[vector].windows, 8 * lanes)
-            copy_bytes(pattern.masks + k * width, terms[vector].mask, width)
     finally:
-        PyMem_Free(terms)
+        PyMem_Free(groups)
     return True
 
 
 cdef bint find_pattern(
-    Shuffle* pattern, Block* block, int64_t extent, const Kernels* kernels, int64_t most_terms
+    Shuffle* pattern, Block* block, int64_t extent, int64_t width, int64_t most_terms
 ) except -1:
-    """Try the shortest repeat that fills whole vectors, then ones with more room for windows."""
-    cdef int64_t positions = 1
-    while positions * block.columns * block.item % kernels.vector_bytes:
-        positions *= 2
-    while positions < extent and (
-        positions * llabs(block.step) < kernels.window_bytes + llabs(block.step) - block.item
+    """For the shortest repeat that fills whole outputs and spans a whole window."""
+    cdef int64_t outputs, total, positions = 1, distance = llabs(block.step)
+    cdef int64_t spanned = block.item  # by one position, where its items are close together
+    for k in range(block.rows * block.columns):
+        if llabs(block.offsets[k]) < distance:
+            spanned = max(spanned, llabs(block.offsets[k]) + block.item)
+    while positions * block.columns * block.item % width or (
+        (positions - 1) * distance + spanned < width
     ):
         positions *= 2
+    block.width = width
     block.positions = min(positions, extent)
-    return build_pattern(pattern, block, kernels, most_terms)
+    block.row_bytes = block.positions * block.columns * block.item
+    block.row_outputs = ceiling(block.row_bytes, width)
+    total = block.rows * block.row_outputs
+    if block.row_bytes < width or total > MAX_OUTPUTS:
+        return False
+    find_readable_ranges(block)
+    # Sharing windows saves loads, if the outputs are all there is to the repeat or want the same.
+    for outputs in range(min(total, MAX_SHARED), 1, -1):
+        if total % outputs == 0 and build_pattern(
+            pattern, block, outputs, min(most_terms, MAX_SHARED if total == outputs else outputs // 2)
+        ):
+            return True
+    return build_pattern(pattern, block, 1, min(most_terms, MAX_TERMS))
 
 
 cdef inline int64_t window_count(const Job* job) noexcept nogil:
-    cdef int64_t lanes = job.kernels.vector_bytes // job.kernels.window_bytes
-    return job.pattern.vectors * job.pattern.terms * lanes
+    return job.pattern.groups * job.pattern.terms
 
 
 cdef void relocate_windows(int64_t* windows, const Job* job, const int64_t* listed) noexcept nogil:

@@ -4,7 +4,7 @@ cdef enum:
     LONG_RUN_BYTES = 1024  # shorter runs are items, and are moved in tiles
     LONG_CONVERTED_RUN_BYTES = 256
     FEW_COLUMNS = 8  # too few for an inner loop
-    CHEAP_SHUFFLE_LOADS = 8  # for each vector; a transpose is slower than this
+    PADDED_ITEMS = 5  # a side of fewer items than a square has is padded, from this many on
 
 cdef struct Grouping:
     int columns  # the first so many axes
@@ -91,7 +91,7 @@ cdef int arrange_plainly(Job* job, const Nest* nest, Axis run) except -1:
 
 cdef int choose_mover(Job* job, Nest* nest, Axis run) except -1:
     cdef Grouping grouping
-    cdef bint can_transpose
+    cdef bint can_transpose, is_wide
     if is_run(nest.axes, job.item, job.target_item):
         job.mover = RUNS
         group_runs(&grouping, nest, job)
@@ -101,9 +101,10 @@ cdef int choose_mover(Job* job, Nest* nest, Axis run) except -1:
         job.kernels.transpose != NULL
         and job.item in (1, 2, 4, 8)
         and nest.axes[0].stride[TARGET] == job.target_item
-        and min(grouping.column_count, grouping.row_count) * job.item >= SQUARE_BYTES
+        and fills_squares(&grouping, nest, job.item)
     )
-    if try_shuffle(job, nest, &grouping, can_transpose):
+    is_wide = min(grouping.column_count, grouping.row_count) > 2 * MAX_SHARED
+    if not (can_transpose and is_wide and max(grouping.column_count, grouping.row_count) * job.item >= LINE) and try_shuffle(job, nest, &grouping, can_transpose):
         job.mover = SHUFFLE
     elif can_transpose:
         job.mover = TRANSPOSE
@@ -114,6 +115,19 @@ cdef int choose_mover(Job* job, Nest* nest, Axis run) except -1:
             if grouping.column_count >= FEW_COLUMNS:
                 job.mover = STRIDED
     return arrange(job, nest, run, &grouping)
+
+
+cdef bint fills_squares(const Grouping* grouping, const Nest* nest, int64_t item) noexcept nogil:
+    cdef int64_t side = SQUARE_BYTES // item
+    if grouping.row_count >= side:
+        return grouping.column_count >= min(side, PADDED_ITEMS)
+    # Padding the rows reads past them, into the next columns.
+    return (
+        grouping.row_count >= PADDED_ITEMS
+        and grouping.column_count >= LINE
+        and grouping.columns == 1
+        and grouping.row_count * item <= nest.axes[0].stride[SOURCE] <= LINE
+    )
 
 
 cdef void start_grouping(Grouping* grouping, const Nest* nest, int columns) noexcept nogil:
@@ -169,7 +183,7 @@ cdef void group_axes(
     Grouping* grouping, const Nest* nest, const Job* job, bint only_adjacent
 ) noexcept nogil:
     """Let columns and rows take axes in turn, the smaller first, until both are long enough."""
-    cdef int64_t enough = 4 * tile_side(job.item)
+    cdef int64_t enough = 8 * tile_side(job.item)
     cdef bint can_widen, can_deepen
     cdef int nearest
     start_grouping(grouping, nest, 1)
@@ -202,21 +216,20 @@ cdef bint try_shuffle(Job* job, const Nest* nest, Grouping* chosen, bint can_tra
     cdef Grouping grouping
     cdef Block block
     cdef const Kernels* kernels
-    cdef int64_t lanes, most_terms
+    cdef int64_t most_terms
     cdef int long_axis, narrower
     for narrower in range(level, PORTABLE, -1):
         kernels = kernels_by_level[narrower]
-        if kernels == NULL:
+        if kernels == NULL or (can_transpose and narrower != level):
             continue
-        lanes = kernels.vector_bytes // kernels.window_bytes
         if can_transpose:
-            most_terms = (ndcore_tune[1] or CHEAP_SHUFFLE_LOADS) // lanes
+            most_terms = ndcore_tune[1] or MAX_SHARED
         else:
             # Moving the items one by one costs about a load and a half for each.
             most_terms = 3 * kernels.window_bytes // (2 * job.item)
         for long_axis in reversed(range(nest.rank)):
             if find_block(&block, &grouping, job, nest, long_axis) and find_pattern(
-                &job.pattern, &block, nest.axes[long_axis].extent, kernels, most_terms
+                &job.pattern, &block, nest.axes[long_axis].extent, kernels.window_bytes, most_terms
             ):
                 job.kernels = kernels
                 job.repeat_columns = block.positions * block.columns

@@ -1,7 +1,7 @@
 # Running a job, tile by tile, on one thread or several.
 
 cdef enum:
-    SHUFFLED_BYTES = 4096  # at a time, since the pattern passes over them once for each vector
+    STREAMED_BYTES = 1024  # converted at a time
     CLAIMS = 16  # batches of tiles for each thread
 
 # One dimension's part of a tile. Position k of an operand is at shift + offsets[k].
@@ -46,19 +46,20 @@ cdef void lay_out_range(
     for k in range(OPERANDS):
         part.offsets[k] = NULL
         if dimension.is_tabled[k]:
-            part.tables[k] = <int64_t*>carve(memory, used, 8 * dimension.room)
+            part.tables[k] = <int64_t*>carve(memory, used, 8 * max(dimension.room, SQUARE_BYTES))
 
 
 cdef int64_t lay_out_worker(Worker* worker, const Job* job, char* memory) noexcept nogil:
     """Share out the scratch memory, or with none, only count its bytes."""
-    cdef int64_t used = 0, factor_bytes = WIDEST
+    cdef int64_t rows, used = 0, factor_bytes = WIDEST
     for k in range(2 if job.lookahead else 1):
         lay_out_range(&worker.tiles[k].columns, &job.columns, memory, &used)
         lay_out_range(&worker.tiles[k].rows, &job.rows, memory, &used)
         lay_out_range(&worker.tiles[k].sheets, &job.sheets, memory, &used)
     if job.is_staged and job.mover != RUNS:
-        worker.strip = <char*>carve(memory, &used, job.strip_rows * job.strip_pitch)
-        worker.strip_rows = <int64_t*>carve(memory, &used, 8 * job.strip_rows)
+        rows = max(job.strip_rows, SQUARE_BYTES * job.is_padded)
+        worker.strip = <char*>carve(memory, &used, rows * job.strip_pitch + SQUARE_BYTES)
+        worker.strip_rows = <int64_t*>carve(memory, &used, 8 * rows)
     if job.conversion.count and (job.streams or job.scatters):
         worker.converted = <char*>carve(memory, &used, job.finished_items * job.target_item)
     if job.factor_kind == FACTOR_EACH:
@@ -148,7 +149,7 @@ cdef void look_ahead(Worker* worker, const Tile* tile, int64_t sheet) noexcept n
         ahead.runs, count = source.columns, tile.columns.count
     else:
         last = (tile.columns.count - 1) * job.columns.axes[0].stride[SOURCE]
-        ahead.runs, count = source.rows, 1 if job.mover == SHUFFLE else tile.rows.count
+        ahead.runs, count = source.rows, tile.rows.count
     ahead.runs_end = ahead.runs + count
     ahead.base = <uintptr_t>source.base + min(first, last)
     ahead.run_bytes = llabs(last - first) + job.item
@@ -160,25 +161,34 @@ cdef void shuffle_columns(
 ) noexcept nogil:
     cdef const Job* job = worker.job
     cdef const Shuffle* pattern = &worker.pattern
-    cdef int64_t repeat_bytes = pattern.vectors * job.kernels.vector_bytes
-    cdef int64_t most = max(8, (ndcore_tune[9] or SHUFFLED_BYTES) // repeat_bytes)
-    cdef int64_t count, done = 0, repeats = columns // job.repeat_columns
-    while done < repeats:
-        count = min(most, repeats - done)
-        if job.lookahead and not job.is_staged:
-            prefetch_lines(&worker.ahead, count * llabs(pattern.source_step) // LINE + 1)
-        job.kernels.shuffle(
-            pattern,
-            target.base + done * pattern.target_step,
-            target.rows,
-            source + done * pattern.source_step,
-            count,
-        )
-        done += count
+    cdef int64_t done
+    job.kernels.shuffle(pattern, target.base, target.rows, source, columns // job.repeat_columns)
     if columns % job.repeat_columns:
         done = columns - job.repeat_columns
         source += done // job.columns.period * job.columns.axes[job.columns.rank - 1].stride[SOURCE]
         job.kernels.shuffle(pattern, target.base + done * job.item, target.rows, source, 1)
+
+
+cdef void transpose_padded(
+    const Job* job, Grid strip, Grid source, int64_t rows, int64_t columns
+) noexcept nogil:
+    """Transpose whole squares. What is surplus lands in spare rows, or is written over."""
+    cdef int64_t padded[SQUARE_BYTES]
+    cdef int64_t k, side = SQUARE_BYTES // job.item, spared
+    cdef Grid shifted = source
+    shifted.base += source.rows[0]
+    if columns < side:
+        for k in range(side):
+            padded[k] = source.columns[min(k, columns - 1)]
+        shifted.columns = padded
+        job.kernels.transpose(&strip, &shifted, rows, side, job.item, NULL)
+        return
+    # Nothing follows the last columns, so reading past them could fault.
+    spared = ceiling(side, rows) - 1
+    job.kernels.transpose(&strip, &shifted, side, columns - spared, job.item, NULL)
+    strip.base += (columns - spared) * job.item
+    source.columns += columns - spared
+    job.kernels.move_grid(&strip, &source, rows, spared, job.item)
 
 
 cdef void move_rows(
@@ -189,7 +199,9 @@ cdef void move_rows(
     cdef const int64_t* strides = job.columns.axes[0].stride
     cdef bint prefetches = job.lookahead and not job.is_staged
     cdef int64_t row
-    if job.mover == TRANSPOSE:
+    if job.is_padded:
+        transpose_padded(job, target, source, rows, columns)
+    elif job.mover == TRANSPOSE:
         source.base += source.rows[0]
         kernels.transpose(
             &target, &source, rows, columns, job.item, &worker.ahead if prefetches or ndcore_tune[10] else NULL
@@ -224,6 +236,30 @@ cdef void move_rows(
             source.rows += 1
 
 
+cdef void stream_converted(
+    Worker* worker, char* target, const char* source, int64_t count, const char* scale,
+    const char* offset, int64_t factor_stride,
+) noexcept nogil:
+    """In short pieces that end at lines, so that the stores drain while the next is converted."""
+    cdef const Conversion* conversion = &worker.job.conversion
+    cdef int64_t size = conversion.target_size
+    cdef int64_t length, done = 0, piece = (ndcore_tune[15] or STREAMED_BYTES)
+    while done < count:
+        length = count - done
+        if length * size > 2 * piece:
+            length = (piece - <int64_t>(<uintptr_t>target % LINE)) // size
+        if conversion.source_size > size:
+            prefetch_lines(&worker.ahead, length * (conversion.source_size - size) // LINE)
+        convert_run(conversion, worker.converted, source, length, scale, offset, factor_stride)
+        conversion.kernels.stream_run(target, worker.converted, length * size, &worker.ahead)
+        target += length * size
+        source += length * conversion.source_size
+        if factor_stride:
+            scale += length * factor_stride
+            offset += length * factor_stride
+        done += length
+
+
 cdef void finish_row(
     Worker* worker, const Tile* tile, int64_t sheet, int64_t row, Grid target, char* items,
     int64_t count,
@@ -233,33 +269,45 @@ cdef void finish_row(
     cdef const Kernels* kernels = job.conversion.kernels
     cdef const char* factors[2]
     cdef char* written = target.base + target.rows[row]
-    cdef char* converted = worker.converted if job.streams or job.scatters else written
-    cdef int64_t zero = 0, lines = count * job.item // LINE + 1
-    cdef Grid source
+    cdef int64_t zero = 0, elements = count * job.run, factor_stride = 0
+    cdef Grid converted
     cdef int k
-    if job.conversion.count:
-        factors[0] = factors[1] = NULL
-        for k in range(SCALE, OPERANDS if job.factor_kind else SCALE):
-            factors[k - SCALE] = factor_row(
-                job, k, &worker.factors[k - SCALE],
-                sheet_base(worker.task, tile, sheet, k) + tile.rows.offsets[k][row],
-                tile.columns.start * job.run, count * job.run,
-            )
-        if job.lookahead:
-            prefetch_lines(&worker.ahead, lines - job.streams * count * job.target_item // LINE)
-        convert_run(
-            &job.conversion, converted, items, count * job.run, factors[0], factors[1],
-            job.factors[0].conversion.target_size if job.factor_kind == FACTOR_EACH else 0,
+    if not job.conversion.count:
+        if job.streams:
+            kernels.stream_run(written, items, count * job.item, &worker.ahead)
+        else:
+            kernels.move_run(written, items, count * job.item, &worker.ahead)
+        return
+    factors[0] = factors[1] = NULL
+    for k in range(SCALE, OPERANDS if job.factor_kind else SCALE):
+        factors[k - SCALE] = factor_row(
+            job, k, &worker.factors[k - SCALE],
+            sheet_base(worker.task, tile, sheet, k) + tile.rows.offsets[k][row],
+            tile.columns.start * job.run, elements,
         )
-        items = converted
+    if job.factor_kind == FACTOR_EACH:
+        factor_stride = job.factors[0].conversion.target_size
     if job.streams:
-        kernels.stream_run(written, items, count * job.target_item, &worker.ahead)
-    elif job.scatters:
-        source = Grid(items, &zero, NULL)
+        stream_converted(worker, written, items, elements, factors[0], factors[1], factor_stride)
+        return
+    if job.lookahead:
+        prefetch_lines(&worker.ahead, count * job.item // LINE + 1)
+    convert_run(
+        &job.conversion, worker.converted if job.scatters else written, items, elements,
+        factors[0], factors[1], factor_stride,
+    )
+    if job.scatters:
+        converted = Grid(worker.converted, &zero, NULL)
         target.rows += row
-        kernels.move_grid(&target, &source, 1, count, job.target_item)
-    elif items != written:
-        kernels.move_run(written, items, count * job.target_item, &worker.ahead)
+        kernels.move_grid(&target, &converted, 1, count, job.target_item)
+
+
+cdef inline void fetch_ragged_ends(const char* start, int64_t length) noexcept nogil:
+    """Part of a line cannot be streamed, and an ordinary store that misses holds up the rest."""
+    if <uintptr_t>start % LINE:
+        prefetch_line(<uintptr_t>start)
+    if (<uintptr_t>start + length) % LINE:
+        prefetch_line(<uintptr_t>start + length)
 
 
 cdef void run_sheet(Worker* worker, const Tile* tile, int64_t sheet) noexcept nogil:
@@ -277,6 +325,9 @@ cdef void run_sheet(Worker* worker, const Tile* tile, int64_t sheet) noexcept no
             finish_row(worker, tile, sheet, row, target, source.base + source.rows[row], columns)
         return
     strip = Grid(worker.strip, worker.strip_rows, NULL)
+    if job.streams and not job.joins_rows and not ndcore_tune[13]:
+        for k in range(min(rows, 16)):
+            fetch_ragged_ends(target.base + target.rows[k], columns * job.target_item)
     while row < rows:
         row = min(row, rows - job.rows.least)
         count = min(job.strip_rows, rows - row)
@@ -286,6 +337,8 @@ cdef void run_sheet(Worker* worker, const Tile* tile, int64_t sheet) noexcept no
             finish_row(worker, tile, sheet, row, target, strip.base, count * columns)
         else:
             for k in range(count):
+                if job.streams and not ndcore_tune[13] and row + k + 16 < rows:
+                    fetch_ragged_ends(target.base + target.rows[row + k + 16], columns * job.target_item)
                 finish_row(worker, tile, sheet, row + k, target, strip.base + strip.rows[k], columns)
         row += count
 
@@ -319,7 +372,7 @@ cdef void work_on(void* argument, int seat) noexcept nogil:
     worker.strip_rows = worker.converted = NULL
     memset(&worker.ahead, 0, sizeof(Prefetch))
     lay_out_worker(&worker, job, task.scratch + seat * job.scratch_bytes)
-    for k in range(job.strip_rows if worker.strip_rows else 0):
+    for k in range(max(job.strip_rows, SQUARE_BYTES * job.is_padded) if worker.strip_rows else 0):
         worker.strip_rows[k] = k * job.strip_pitch
     if job.mover == SHUFFLE and worker.pattern.windows != job.pattern.windows:
         relocate_windows(worker.pattern.windows, job, task.operands.listed[SOURCE])
@@ -332,12 +385,18 @@ cdef void work_on(void* argument, int seat) noexcept nogil:
         finish_streaming()
 
 
-cdef inline int64_t items_into_line(
+cdef int64_t items_into_line(
     const Dimension* dimension, const char* start, int64_t item
 ) noexcept nogil:
-    if dimension.tiles == 1 or LINE % item or dimension.tile * item % LINE:
+    """How far back the cuts must move for tiles to start at a line; 0 if they cannot."""
+    cdef int64_t early = 0
+    if dimension.tiles == 1 or dimension.tile * item % LINE:
         return 0
-    return <int64_t>(<uintptr_t>start % LINE) // item
+    while early < min(dimension.slack, dimension.tile):
+        if (<uintptr_t>start - early * item) % LINE == 0:
+            return early
+        early += dimension.grain
+    return 0
 
 
 cdef void run_job(const Job* job, Operands operands, char* scratch, int64_t limit) noexcept nogil:
@@ -353,10 +412,8 @@ cdef void run_job(const Job* job, Operands operands, char* scratch, int64_t limi
     task = Task(job, operands, scratch, 0, 0, 0, job.tiles)
     if threads > 1:
         task.batch = max(1, job.tiles // (threads * CLAIMS))
-    if not job.scatters and (job.mover == TRANSPOSE or job.columns.rank == 1):
-        task.early_columns = items_into_line(&job.columns, operands.base[TARGET], job.target_item)
-    if job.mover == TRANSPOSE and not ndcore_tune[12]:
-        task.early_rows = items_into_line(&job.rows, operands.base[SOURCE], job.item)
+    task.early_columns = items_into_line(&job.columns, operands.base[TARGET], job.target_item)
+    task.early_rows = items_into_line(&job.rows, operands.base[SOURCE], job.item)
     share_work(work_on, &task, threads)
 
 

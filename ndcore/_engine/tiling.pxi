@@ -9,7 +9,7 @@ cdef enum:
 
 cdef int64_t tile_side(int64_t item) noexcept nogil:
     cdef int64_t side = 1
-    while 2 * side * side * item <= thresholds.tile_bytes:
+    while 8 * side * side * item <= thresholds.tile_bytes:
         side *= 2
     return side
 
@@ -51,14 +51,17 @@ cdef void choose_stages(Job* job) noexcept nogil:
         and job.kernels.vector_bytes
         and not job.scatters
         and row_bytes * (job.rows.size if job.joins_rows else 1) >= SHORT_ROW_BYTES
-        and (job.crosses or ndcore_tune[2])
+        and (job.crosses or not ndcore_tune[2])
     )
-    job.is_staged = job.streams or job.conversion.count or (ndcore_tune[3] and job.crosses and not job.scatters)
-    if job.bytes < 4 * thresholds.tile_bytes or ndcore_tune[4] == 1:
+    job.is_padded = (
+        job.mover == TRANSPOSE and min(job.rows.size, job.columns.size) * job.item < SQUARE_BYTES
+    )
+    job.is_staged = job.is_padded or job.streams or job.conversion.count or (ndcore_tune[3] and job.crosses and not job.scatters)
+    if job.bytes < 4 * thresholds.tile_bytes or ndcore_tune[4] == 1 or job.mover == SHUFFLE:
         job.lookahead = NO_LOOKAHEAD
     elif job.crosses or (job.mover != SHUFFLE and job.mover != RUNS and job.item >= LINE // 2 and column_distance > job.item):
         job.lookahead = DOWN_COLUMNS
-    elif job.columns.rank == 1 and 0 < column_distance <= max(<int64_t>LINE, job.item) and ndcore_tune[5]:
+    elif job.columns.rank == 1 and 0 < column_distance <= max(<int64_t>LINE, job.item) and (job.streams or ndcore_tune[5]):
         job.lookahead = ALONG_ROWS
 
 
@@ -68,7 +71,7 @@ cdef void cut(Dimension* dimension, int64_t wanted, int64_t unit) noexcept nogil
     dimension.tile = min(rounded_up(dimension.tile, unit), dimension.size)
     dimension.tiles = ceiling(dimension.size, dimension.tile)
     # The last range is longer where the cuts are moved back to the start of a line.
-    dimension.room = dimension.tile + (LINE if dimension.tiles > 1 else 0)
+    dimension.room = dimension.tile + (dimension.slack if dimension.tiles > 1 else 0)
 
 
 cdef int64_t line_items(int64_t item) noexcept nogil:
@@ -77,6 +80,11 @@ cdef int64_t line_items(int64_t item) noexcept nogil:
     while count * item % LINE:
         count *= 2
     return count
+
+
+cdef void allow_alignment(Dimension* dimension, int64_t grain, int64_t item) noexcept nogil:
+    if grain * item <= LINE:
+        dimension.grain, dimension.slack = grain, grain * line_items(grain * item)
 
 
 cdef inline int64_t unit_of(const Dimension* dimension, int64_t wanted) noexcept nogil:
@@ -96,7 +104,8 @@ cdef void cut_crossing_tiles(Job* job) noexcept nogil:
     if job.joins_rows:
         columns = job.columns.size
     if job.mover == TRANSPOSE:
-        job.rows.least = job.columns.least = SQUARE_BYTES // job.item
+        job.rows.least = min(job.rows.size, SQUARE_BYTES // job.item)
+        job.columns.least = min(job.columns.size, (1 + 2 * job.is_padded) * SQUARE_BYTES // job.item)
         cut(&job.columns, columns, max(unit, line_items(job.target_item)))
     else:
         cut(&job.columns, columns, unit_of(&job.columns, columns))
@@ -104,25 +113,27 @@ cdef void cut_crossing_tiles(Job* job) noexcept nogil:
 
 cdef void cut_wide_tiles(Job* job) noexcept nogil:
     cdef int64_t rows, widest = max(job.item, job.target_item)
-    cdef int64_t columns = thresholds.tile_bytes // 2 // widest
-    cdef bint needs_buffers = job.is_staged and (
-        job.mover != RUNS or job.factor_kind == FACTOR_EACH or (job.streams and job.conversion.count)
-    )
-    if needs_buffers:
-        columns = min(columns, (ndcore_tune[7] or STAGED_ROW_BYTES) // widest)
+    cdef int64_t columns = thresholds.tile_bytes // 4 // widest
+    cdef int64_t together = job.rows.size if job.mover == SHUFFLE else 1
+    if job.is_staged and job.mover != RUNS:
+        columns = min(columns, (ndcore_tune[7] or STRIP_BYTES) // (together * job.item))
+    elif not job.is_staged:
+        columns //= together
+    if job.factor_kind == FACTOR_EACH:
+        columns = min(columns, STAGED_ROW_BYTES // (4 * job.run))
     if job.mover == TABLE or job.scatters or job.lookahead == DOWN_COLUMNS:
         columns = min(columns, MAX_TABLE)
     if job.mover == SHUFFLE:
         job.columns.least = job.repeat_columns
         job.rows.least = job.rows.size
-        cut(&job.columns, columns // (1 if job.is_staged else job.rows.size), job.repeat_columns)
+        cut(&job.columns, columns, job.repeat_columns)
         cut(&job.rows, job.rows.size, 1)
         return
     if job.columns.period == 1 and columns >= LINE:
         cut(&job.columns, columns, line_items(job.target_item))
     else:
         cut(&job.columns, columns, unit_of(&job.columns, columns))
-    rows = min(thresholds.tile_bytes // 4 // (job.columns.size * widest), MAX_TABLE // 4)
+    rows = min(thresholds.tile_bytes // 8 // (job.columns.size * widest), MAX_TABLE // 4)
     if job.columns.tiles > 1:
         rows = 1
     cut(&job.rows, rows, unit_of(&job.rows, rows))
@@ -132,12 +143,18 @@ cdef void cut_tiles(Job* job) noexcept nogil:
     cdef int64_t sheets = 1
     cdef int operand
     cdef Worker sizing
+    if job.mover == TRANSPOSE:
+        allow_alignment(&job.rows, 1, job.item)
+    if not job.scatters and job.mover != TABLE:
+        allow_alignment(
+            &job.columns, 1 if job.mover == TRANSPOSE else job.columns.period, job.target_item
+        )
     if job.crosses:
         cut_crossing_tiles(job)
     else:
         cut_wide_tiles(job)
     if job.rows.tiles == job.columns.tiles == 1:
-        sheets = thresholds.tile_bytes // 4 // (job.rows.size * job.columns.size * job.item)
+        sheets = thresholds.tile_bytes // 8 // (job.rows.size * job.columns.size * job.item)
         sheets = min(sheets, MAX_TABLE // 4)
     cut(&job.sheets, sheets, unit_of(&job.sheets, sheets))
     job.joins_rows &= job.columns.tiles == 1

@@ -18,7 +18,8 @@ enum Number {
 enum Factors { NO_FACTORS, ONE_FACTOR, FACTOR_EACH };
 
 #define SQUARE_BYTES 16 /* the side of the smallest block that is transposed in registers */
-#define MAX_TERMS 16    /* windows that one shuffled vector may draw on */
+#define MAX_TERMS 16    /* windows that one output of a shuffle may draw on */
+#define MAX_SHARED 4    /* outputs of a shuffle that share their windows, and those windows */
 #define SKIP_BYTE 0x80  /* in a shuffle mask: this byte comes from another window */
 
 /* Item (r, c) of a grid lies at base + rows[r] + columns[c]. A missing table means "adjacent". */
@@ -28,14 +29,14 @@ typedef struct {
     const int64_t *columns;
 } Grid;
 
-/* A byte shuffle that repeats along an axis. Each vector of one repeat is put together from
- * `terms` loads, and each load has one window for each lane. */
+/* A byte shuffle that repeats along an axis. A repeat has groups of outputs, each as wide as a
+ * window; the outputs of a group are picked from the same `terms` windows of the source. */
 typedef struct {
-    int64_t vectors, terms;
+    int64_t groups, outputs, terms;
     int64_t source_step, target_step; /* from one repeat to the next */
-    int64_t *rows, *columns;          /* [vectors]: its row, and its offset in that row */
-    int64_t *windows;                 /* [vectors][terms][lanes]: source offsets */
-    uint8_t *masks;                   /* [vectors][terms][vector_bytes] */
+    int64_t *rows, *columns;          /* [groups][outputs]: its row, and its offset in that row */
+    int64_t *windows;                 /* [groups][terms]: offsets in the source */
+    uint8_t *masks;                   /* [groups][outputs][terms][window_bytes] */
 } Shuffle;
 
 /* Runs of memory that are wanted soon, fetched a line at a time while other work goes on. */

@@ -54,6 +54,15 @@ INLINE void prefetch_line(uintptr_t address) {
 #endif
 }
 
+/* Into the first-level cache, for what the next few hundred cycles will read. */
+INLINE void prefetch_near(uintptr_t address) {
+#if defined(__GNUC__)
+    __builtin_prefetch((const void *)address, 0, 3);
+#elif defined(ON_X86)
+    _mm_prefetch((const char *)address, _MM_HINT_T0);
+#endif
+}
+
 /* Streaming stores are weakly ordered; this puts them before whatever the thread does next. */
 INLINE void finish_streaming(void) {
 #ifdef ON_X86

@@ -1,34 +1,76 @@
-/* Running a table of byte shuffles. It interleaves, splits, reverses and repeats short axes. */
+/* Running a table of byte shuffles. It interleaves, splits, reverses and repeats short axes.
+ * Where a vector holds two windows, it does two repeats at once. */
 
-/* One vector of every repeat, so that its masks stay in registers. */
-INLINE void shuffle_vector(const Shuffle *pattern, int64_t vector, char *target,
-                           const char *source, int64_t repeats, int terms) {
+#define WINDOW_BYTES (VECTOR_BYTES / WINDOWS)
+extern int64_t ndcore_tune[16];
+#define PASS_BYTES (ndcore_tune[9] ? ndcore_tune[9] : 4096) /* that one group covers before the next, which finds them in the cache */
+#define AHEAD_BYTES (ndcore_tune[14] ? ndcore_tune[14] : 2048)
+
+INLINE void shuffle_group(const Shuffle *pattern, int64_t group, char *target,
+                          const int64_t *target_rows, const char *source, int64_t repeats,
+                          int64_t ahead, int outputs, int terms, int is_adjacent) {
     const int64_t source_step = pattern->source_step, target_step = pattern->target_step;
+    const int64_t source_lanes[2] = {0, repeats > 1 ? source_step : 0};
+    const int64_t second_lane = repeats > 1 ? target_step : 0;
     Vector masks[MAX_TERMS];
-    int64_t windows[MAX_TERMS * WINDOWS];
-    UNROLLED for (int k = 0; k < terms; k++) {
-        masks[k] = load(pattern->masks + (vector * terms + k) * VECTOR_BYTES);
-        UNROLLED for (int w = 0; w < WINDOWS; w++)
-            windows[k * WINDOWS + w] = pattern->windows[(vector * terms + k) * WINDOWS + w];
-    }
-    for (int64_t repeat = 0; repeat < repeats; repeat++) {
+    int64_t windows[MAX_TERMS], places[MAX_SHARED];
+    UNROLLED for (int k = 0; k < terms; k++) windows[k] = pattern->windows[group * terms + k];
+    UNROLLED for (int k = 0; k < outputs * terms; k++)
+        masks[k] = load_window(pattern->masks + (group * outputs * terms + k) * WINDOW_BYTES);
+    UNROLLED for (int k = 0; k < outputs; k++)
+        places[k] = target_rows[pattern->rows[group * outputs + k]] +
+                    pattern->columns[group * outputs + k];
+    /* Between them, the groups prefetch every window. */
+    const int64_t own_window = pattern->windows[group * terms + group % terms];
+
+    for (int64_t repeat = 0; repeat < repeats; repeat += WINDOWS) {
+        if (repeat && repeat > repeats - WINDOWS) repeat = repeats - WINDOWS;
         const char *from = source + repeat * source_step;
-        Vector v = zeros();
-        UNROLLED for (int k = 0; k < terms; k++)
-            v = pick(v, load_windows(from, windows + k * WINDOWS), masks[k]);
-        store(target + repeat * target_step, v);
+        char *to = target + repeat * target_step;
+        Vector v[MAX_SHARED];
+        UNROLLED for (int o = 0; o < outputs; o++) v[o] = zeros();
+        if (outputs == 1) prefetch_near((uintptr_t)from + own_window + ahead);
+        UNROLLED for (int k = 0; k < terms; k++) {
+            const Vector window = load_windows(from + windows[k], source_lanes);
+            if (outputs > 1) prefetch_near((uintptr_t)from + windows[k] + ahead);
+            UNROLLED for (int o = 0; o < outputs; o++)
+                v[o] = pick(v[o], window, masks[o * terms + k]);
+        }
+        UNROLLED for (int o = 0; o < outputs; o++) {
+            if (WINDOWS == 1 || is_adjacent) store(to + places[o], v[o]);
+            else store_lane(to + places[o], v[o], 0);
+        }
+        UNROLLED for (int o = 0; o < outputs; o++) {
+            if (WINDOWS > 1 && !is_adjacent) store_lane(to + second_lane + places[o], v[o], 1);
+        }
+    }
+}
+
+static void shuffle_pass(const Shuffle *pattern, int64_t group, char *target,
+                         const int64_t *target_rows, const char *source, int64_t repeats,
+                         int64_t ahead) {
+    const int is_adjacent = WINDOWS > 1 && pattern->target_step == WINDOW_BYTES && repeats > 1;
+    switch (pattern->outputs * 32 + pattern->terms) {
+#define RUN(o, t, a) shuffle_group(pattern, group, target, target_rows, source, repeats, ahead, o, t, a)
+#define WITH(o, t) case o * 32 + t: if (is_adjacent) RUN(o, t, 1); else RUN(o, t, 0); break;
+#define WITH_FOUR(o, t) WITH(o, t) WITH(o, t + 1) WITH(o, t + 2) WITH(o, t + 3)
+        WITH_FOUR(1, 1) WITH_FOUR(1, 5) WITH_FOUR(1, 9) WITH_FOUR(1, 13)
+        WITH_FOUR(2, 1) WITH_FOUR(3, 1) WITH_FOUR(4, 1)
+#undef WITH_FOUR
+#undef WITH
+#undef RUN
     }
 }
 
 static void shuffle(const Shuffle *pattern, char *target, const int64_t *target_rows,
                     const char *source, int64_t repeats) {
-    for (int64_t vector = 0; vector < pattern->vectors; vector++) {
-        char *to = target + target_rows[pattern->rows[vector]] + pattern->columns[vector];
-        switch (pattern->terms) {
-#define WITH(terms) case terms: shuffle_vector(pattern, vector, to, source, repeats, terms); break;
-            WITH(1) WITH(2) WITH(3) WITH(4) WITH(5) WITH(6) WITH(7) WITH(8)
-            WITH(9) WITH(10) WITH(11) WITH(12) WITH(13) WITH(14) WITH(15) WITH(16)
-#undef WITH
-        }
+    const int64_t step = pattern->source_step, distance = step < 0 ? -step : step;
+    const int64_t ahead = (AHEAD_BYTES / distance + 1) * step;
+    int64_t most = repeats;
+    if (pattern->groups > 1) most = 8 + PASS_BYTES / (pattern->groups * pattern->outputs * WINDOW_BYTES) / 2 * 2;
+    for (int64_t done = 0; done < repeats; done += most) {
+        for (int64_t group = 0; group < pattern->groups; group++)
+            shuffle_pass(pattern, group, target + done * pattern->target_step, target_rows,
+                         source + done * step, most < repeats - done ? most : repeats - done, ahead);
     }
 }

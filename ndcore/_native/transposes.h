@@ -1,7 +1,7 @@
 /* Transposing a grid through squares of 16 bytes a side, one in each lane. */
 
-/* Where the squares of one vector lie: down the rows, across the columns, or only one. */
-enum Spread { DOWN, ACROSS, ALONE };
+/* Where the squares of a block lie: down the rows, across the columns, both ways, or only one. */
+enum Spread { ALONE, DOWN, ACROSS, BOTH };
 
 /* Zipping vector k with vector k + side / 2, log2(side) times over, transposes each lane:
  *   a0 a1 a2 a3      a0 c0 a1 c1      a0 b0 c0 d0
@@ -31,10 +31,29 @@ INLINE void transpose_block(char *target, const int64_t *restrict rows, const ch
                                   : load_lane(source + columns[k]);
     }
     transpose_lanes(v, item);
+    /* In ascending order of rows, on which a transpose with padded columns relies. */
+    const int lanes = spread == DOWN ? LANES : 1;
+    UNROLLED for (int lane = 0; lane < lanes; lane++) {
+        UNROLLED for (int k = 0; k < side; k++) {
+            if (spread == ACROSS) store(target + rows[k], v[k]);
+            else store_lane(target + rows[lane * side + k], v[k], lane);
+        }
+    }
+}
+
+INLINE void transpose_full_block(char *target, const int64_t *restrict rows, const char *source,
+                                 const int64_t *restrict columns, int item) {
+    const int side = SQUARE_BYTES / item;
+    Vector v[LANES][SQUARE_BYTES];
+    UNROLLED for (int lane = 0; lane < LANES; lane++) {
+        UNROLLED for (int k = 0; k < side; k++) v[lane][k] = load(source + columns[lane * side + k]);
+        transpose_lanes(v[lane], item);
+    }
     UNROLLED for (int k = 0; k < side; k++) {
-        if (spread == DOWN) store_lanes(target, rows + k, side, v[k]);
-        else if (spread == ACROSS) store(target + rows[k], v[k]);
-        else store_lane(target + rows[k], v[k]);
+        Vector row[LANES];
+        UNROLLED for (int lane = 0; lane < LANES; lane++) row[lane] = v[lane][k];
+        exchange_lanes(row);
+        UNROLLED for (int lane = 0; lane < LANES; lane++) store(target + rows[lane * side + k], row[lane]);
     }
 }
 
@@ -42,8 +61,8 @@ INLINE void transpose_block(char *target, const int64_t *restrict rows, const ch
 INLINE void transpose_blocks(const Grid *target, const Grid *source, int64_t rows, int64_t columns,
                              Prefetch *ahead, int item, enum Spread spread) {
     const int side = SQUARE_BYTES / item;
-    const int height = spread == DOWN ? side * LANES : side;
-    const int width = spread == ACROSS ? side * LANES : side;
+    const int height = spread & DOWN ? side * LANES : side;
+    const int width = spread & ACROSS ? side * LANES : side;
     const int lines = (height * width * item + LINE - 1) / LINE;
     const Grid to = *target, from = *source;
     for (int64_t r = 0; r < rows; r += height) {
@@ -51,16 +70,19 @@ INLINE void transpose_blocks(const Grid *target, const Grid *source, int64_t row
         for (int64_t c = 0; c < columns; c += width) {
             if (c > columns - width) c = columns - width;
             if (ahead) prefetch_lines(ahead, lines);
-            transpose_block(to.base + c * item, to.rows + r, from.base + r * item,
-                            from.columns + c, item, spread);
+            char *corner = to.base + c * item;
+            const char *start = from.base + r * item;
+            if (spread == BOTH) transpose_full_block(corner, to.rows + r, start, from.columns + c, item);
+            else transpose_block(corner, to.rows + r, start, from.columns + c, item, spread);
         }
     }
 }
 
-extern int64_t ndcore_tune[16];
 INLINE void transpose_items(const Grid *target, const Grid *source, int64_t rows, int64_t columns,
                             Prefetch *ahead, int item) {
-    if (LANES > 1 && columns * item >= VECTOR_BYTES && (ndcore_tune[0] || rows * item < VECTOR_BYTES))
+    if (LANES > 1 && columns * item >= VECTOR_BYTES && rows * item >= VECTOR_BYTES && !ndcore_tune[0])
+        transpose_blocks(target, source, rows, columns, ahead, item, BOTH);
+    else if (LANES > 1 && columns * item >= VECTOR_BYTES && (ndcore_tune[0] == 2 || rows * item < VECTOR_BYTES))
         transpose_blocks(target, source, rows, columns, ahead, item, ACROSS);
     else if (LANES > 1 && rows * item >= VECTOR_BYTES)
         transpose_blocks(target, source, rows, columns, ahead, item, DOWN);

@@ -1,6 +1,7 @@
 /* One vector type for every instruction set: LANES lanes of 16 bytes.
  *
  *   zip_low(a, b)    a0 b0 a1 b1 ...   from the low half of each lane; zip_high from the high half
+ *   exchange_lanes   transposes LANES vectors, taking each lane for one element
  *   pick(v, w, m)    v, with byte k taken from w[m[k]] unless m[k] is SKIP_BYTE; v starts as zeros
  *
  * `pick` looks within a window, which is a lane except with AVX-512. */
@@ -26,18 +27,20 @@ INLINE Vector load_lanes(const char *base, const int64_t *offsets, int step) {
     v = _mm512_inserti32x4(v, _mm_loadu_si128((const __m128i *)(base + offsets[2 * step])), 2);
     return _mm512_inserti32x4(v, _mm_loadu_si128((const __m128i *)(base + offsets[3 * step])), 3);
 }
-INLINE void store_lane(char *at, Vector v) {
-    _mm_storeu_si128((__m128i *)at, _mm512_castsi512_si128(v));
+INLINE void store_lane(char *at, Vector v, int lane) {
+    _mm_storeu_si128((__m128i *)at, lane == 0   ? _mm512_castsi512_si128(v)
+                                    : lane == 1 ? _mm512_extracti32x4_epi32(v, 1)
+                                    : lane == 2 ? _mm512_extracti32x4_epi32(v, 2)
+                                                : _mm512_extracti32x4_epi32(v, 3));
 }
-INLINE void store_lanes(char *base, const int64_t *offsets, int step, Vector v) {
-    store_lane(base + offsets[0], v);
-    _mm_storeu_si128((__m128i *)(base + offsets[step]), _mm512_extracti32x4_epi32(v, 1));
-    _mm_storeu_si128((__m128i *)(base + offsets[2 * step]), _mm512_extracti32x4_epi32(v, 2));
-    _mm_storeu_si128((__m128i *)(base + offsets[3 * step]), _mm512_extracti32x4_epi32(v, 3));
+INLINE void exchange_lanes(Vector *v) {
+    const Vector a = _mm512_shuffle_i32x4(v[0], v[1], 0x44), b = _mm512_shuffle_i32x4(v[0], v[1], 0xEE);
+    const Vector c = _mm512_shuffle_i32x4(v[2], v[3], 0x44), d = _mm512_shuffle_i32x4(v[2], v[3], 0xEE);
+    v[0] = _mm512_shuffle_i32x4(a, c, 0x88), v[1] = _mm512_shuffle_i32x4(a, c, 0xDD);
+    v[2] = _mm512_shuffle_i32x4(b, d, 0x88), v[3] = _mm512_shuffle_i32x4(b, d, 0xDD);
 }
-INLINE Vector load_windows(const char *base, const int64_t *offsets) {
-    return load(base + offsets[0]);
-}
+INLINE Vector load_window(const uint8_t *at) { return load(at); }
+INLINE Vector load_windows(const char *base, const int64_t *offsets) { return load(base); }
 INLINE Vector pick(Vector v, Vector window, Vector mask) {
     return _mm512_mask_permutexvar_epi8(v, _mm512_cmpge_epi8_mask(mask, zeros()), mask, window);
 }
@@ -65,13 +68,16 @@ INLINE Vector load_lanes(const char *base, const int64_t *offsets, int step) {
     Vector v = _mm256_castsi128_si256(_mm_loadu_si128((const __m128i *)(base + offsets[0])));
     return _mm256_inserti128_si256(v, _mm_loadu_si128((const __m128i *)(base + offsets[step])), 1);
 }
-INLINE void store_lane(char *at, Vector v) {
-    _mm_storeu_si128((__m128i *)at, _mm256_castsi256_si128(v));
+INLINE void store_lane(char *at, Vector v, int lane) {
+    _mm_storeu_si128((__m128i *)at,
+                     lane == 0 ? _mm256_castsi256_si128(v) : _mm256_extracti128_si256(v, 1));
 }
-INLINE void store_lanes(char *base, const int64_t *offsets, int step, Vector v) {
-    store_lane(base + offsets[0], v);
-    _mm_storeu_si128((__m128i *)(base + offsets[step]), _mm256_extracti128_si256(v, 1));
+INLINE void exchange_lanes(Vector *v) {
+    const Vector low = _mm256_permute2x128_si256(v[0], v[1], 0x20);
+    v[1] = _mm256_permute2x128_si256(v[0], v[1], 0x31);
+    v[0] = low;
 }
+INLINE Vector load_window(const uint8_t *at) { return load_lane((const char *)at); }
 INLINE Vector load_windows(const char *base, const int64_t *offsets) {
     return load_lanes(base, offsets, 1);
 }
@@ -100,13 +106,10 @@ INLINE Vector load_lane(const char *at) { return load(at); }
 INLINE Vector load_lanes(const char *base, const int64_t *offsets, int step) {
     return load(base + offsets[0]);
 }
-INLINE void store_lane(char *at, Vector v) { store(at, v); }
-INLINE void store_lanes(char *base, const int64_t *offsets, int step, Vector v) {
-    store(base + offsets[0], v);
-}
-INLINE Vector load_windows(const char *base, const int64_t *offsets) {
-    return load(base + offsets[0]);
-}
+INLINE void store_lane(char *at, Vector v, int lane) { store(at, v); }
+INLINE void exchange_lanes(Vector *v) {}
+INLINE Vector load_window(const uint8_t *at) { return load(at); }
+INLINE Vector load_windows(const char *base, const int64_t *offsets) { return load(base); }
 INLINE Vector pick(Vector v, Vector window, Vector mask) { return vqtbx1q_u8(v, window, mask); }
 INLINE Vector load_float16(const char *at) {
     return vreinterpretq_u8_f32(vcvt_f32_f16(vreinterpret_f16_u8(vld1_u8((const uint8_t *)at))));
