@@ -113,6 +113,24 @@ def test_every_other_op_refuses(function):
         function(never_computed(), *[1] * len(required))
 
 
+def test_a_wrapper_such_as_xarrays_is_refused_only_if_it_is_lazy():
+    class Wrapper:
+        graph = None
+
+        def __dask_graph__(self):
+            return self.graph
+
+        def map_blocks(self): ...
+
+        def __array__(self, dtype=None, copy=None):
+            return X
+
+    assert_array_equal(nd.convert(Wrapper()), X, strict=True)
+    Wrapper.graph = {}
+    with pytest.raises(nd.NdcoreError, match="takes no Dask array"):
+        nd.convert(Wrapper())
+
+
 def test_zarr_to_zarr_on_two_worker_processes(tmp_path):
     distributed, zarr = pytest.importorskip("distributed"), pytest.importorskip("zarr")
     da.from_array(X, (2, 3, 5)).to_zarr(tmp_path / "in.zarr")
