@@ -38,7 +38,10 @@ include "_engine/shuffle_pattern.pxi"
 include "_engine/strategy.pxi"
 include "_engine/tiling.pxi"
 include "_engine/factors.pxi"
-include "_engine/tiles.pxi"
+include "_engine/worker.pxi"
+include "_engine/movers.pxi"
+include "_engine/finishing.pxi"
+include "_engine/running.pxi"
 
 # The seam
 include "_engine/extents.pxi"

@@ -26,6 +26,9 @@ cdef extern from "kernels.h" nogil:
         const int64_t* runs_end
         int64_t run_bytes
 
+    ctypedef struct Carry:
+        char* end
+
     ctypedef void (*Pass)(char*, const char*, int64_t, const char*, const char*) noexcept nogil
 
     ctypedef struct Kernels:
@@ -33,7 +36,7 @@ cdef extern from "kernels.h" nogil:
         void (*move_strided)(char*, int64_t, const char*, int64_t, int64_t, int64_t) noexcept nogil
         void (*move_grid)(const Grid*, const Grid*, int64_t, int64_t, int64_t) noexcept nogil
         void (*move_run)(char*, const char*, int64_t, Prefetch*) noexcept nogil
-        void (*stream_run)(char*, const char*, int64_t, Prefetch*) noexcept nogil
+        void (*stream_run)(char*, const char*, int64_t, Prefetch*, Carry*) noexcept nogil
         void (*transpose)(
             const Grid*, const Grid*, int64_t, int64_t, int64_t, Prefetch*
         ) noexcept nogil
@@ -53,6 +56,7 @@ cdef extern from "kernels.h" nogil:
     bint shared_replace(int64_t* cell, int64_t expected, int64_t n)
     void prefetch_line(uintptr_t address)
     void prefetch_lines(Prefetch* ahead, int64_t lines)
+    void flush_carry(Carry* carry)
     void finish_streaming()
     void yield_processor()
 

@@ -60,9 +60,10 @@ cdef struct Job:
     bint is_padded  # a side of the transpose is shorter than a square
     bint is_staged
     bint joins_rows  # the rows are adjacent in the target, so a strip is finished as one
+    bint is_pipelined  # a strip is streamed while the next is transposed
+    bint carries_by_row  # a row goes on in the next tile, not in the next row
     Lookahead lookahead
     int64_t strip_rows, strip_pitch
-    int64_t finished_items  # the most that are finished at once
     int64_t tiles
     int64_t scratch_bytes  # for each thread
     int64_t most_threads

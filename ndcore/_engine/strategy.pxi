@@ -183,20 +183,21 @@ cdef void group_axes(
     Grouping* grouping, const Nest* nest, const Job* job, bint only_adjacent
 ) noexcept nogil:
     """Let columns and rows take axes in turn, the smaller first, until both are long enough."""
-    cdef int64_t enough = 8 * tile_side(job.item)
+    # Every end of a row splits a line of the target, which costs more than one of the source.
+    cdef int64_t enough_rows = 2 * tile_side(job.item), enough_columns = 32 * enough_rows
     cdef bint can_widen, can_deepen
     cdef int nearest
     start_grouping(grouping, nest, 1)
     while True:
         nearest = nearest_in_source(grouping, nest)
-        can_deepen = nearest >= 0 and grouping.row_count < enough
+        can_deepen = nearest >= 0 and grouping.row_count < enough_rows
         if can_deepen and only_adjacent:
             can_deepen = source_distance(&nest.axes[nearest]) == grouping.row_count * job.item
             can_deepen &= nest.axes[nearest].stride[SOURCE] > 0 or not is_listed(&nest.axes[nearest])
         can_widen = (
             grouping.columns < nest.rank
             and is_free(grouping, grouping.columns)
-            and grouping.column_count < enough
+            and grouping.column_count < enough_columns
             and (
                 is_dense(nest.axes, grouping.columns + 1, TARGET, job.target_item)
                 or (not only_adjacent and grouping.column_count < FEW_COLUMNS)

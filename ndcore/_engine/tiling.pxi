@@ -56,8 +56,8 @@ cdef void choose_stages(Job* job) noexcept nogil:
     job.is_padded = (
         job.mover == TRANSPOSE and min(job.rows.size, job.columns.size) * job.item < SQUARE_BYTES
     )
-    job.is_staged = job.is_padded or job.streams or job.conversion.count or (ndcore_tune[3] and job.crosses and not job.scatters)
-    if job.bytes < 4 * thresholds.tile_bytes or ndcore_tune[4] == 1 or job.mover == SHUFFLE:
+    job.is_staged = job.is_padded or job.streams or job.conversion.count
+    if job.bytes < (4 * thresholds.tile_bytes if column_distance == LISTED else thresholds.stream_bytes) or ndcore_tune[4] == 1 or job.mover == SHUFFLE:
         job.lookahead = NO_LOOKAHEAD
     elif job.crosses or (job.mover != SHUFFLE and job.mover != RUNS and job.item >= LINE // 2 and column_distance > job.item):
         job.lookahead = DOWN_COLUMNS
@@ -180,8 +180,9 @@ cdef void cut_strips(Job* job) noexcept nogil:
         # An odd number of lines spreads the rows over the cache's sets.
         job.strip_pitch = (ceiling(job.strip_pitch, LINE) | 1) * LINE
     job.strip_rows = max(unit, (ndcore_tune[8] or STRIP_BYTES) // job.strip_pitch // unit * unit)
-    job.strip_rows = min(job.strip_rows, job.rows.room)
-    job.finished_items = job.columns.room * (job.strip_rows if job.joins_rows else 1)
+    job.strip_rows = job.rows.room if job.mover == RUNS else min(job.strip_rows, job.rows.room)
+    job.is_pipelined = job.streams and job.mover == TRANSPOSE and not ndcore_tune[12]
+    job.carries_by_row = job.streams and not job.joins_rows and (job.crosses or job.mover == SHUFFLE)
 
 
 cdef inline bint walks_down_columns(const Job* job) noexcept nogil:

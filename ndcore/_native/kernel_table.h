@@ -31,13 +31,13 @@ const Kernels TABLE = {
 #ifdef LANES
     .vector_bytes = VECTOR_BYTES,
     .window_bytes = VECTOR_BYTES / WINDOWS,
+    .stream_run = stream_run,
     .transpose = transpose,
     .shuffle = shuffle,
 #endif
     .move_strided = move_strided,
     .move_grid = move_grid,
     .move_run = move_run,
-    .stream_run = stream_run,
     .swap_bytes = {[2] = swap2, [4] = swap4, [8] = swap8},
     FOR_INTEGERS(INTEGER_ENTRIES)
     FOR_C_NUMBERS(NUMBER_ENTRIES)

@@ -63,19 +63,32 @@ INLINE void prefetch_lines(Prefetch *ahead, int64_t lines) {
     *ahead = local;
 }
 
+/* Only whole lines can be streamed. The ragged end of a run waits here for the run that follows. */
+typedef struct {
+    char *end; /* in the target; NULL if nothing waits */
+    char bytes[2 * LINE]; /* those before the end, and then those after it */
+} Carry;
+
+INLINE void flush_carry(Carry *carry) {
+    const size_t waiting = (uintptr_t)carry->end % LINE;
+    if (waiting) memcpy(carry->end - waiting, carry->bytes + LINE - waiting, waiting);
+    carry->end = NULL;
+}
+
 /* One step of a conversion, over adjacent elements. Only scaling passes read the factors. */
 typedef void (*Pass)(char *restrict target, const char *restrict source, int64_t count,
                      const char *restrict scale, const char *restrict offset);
 
 typedef struct {
-    int64_t vector_bytes, window_bytes; /* 0 where there is no transpose and no shuffle */
+    int64_t vector_bytes, window_bytes; /* 0 where there is no streaming, transpose or shuffle */
 
     void (*move_strided)(char *target, int64_t target_stride, const char *source,
                          int64_t source_stride, int64_t count, int64_t item);
     void (*move_grid)(const Grid *target, const Grid *source, int64_t rows, int64_t columns,
                       int64_t item);
     void (*move_run)(char *target, const char *source, int64_t bytes, Prefetch *ahead);
-    void (*stream_run)(char *target, const char *source, int64_t bytes, Prefetch *ahead);
+    void (*stream_run)(char *target, const char *source, int64_t bytes, Prefetch *ahead,
+                       Carry *carry);
     /* The source's rows are adjacent, and so are the target's columns. */
     void (*transpose)(const Grid *target, const Grid *source, int64_t rows, int64_t columns,
                       int64_t item, Prefetch *ahead);

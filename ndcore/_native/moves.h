@@ -80,8 +80,10 @@ static void move_strided(char *target, int64_t target_stride, const char *source
 #undef LOOP
 }
 
-INLINE void grid_loop(Grid target, Grid source, int64_t rows, int64_t columns, int64_t item,
-                      int word, int is_exact) {
+INLINE void grid_loop(const Grid *written, const Grid *read, int64_t rows, int64_t columns,
+                      int64_t item, int word, int is_exact) {
+    const Grid target = {written->base, written->rows, written->columns};
+    const Grid source = {read->base, read->rows, read->columns};
     if (is_exact) item = word;
     for (int64_t r = 0; r < rows; r++) {
         char *to = target.base + target.rows[r];
@@ -101,45 +103,60 @@ INLINE void grid_loop(Grid target, Grid source, int64_t rows, int64_t columns, i
 
 static void move_grid(const Grid *target, const Grid *source, int64_t rows, int64_t columns,
                       int64_t item) {
-#define LOOP(word, is_exact) grid_loop(*target, *source, rows, columns, item, word, is_exact)
+#define LOOP(word, is_exact) grid_loop(target, source, rows, columns, item, word, is_exact)
     FOR_ITEM_SIZE(LOOP);
 #undef LOOP
 }
 
-/* The target's whole lines one by one, each with a prefetch; then the two ragged ends. */
-INLINE void run_loop(char *target, const char *source, int64_t bytes, Prefetch *ahead,
-                     int is_streamed) {
-    const int64_t head = (int64_t)(-(uintptr_t)target % LINE);
-    if (bytes < head + LINE) {
-        prefetch_one(ahead);
+/* Aligned with the target's lines, each with a prefetch. The two ends overlap the middle. */
+static void move_run(char *target, const char *source, int64_t bytes, Prefetch *ahead) {
+    if (bytes < LINE || (bytes >= LIBRARY_BYTES && ahead->runs == NULL)) {
         memcpy(target, source, bytes);
         return;
     }
     Prefetch local = *ahead;
-    int64_t at = head;
-    if (head) move_strided(target, 0, source, 0, 1, head);
-    for (; at <= bytes - LINE; at += LINE) {
+    move_line(target, source);
+    for (int64_t at = LINE - (int64_t)((uintptr_t)target % LINE); at < bytes - LINE; at += LINE) {
         prefetch_one(&local);
-#ifdef LANES
-        if (is_streamed) {
-            UNROLLED for (int k = 0; k < LINE; k += VECTOR_BYTES)
-                stream(target + at + k, load(source + at + k));
-            continue;
-        }
-#endif
         move_line(target + at, source + at);
     }
-    if (at < bytes) {
-        prefetch_one(&local);
-        move_strided(target + at, 0, source + at, 0, 1, bytes - at);
-    }
+    prefetch_one(&local);
+    prefetch_one(&local);
+    move_line(target + bytes - LINE, source + bytes - LINE);
     *ahead = local;
 }
 
-static void move_run(char *target, const char *source, int64_t bytes, Prefetch *ahead) {
-    run_loop(target, source, bytes, ahead, 0);
+#ifdef LANES
+
+INLINE void stream_line(char *target, const char *source) {
+    UNROLLED for (int k = 0; k < LINE; k += VECTOR_BYTES) stream(target + k, load(source + k));
 }
 
-static void stream_run(char *target, const char *source, int64_t bytes, Prefetch *ahead) {
-    run_loop(target, source, bytes, ahead, 1);
+static void stream_run(char *target, const char *source, int64_t bytes, Prefetch *ahead,
+                       Carry *carry) {
+    int64_t at = (int64_t)(-(uintptr_t)target % LINE);
+    if (carry->end != target || bytes < LINE) flush_carry(carry);
+    if (bytes < LINE) {
+        memcpy(target, source, bytes);
+        return;
+    }
+    if (carry->end) move_line(carry->bytes + LINE, source);
+    else if (at) memcpy(target, source, at);
+    char *joined = carry->end ? target + at - LINE : NULL;
+    const int64_t head = at;
+
+    Prefetch local = *ahead;
+    for (; at <= bytes - LINE; at += LINE) {
+        prefetch_one(&local);
+        stream_line(target + at, source + at);
+    }
+    prefetch_one(&local);
+    *ahead = local;
+
+    /* Last, when the stores that joined its two parts are done and a load need not wait. */
+    if (joined) stream_line(joined, carry->bytes + head);
+    carry->end = at < bytes ? target + bytes : NULL;
+    if (at < bytes) move_line(carry->bytes, source + bytes - LINE);
 }
+
+#endif

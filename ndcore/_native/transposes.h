@@ -64,7 +64,8 @@ INLINE void transpose_blocks(const Grid *target, const Grid *source, int64_t row
     const int height = spread & DOWN ? side * LANES : side;
     const int width = spread & ACROSS ? side * LANES : side;
     const int lines = (height * width * item + LINE - 1) / LINE;
-    const Grid to = *target, from = *source;
+    const Grid to = {target->base, target->rows, NULL};
+    const Grid from = {source->base + source->rows[0], NULL, source->columns};
     for (int64_t r = 0; r < rows; r += height) {
         if (r > rows - height) r = rows - height;
         for (int64_t c = 0; c < columns; c += width) {

@@ -1,0 +1,104 @@
+# Putting a tile's rows into the target's order, and prefetching for the next tile.
+
+
+cdef void look_ahead(Worker* worker, const Tile* tile, int64_t sheet) noexcept nogil:
+    """Aim the prefetches at a sheet of the source."""
+    cdef const Job* job = worker.job
+    cdef Grid source
+    cdef Prefetch* ahead = &worker.ahead
+    cdef int64_t first = 0, last, count
+    find_grid(&source, worker.task, tile, sheet, SOURCE, 0)
+    if job.lookahead == DOWN_COLUMNS:
+        first, last = source.rows[0], source.rows[tile.rows.count - 1]
+        if llabs(last - first) > tile.rows.count * max(<int64_t>LINE, 2 * job.item):
+            last = first
+        ahead.runs, count = source.columns, tile.columns.count
+    else:
+        last = (tile.columns.count - 1) * job.columns.axes[0].stride[SOURCE]
+        ahead.runs, count = source.rows, tile.rows.count
+    ahead.runs_end = ahead.runs + count
+    ahead.base = <uintptr_t>source.base + min(first, last)
+    ahead.run_bytes = llabs(last - first) + job.item
+    ahead.next = ahead.end = 0
+
+
+cdef void shuffle_columns(
+    Worker* worker, const Grid* target, const char* source, int64_t columns
+) noexcept nogil:
+    cdef const Job* job = worker.job
+    cdef const Shuffle* pattern = &worker.pattern
+    cdef int64_t done
+    job.kernels.shuffle(pattern, target.base, target.rows, source, columns // job.repeat_columns)
+    if columns % job.repeat_columns:
+        done = columns - job.repeat_columns
+        source += done // job.columns.period * job.columns.axes[job.columns.rank - 1].stride[SOURCE]
+        job.kernels.shuffle(pattern, target.base + done * job.item, target.rows, source, 1)
+
+
+cdef void transpose_padded(
+    const Job* job, const Grid* strip, const Grid* source, int64_t rows, int64_t columns
+) noexcept nogil:
+    """Transpose whole squares. What is surplus lands in spare rows, or is written over."""
+    cdef int64_t padded[SQUARE_BYTES]
+    cdef int64_t k, whole, side = SQUARE_BYTES // job.item
+    cdef Grid read, written
+    if columns < side:
+        for k in range(side):
+            padded[k] = source.columns[min(k, columns - 1)]
+        set_grid(&read, source.base, source.rows, padded)
+        job.kernels.transpose(strip, &read, rows, side, job.item, NULL)
+        return
+    # Nothing need follow the last columns, so reading past them could fault.
+    whole = columns - (side - 1) // rows
+    job.kernels.transpose(strip, source, side, whole, job.item, NULL)
+    set_grid(&written, strip.base + whole * job.item, strip.rows, NULL)
+    set_grid(&read, source.base, source.rows, source.columns + whole)
+    job.kernels.move_grid(&written, &read, rows, columns - whole, job.item)
+
+
+cdef void move_rows(
+    Worker* worker, const Grid* target, const Grid* source, int64_t rows, int64_t columns
+) noexcept nogil:
+    """A staged job leaves the prefetching to the stage after this one."""
+    cdef const Job* job = worker.job
+    cdef const Kernels* kernels = job.kernels
+    cdef const int64_t* strides = job.columns.axes[0].stride
+    cdef Prefetch* ahead = &worker.ahead if job.lookahead and not job.is_staged else NULL
+    cdef Grid read, written
+    cdef int64_t row
+    if job.is_padded:
+        transpose_padded(job, target, source, rows, columns)
+    elif job.mover == TRANSPOSE:
+        kernels.transpose(target, source, rows, columns, job.item, ahead)
+    elif job.mover == SHUFFLE:
+        shuffle_columns(worker, target, source.base, columns)
+    elif job.mover == RUNS:
+        for row in range(rows):
+            kernels.move_run(
+                target.base + target.rows[row], source.base + source.rows[row],
+                columns * job.item, &worker.ahead,
+            )
+    elif walks_down_columns(job):
+        set_grid(&written, target.base, target.columns, target.rows)
+        set_grid(&read, source.base, source.columns, source.rows)
+        kernels.move_grid(&written, &read, columns, rows, job.item)
+    elif job.mover == TABLE and not ahead:
+        kernels.move_grid(target, source, rows, columns, job.item)
+    else:
+        for row in range(rows):
+            if ahead:
+                prefetch_lines(ahead, lines_to_fetch(job, columns))
+            if job.mover == TABLE:
+                set_grid(&written, target.base, target.rows + row, target.columns)
+                set_grid(&read, source.base, source.rows + row, source.columns)
+                kernels.move_grid(&written, &read, 1, columns, job.item)
+            else:
+                kernels.move_strided(
+                    target.base + target.rows[row], job.item if job.is_staged else strides[TARGET],
+                    source.base + source.rows[row], strides[SOURCE], columns, job.item,
+                )
+
+
+cdef inline int64_t lines_to_fetch(const Job* job, int64_t items) noexcept nogil:
+    """A little more than the items hold, because runs seldom start at a line."""
+    return 5 * items * job.item // (4 * LINE) + 1

@@ -1,0 +1,192 @@
+# What one thread needs to run a job's tiles, and finding where a tile lies.
+
+cdef enum:
+    STREAMED_BYTES = 2048  # are converted before they are streamed
+    TILE_SLOTS = 3  # the tile being finished, the one being moved, and the one being prefetched
+
+# One dimension's part of a tile. Position k of an operand is at shift + offsets[k].
+cdef struct Range:
+    int64_t start, count
+    int64_t shift[OPERANDS]
+    const int64_t* offsets[OPERANDS]
+    int64_t* tables[OPERANDS]
+    int64_t tabled_phase, tabled_count
+
+cdef struct Tile:
+    Range columns, rows, sheets
+
+# Rows that are in the target's order, and have yet to reach it.
+cdef struct Strip:
+    const Tile* tile
+    int64_t sheet, first_row, rows, finished
+    Grid items, target
+
+cdef struct Task:
+    const Job* job
+    Operands operands
+    char* scratch
+    int64_t early_columns, early_rows  # how far the cuts are moved back, to fall between lines
+    int64_t next_tile, batch
+
+cdef struct Worker:
+    const Job* job
+    const Task* task
+    Tile tiles[TILE_SLOTS]
+    Prefetch ahead
+    Shuffle pattern
+    FactorRow factors[2]
+    Strip strips[2]
+    Strip* moving
+    Strip* waiting  # the one before, if the job is pipelined
+    char* converted
+    Carry* carries  # one for each row of a tile
+
+
+cdef inline int slots_for(const Job* job) noexcept nogil:
+    return TILE_SLOTS if job.lookahead or job.is_pipelined else 1
+
+
+cdef inline int64_t carry_count(const Job* job) noexcept nogil:
+    return job.streams * (job.rows.room if job.carries_by_row else 1)
+
+
+cdef inline int64_t buffer_row_count(const Job* job) noexcept nogil:
+    if not job.is_staged or job.mover == RUNS:
+        return 0
+    return max(job.strip_rows, SQUARE_BYTES * job.is_padded)
+
+
+cdef inline void* carve(char* memory, int64_t* used, int64_t size) noexcept nogil:
+    used[0] += rounded_up(size, LINE)
+    return memory + used[0] - rounded_up(size, LINE) if memory else NULL
+
+
+cdef void lay_out_range(
+    Range* part, const Dimension* dimension, char* memory, int64_t* used
+) noexcept nogil:
+    part.tabled_phase = part.tabled_count = 0
+    for k in range(OPERANDS):
+        part.offsets[k] = NULL
+        if dimension.is_tabled[k]:
+            part.tables[k] = <int64_t*>carve(memory, used, 8 * dimension.room)
+
+
+cdef int64_t lay_out_worker(Worker* worker, const Job* job, char* memory) noexcept nogil:
+    """Share out the scratch memory, or with none, only count its bytes."""
+    cdef int64_t used = 0, factor_bytes = WIDEST, rows = buffer_row_count(job)
+    cdef int64_t buffer_bytes = rows * job.strip_pitch + SQUARE_BYTES * job.is_padded
+    cdef int k
+    for k in range(slots_for(job)):
+        lay_out_range(&worker.tiles[k].columns, &job.columns, memory, &used)
+        lay_out_range(&worker.tiles[k].rows, &job.rows, memory, &used)
+        lay_out_range(&worker.tiles[k].sheets, &job.sheets, memory, &used)
+    for k in range(1 + job.is_pipelined):
+        set_grid(
+            &worker.strips[k].items,
+            <char*>carve(memory, &used, buffer_bytes),
+            <int64_t*>carve(memory, &used, 8 * rows),
+            NULL,
+        )
+    worker.carries = <Carry*>carve(memory, &used, carry_count(job) * sizeof(Carry))
+    if job.conversion.count and (job.streams or job.scatters):
+        worker.converted = <char*>carve(
+            memory, &used, 2 * STREAMED_BYTES if job.streams else job.columns.room * job.target_item
+        )
+    if job.factor_kind == FACTOR_EACH:
+        factor_bytes = job.columns.room * job.run * job.factors[0].conversion.target_size
+        factor_bytes *= job.strip_rows if job.joins_rows else 1
+    for k in range(2 if job.factor_kind else 0):
+        worker.factors[k].values = <char*>carve(memory, &used, factor_bytes)
+        worker.factors[k].base = NULL
+    if job.mover == SHUFFLE:
+        worker.pattern = job.pattern
+        if farthest_in_source(&job.columns) == LISTED:
+            worker.pattern.windows = <int64_t*>carve(memory, &used, 8 * window_count(job))
+    return used
+
+
+cdef void start_worker(Worker* worker, const Task* task, int seat) noexcept nogil:
+    cdef const Job* job = task.job
+    cdef int64_t k, strip
+    worker.job, worker.task = job, task
+    worker.moving, worker.waiting = &worker.strips[0], &worker.strips[1]
+    worker.waiting.rows = worker.waiting.finished = 0
+    memset(&worker.ahead, 0, sizeof(Prefetch))
+    lay_out_worker(worker, job, task.scratch + seat * job.scratch_bytes)
+    for strip in range(1 + job.is_pipelined):
+        for k in range(buffer_row_count(job)):
+            (<int64_t*>worker.strips[strip].items.rows)[k] = k * job.strip_pitch
+    for k in range(carry_count(job)):
+        worker.carries[k].end = NULL
+    if job.mover == SHUFFLE and worker.pattern.windows != job.pattern.windows:
+        relocate_windows(worker.pattern.windows, job, task.operands.listed[SOURCE])
+
+
+cdef void find_range(
+    Range* part, const Dimension* dimension, const Operands* operands, int64_t tile, int64_t early
+) noexcept nogil:
+    cdef const Axis* slowest = &dimension.axes[dimension.rank - 1]
+    cdef int64_t start = max(0, tile * dimension.tile - early), stop = dimension.size
+    cdef int64_t steps, phase = 0, count
+    cdef bint is_stale
+    if tile + 1 < dimension.tiles:
+        stop = max((tile + 1) * dimension.tile - early, dimension.least)
+    steps = part.start = start = min(start, dimension.size - dimension.least)
+    count = part.count = stop - start
+    if dimension.period > 1:
+        steps, phase = start // dimension.period, start % dimension.period
+    is_stale = phase != part.tabled_phase or count > part.tabled_count
+    if is_stale:
+        part.tabled_phase, part.tabled_count = phase, count
+    for k in range(OPERANDS):
+        part.shift[k] = 0 if slowest.stride[k] == LISTED else steps * slowest.stride[k]
+        if not dimension.is_tabled[k]:
+            continue
+        part.offsets[k] = part.tables[k]
+        if slowest.stride[k] == LISTED and dimension.rank == 1:
+            part.offsets[k] = operands.listed[k] + start
+        elif slowest.stride[k] == LISTED or is_stale:
+            list_offsets(
+                part.tables[k], dimension.axes, dimension.rank, k, operands.listed[k],
+                start if slowest.stride[k] == LISTED else phase, count,
+            )
+
+
+cdef void find_tile(Tile* tile, const Task* task, int64_t number) noexcept nogil:
+    cdef const Job* job = task.job
+    cdef int64_t band = number // job.columns.tiles
+    find_range(
+        &tile.columns, &job.columns, &task.operands, number % job.columns.tiles, task.early_columns
+    )
+    find_range(&tile.rows, &job.rows, &task.operands, band % job.rows.tiles, task.early_rows)
+    find_range(&tile.sheets, &job.sheets, &task.operands, band // job.rows.tiles, 0)
+
+
+cdef inline char* sheet_base(
+    const Task* task, const Tile* tile, int64_t sheet, int operand
+) noexcept nogil:
+    cdef int64_t shift = tile.sheets.shift[operand] + tile.rows.shift[operand]
+    return task.operands.base[operand] + shift + tile.sheets.offsets[operand][sheet]
+
+
+cdef inline void find_grid(
+    Grid* grid, const Task* task, const Tile* tile, int64_t sheet, int operand, int64_t dense_item
+) noexcept nogil:
+    """``dense_item`` is the distance between columns if they are adjacent, else 0."""
+    cdef int64_t shift = tile.columns.shift[operand]
+    if dense_item and tile.columns.offsets[operand] == NULL:
+        shift = tile.columns.start * dense_item
+    set_grid(
+        grid,
+        sheet_base(task, tile, sheet, operand) + shift,
+        tile.rows.offsets[operand],
+        tile.columns.offsets[operand],
+    )
+
+
+cdef inline void set_grid(
+    Grid* grid, char* base, const int64_t* rows, const int64_t* columns
+) noexcept nogil:
+    # Structs on this path are never copied whole: a wide load of fields that were just stored one
+    # by one has to wait for every earlier store, and streaming stores are slow to leave.
+    grid.base, grid.rows, grid.columns = base, rows, columns
