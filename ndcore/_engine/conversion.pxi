@@ -92,6 +92,9 @@ cdef void add_value_passes(
     elif is_half(number):
         add_pass(conversion, kernels.to_float[False][NO_FACTORS][number])
         number = FLOAT32
+    if factors == ONE_FACTOR and number == working == FLOAT32 and is_integer(target.number):
+        add_pass(conversion, kernels.scale_to_integer[nearest][target.number])
+        return
     if factors != NO_FACTORS:
         add_pass(conversion, kernels.to_float[working == FLOAT64][factors][number])
         number = working

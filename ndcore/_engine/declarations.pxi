@@ -46,6 +46,7 @@ cdef extern from "kernels.h" nogil:
         Pass* to_boolean
         Pass*** to_float
         Pass*** from_float
+        Pass** scale_to_integer
         Pass* round_to_odd
 
     const Kernels* ndcore_kernels(int level)

@@ -37,6 +37,23 @@ cdef inline void fetch_ragged_ends(const Job* job, const Strip* strip, int64_t r
         prefetch_line(end)
 
 
+cdef inline int64_t find_factors(
+    const char** factors, Worker* worker, const Tile* tile, int64_t sheet, int64_t row,
+    int64_t elements,
+) noexcept nogil:
+    """A row's scale and offset. Returns the distance from one element's to the next one's."""
+    cdef const Job* job = worker.job
+    cdef int k
+    factors[0] = factors[1] = NULL
+    for k in range(SCALE, OPERANDS if job.factor_kind else SCALE):
+        factors[k - SCALE] = factor_row(
+            job, k, &worker.factors[k - SCALE],
+            sheet_base(worker.task, tile, sheet, k) + tile.rows.offsets[k][row],
+            tile.columns.start * job.run, elements,
+        )
+    return job.factors[0].conversion.target_size if job.factor_kind == FACTOR_EACH else 0
+
+
 cdef void finish_row(
     Worker* worker, const Strip* strip, int64_t row, char* items, int64_t count
 ) noexcept nogil:
@@ -47,8 +64,7 @@ cdef void finish_row(
     cdef Grid converted, target
     cdef char* written = strip.target.base + strip.target.rows[row]
     cdef Carry* carry = worker.carries + (row if job.carries_by_row else 0)
-    cdef int64_t zero = 0, elements = count * job.run, factor_stride = 0
-    cdef int k
+    cdef int64_t zero = 0, elements = count * job.run, factor_stride
     if job.streams and not job.joins_rows and row + ROWS_AHEAD < tile.rows.count:
         fetch_ragged_ends(job, strip, row + ROWS_AHEAD)
     if not job.conversion.count:
@@ -57,15 +73,7 @@ cdef void finish_row(
         else:
             kernels.move_run(written, items, count * job.item, &worker.ahead)
         return
-    factors[0] = factors[1] = NULL
-    for k in range(SCALE, OPERANDS if job.factor_kind else SCALE):
-        factors[k - SCALE] = factor_row(
-            job, k, &worker.factors[k - SCALE],
-            sheet_base(worker.task, tile, strip.sheet, k) + tile.rows.offsets[k][row],
-            tile.columns.start * job.run, elements,
-        )
-    if job.factor_kind == FACTOR_EACH:
-        factor_stride = job.factors[0].conversion.target_size
+    factor_stride = find_factors(factors, worker, tile, strip.sheet, row, elements)
     if job.streams:
         stream_converted(
             worker, carry, written, items, elements, factors[0], factors[1], factor_stride
@@ -94,3 +102,28 @@ cdef void finish_rows(Worker* worker, Strip* strip, int64_t stop) noexcept nogil
             together * strip.tile.columns.count,
         )
         strip.finished += together
+
+
+cdef void weave_sheet(Worker* worker, const Tile* tile, int64_t sheet) noexcept nogil:
+    cdef const Job* job = worker.job
+    cdef char* planes = worker.moving.items.base
+    cdef int64_t row, factor_stride, zero = 0, columns = tile.columns.count
+    cdef const char* factors[2]
+    cdef Grid source, target, woven
+    find_grid(&source, worker.task, tile, sheet, SOURCE, 0)
+    find_grid(&target, worker.task, tile, sheet, TARGET, 0)
+    for row in range(tile.rows.count):
+        factor_stride = find_factors(factors, worker, tile, sheet, row, columns * job.run)
+        if job.lookahead:
+            prefetch_lines(&worker.ahead, columns * (job.item - job.target_item) // LINE + 1)
+        convert_run(
+            &job.conversion, planes + row * PLANE_PITCH, source.base + source.rows[row],
+            columns * job.run, factors[0], factors[1], factor_stride,
+        )
+    set_grid(&woven, worker.converted if job.streams else target.base, &zero, NULL)
+    shuffle_columns(worker, &woven, planes, columns)
+    if job.streams:
+        job.kernels.stream_run(
+            target.base, woven.base, tile.rows.count * columns * job.target_item, &worker.ahead,
+            worker.carries,
+        )

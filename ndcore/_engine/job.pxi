@@ -12,8 +12,9 @@ cdef enum Mover:
     TABLE
     TRANSPOSE
     SHUFFLE
+    WEAVE  # rows are planes, which shrink by conversion first and are then shuffled together
 
-cdef tuple MOVER_NAMES = ("plain", "runs", "strided", "table", "transpose", "shuffle")
+cdef tuple MOVER_NAMES = ("plain", "runs", "strided", "table", "transpose", "shuffle", "weave")
 
 cdef enum Lookahead:
     NO_LOOKAHEAD
@@ -87,7 +88,7 @@ cdef str describe_job(const Job* job):
     words = [f"{MOVER_NAMES[job.mover]} of {job.item}-byte items"]
     if job.mover != PLAIN:
         words.append(f"tiles of {job.sheets.tile}x{job.rows.tile}x{job.columns.tile}")
-    if job.mover == SHUFFLE:
+    if job.mover in (SHUFFLE, WEAVE):
         words.append(f"{job.pattern.terms} terms")
     if job.conversion.count:
         words.append(f"{job.conversion.count} passes")

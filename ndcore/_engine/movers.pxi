@@ -6,15 +6,18 @@ cdef void look_ahead(Worker* worker, const Tile* tile, int64_t sheet) noexcept n
     cdef const Job* job = worker.job
     cdef Grid source
     cdef Prefetch* ahead = &worker.ahead
-    cdef int64_t first = 0, last, count
+    cdef int64_t first = 0, last, count, stride = job.columns.axes[0].stride[SOURCE]
     find_grid(&source, worker.task, tile, sheet, SOURCE, 0)
     if job.lookahead == DOWN_COLUMNS:
         first, last = source.rows[0], source.rows[tile.rows.count - 1]
         if llabs(last - first) > tile.rows.count * max(<int64_t>LINE, 2 * job.item):
             last = first
         ahead.runs, count = source.columns, tile.columns.count
+        if job.columns.rank == 1 and 0 < stride <= last - first + job.item + LINE // 2:
+            # The runs touch, so they are one.
+            last, count = last + (count - 1) * stride, 1
     else:
-        last = (tile.columns.count - 1) * job.columns.axes[0].stride[SOURCE]
+        last = (tile.columns.count - 1) * stride
         ahead.runs, count = source.rows, tile.rows.count
     ahead.runs_end = ahead.runs + count
     ahead.base = <uintptr_t>source.base + min(first, last)
@@ -25,14 +28,18 @@ cdef void look_ahead(Worker* worker, const Tile* tile, int64_t sheet) noexcept n
 cdef void shuffle_columns(
     Worker* worker, const Grid* target, const char* source, int64_t columns
 ) noexcept nogil:
-    cdef const Job* job = worker.job
+    """What is left after the whole repeats is covered by one that overlaps them."""
     cdef const Shuffle* pattern = &worker.pattern
-    cdef int64_t done
-    job.kernels.shuffle(pattern, target.base, target.rows, source, columns // job.repeat_columns)
-    if columns % job.repeat_columns:
-        done = columns - job.repeat_columns
-        source += done // job.columns.period * job.columns.axes[job.columns.rank - 1].stride[SOURCE]
-        job.kernels.shuffle(pattern, target.base + done * job.item, target.rows, source, 1)
+    cdef int64_t each = worker.job.repeat_columns, last = columns - each
+    worker.job.kernels.shuffle(pattern, target.base, target.rows, source, columns // each)
+    if columns % each:
+        worker.job.kernels.shuffle(
+            pattern,
+            target.base + last * pattern.target_step // each,
+            target.rows,
+            source + last * pattern.source_step // each,
+            1,
+        )
 
 
 cdef void transpose_padded(

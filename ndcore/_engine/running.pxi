@@ -2,7 +2,7 @@
 
 cdef enum:
     CLAIMS = 16  # batches of tiles for each thread
-    PIECE_BYTES = 1024  # of a strip, transposed between two bursts of streaming
+    PIECE_BYTES = 4096  # of a strip, transposed between two bursts of streaming
 
 
 cdef void transpose_beside_waiting(
@@ -43,6 +43,9 @@ cdef void run_sheet(Worker* worker, const Tile* tile, int64_t sheet) noexcept no
     cdef int64_t row = 0
     cdef Grid source, target
     cdef Strip* strip
+    if job.mover == WEAVE:
+        weave_sheet(worker, tile, sheet)
+        return
     find_grid(&source, worker.task, tile, sheet, SOURCE, job.item * (job.mover == RUNS))
     if not job.is_staged:
         find_grid(&target, worker.task, tile, sheet, TARGET, job.target_item * (not job.scatters))

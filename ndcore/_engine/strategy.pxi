@@ -3,6 +3,7 @@
 cdef enum:
     LONG_RUN_BYTES = 1024  # shorter runs are items, and are moved in tiles
     LONG_CONVERTED_RUN_BYTES = 256
+    PLANE_PITCH = 33 * 64  # in the buffer of a weave
     FEW_COLUMNS = 8  # too few for an inner loop
     PADDED_ITEMS = 5  # a side of fewer items than a square has is padded, from this many on
 
@@ -96,6 +97,12 @@ cdef int choose_mover(Job* job, Nest* nest, Axis run) except -1:
         job.mover = RUNS
         group_runs(&grouping, nest, job)
         return arrange(job, nest, run, &grouping)
+    if try_weave(job, nest):
+        job.mover = WEAVE
+        nest.axes[0], nest.axes[1] = nest.axes[1], nest.axes[0]
+        start_grouping(&grouping, nest, 1)
+        add_row_axis(&grouping, nest, 1)
+        return arrange(job, nest, run, &grouping)
     group_axes(&grouping, nest, job, True)
     can_transpose = (
         job.kernels.transpose != NULL
@@ -183,21 +190,20 @@ cdef void group_axes(
     Grouping* grouping, const Nest* nest, const Job* job, bint only_adjacent
 ) noexcept nogil:
     """Let columns and rows take axes in turn, the smaller first, until both are long enough."""
-    # Every end of a row splits a line of the target, which costs more than one of the source.
-    cdef int64_t enough_rows = 2 * tile_side(job.item), enough_columns = 32 * enough_rows
+    cdef int64_t enough = 8 * tile_side(job.item)
     cdef bint can_widen, can_deepen
     cdef int nearest
     start_grouping(grouping, nest, 1)
     while True:
         nearest = nearest_in_source(grouping, nest)
-        can_deepen = nearest >= 0 and grouping.row_count < enough_rows
+        can_deepen = nearest >= 0 and grouping.row_count < enough
         if can_deepen and only_adjacent:
             can_deepen = source_distance(&nest.axes[nearest]) == grouping.row_count * job.item
             can_deepen &= nest.axes[nearest].stride[SOURCE] > 0 or not is_listed(&nest.axes[nearest])
         can_widen = (
             grouping.columns < nest.rank
             and is_free(grouping, grouping.columns)
-            and grouping.column_count < enough_columns
+            and grouping.column_count < enough
             and (
                 is_dense(nest.axes, grouping.columns + 1, TARGET, job.target_item)
                 or (not only_adjacent and grouping.column_count < FEW_COLUMNS)
@@ -237,6 +243,30 @@ cdef bint try_shuffle(Job* job, const Nest* nest, Grouping* chosen, bint can_tra
                 chosen[0] = grouping
                 return True
     return False
+
+
+cdef bint try_weave(Job* job, const Nest* nest) except -1:
+    """A few planes that become the channels of a narrower type."""
+    cdef Block block
+    cdef Axis planes
+    if not (
+        job.kernels.shuffle != NULL
+        and job.target_item < job.item <= WIDEST
+        and nest.rank > 1
+        and nest.axes[0].extent <= MAX_SHARED
+        and nest.axes[1].stride[SOURCE] == job.item
+        and is_dense(nest.axes, 2, TARGET, job.target_item)
+    ):
+        return False
+    planes = new_axis(nest.axes[0].extent, PLANE_PITCH, 0)
+    block.item = block.step = job.target_item
+    measure_block(&block, &planes, 1, NULL, 0)
+    if not find_pattern(
+        &job.pattern, &block, nest.axes[1].extent, job.kernels.window_bytes, MAX_SHARED
+    ):
+        return False
+    job.repeat_columns = block.positions
+    return True
 
 
 cdef bint find_block(

@@ -2,14 +2,21 @@
 
 cdef enum:
     MAX_TABLE = 1024  # offsets in one range of a dimension
+    SOURCE_RUN_BYTES = 512
+    WOVEN_BYTES = 4096  # of each plane; converted, they are at most half that, and fit PLANE_PITCH
     STAGED_ROW_BYTES = 4096
     STRIP_BYTES = 8192  # a strip is this large, unless the mover needs more rows at once
     SHORT_ROW_BYTES = 256  # rows shorter than this have too few whole lines to stream
 
 
 cdef int64_t tile_side(int64_t item) noexcept nogil:
+    """Rows in a crossing tile: a long enough run of the source, and the rest for the columns."""
     cdef int64_t side = 1
-    while 8 * side * side * item <= thresholds.tile_bytes:
+    while 2 * side * item <= SOURCE_RUN_BYTES or side < FEW_COLUMNS:
+        if 4 * side * side * item > thresholds.tile_bytes:
+            break
+        side *= 2
+    while 16 * side * side * item <= thresholds.tile_bytes and item > WIDEST:
         side *= 2
     return side
 
@@ -33,14 +40,16 @@ cdef void choose_stages(Job* job) noexcept nogil:
     cdef int64_t target_bytes = row_bytes * job.rows.size * job.sheets.size
     cdef int64_t row_distance = source_distance(job.rows.axes)
     cdef int64_t column_distance = farthest_in_source(&job.columns)
-    job.scatters = not is_dense(job.columns.axes, job.columns.rank, TARGET, job.target_item)
+    job.scatters = job.mover != WEAVE and not is_dense(
+        job.columns.axes, job.columns.rank, TARGET, job.target_item
+    )
     job.crosses = job.mover == TRANSPOSE or (
         job.mover in (STRIDED, TABLE)
         and row_distance <= max(<int64_t>LINE, 2 * job.item)
         and row_distance < column_distance
     )
     job.joins_rows = (
-        job.mover not in (RUNS, SHUFFLE)
+        job.mover not in (RUNS, SHUFFLE, WEAVE)
         and not job.scatters
         and job.columns.size * job.item <= LONG_RUN_BYTES
         and is_dense(job.rows.axes, job.rows.rank, TARGET, row_bytes)
@@ -59,7 +68,7 @@ cdef void choose_stages(Job* job) noexcept nogil:
     job.is_staged = job.is_padded or job.streams or job.conversion.count
     if job.bytes < (4 * thresholds.tile_bytes if column_distance == LISTED else thresholds.stream_bytes) or ndcore_tune[4] == 1 or job.mover == SHUFFLE:
         job.lookahead = NO_LOOKAHEAD
-    elif job.crosses or (job.mover != SHUFFLE and job.mover != RUNS and job.item >= LINE // 2 and column_distance > job.item):
+    elif job.crosses or (job.mover in (STRIDED, TABLE) and job.item >= LINE // 2 and column_distance > job.item):
         job.lookahead = DOWN_COLUMNS
     elif job.columns.rank == 1 and 0 < column_distance <= max(<int64_t>LINE, job.item) and (job.streams or ndcore_tune[5]):
         job.lookahead = ALONG_ROWS
@@ -139,18 +148,27 @@ cdef void cut_wide_tiles(Job* job) noexcept nogil:
     cut(&job.rows, rows, unit_of(&job.rows, rows))
 
 
+cdef void cut_woven_tiles(Job* job) noexcept nogil:
+    cdef int64_t columns = min(WOVEN_BYTES, thresholds.tile_bytes // 8) // job.item
+    job.columns.least, job.rows.least = job.repeat_columns, job.rows.size
+    cut(&job.columns, columns - columns % job.repeat_columns, job.repeat_columns)
+    cut(&job.rows, job.rows.size, 1)
+
+
 cdef void cut_tiles(Job* job) noexcept nogil:
     cdef int64_t sheets = 1
     cdef int operand
     cdef Worker sizing
     if job.mover == TRANSPOSE:
         allow_alignment(&job.rows, 1, job.item)
-    if not job.scatters and job.mover != TABLE:
+    if not job.scatters and job.mover not in (TABLE, WEAVE):
         allow_alignment(
             &job.columns, 1 if job.mover == TRANSPOSE else job.columns.period, job.target_item
         )
     if job.crosses:
         cut_crossing_tiles(job)
+    elif job.mover == WEAVE:
+        cut_woven_tiles(job)
     else:
         cut_wide_tiles(job)
     if job.rows.tiles == job.columns.tiles == 1:
@@ -181,7 +199,9 @@ cdef void cut_strips(Job* job) noexcept nogil:
         job.strip_pitch = (ceiling(job.strip_pitch, LINE) | 1) * LINE
     job.strip_rows = max(unit, (ndcore_tune[8] or STRIP_BYTES) // job.strip_pitch // unit * unit)
     job.strip_rows = job.rows.room if job.mover == RUNS else min(job.strip_rows, job.rows.room)
-    job.is_pipelined = job.streams and job.mover == TRANSPOSE and not ndcore_tune[12]
+    if job.mover == WEAVE:
+        job.strip_rows, job.strip_pitch = job.rows.size, PLANE_PITCH
+    job.is_pipelined = job.streams and job.mover == TRANSPOSE and job.rows.tile > job.strip_rows and not job.is_padded and not ndcore_tune[12]
     job.carries_by_row = job.streams and not job.joins_rows and (job.crosses or job.mover == SHUFFLE)
 
 

@@ -88,7 +88,9 @@ cdef int64_t lay_out_worker(Worker* worker, const Job* job, char* memory) noexce
             NULL,
         )
     worker.carries = <Carry*>carve(memory, &used, carry_count(job) * sizeof(Carry))
-    if job.conversion.count and (job.streams or job.scatters):
+    if job.mover == WEAVE:
+        worker.converted = <char*>carve(memory, &used, job.streams * buffer_bytes)
+    elif job.conversion.count and (job.streams or job.scatters):
         worker.converted = <char*>carve(
             memory, &used, 2 * STREAMED_BYTES if job.streams else job.columns.room * job.target_item
         )
@@ -98,10 +100,9 @@ cdef int64_t lay_out_worker(Worker* worker, const Job* job, char* memory) noexce
     for k in range(2 if job.factor_kind else 0):
         worker.factors[k].values = <char*>carve(memory, &used, factor_bytes)
         worker.factors[k].base = NULL
-    if job.mover == SHUFFLE:
-        worker.pattern = job.pattern
-        if farthest_in_source(&job.columns) == LISTED:
-            worker.pattern.windows = <int64_t*>carve(memory, &used, 8 * window_count(job))
+    worker.pattern = job.pattern
+    if job.mover == SHUFFLE and farthest_in_source(&job.columns) == LISTED:
+        worker.pattern.windows = <int64_t*>carve(memory, &used, 8 * window_count(job))
     return used
 
 
@@ -118,7 +119,7 @@ cdef void start_worker(Worker* worker, const Task* task, int seat) noexcept nogi
             (<int64_t*>worker.strips[strip].items.rows)[k] = k * job.strip_pitch
     for k in range(carry_count(job)):
         worker.carries[k].end = NULL
-    if job.mover == SHUFFLE and worker.pattern.windows != job.pattern.windows:
+    if worker.pattern.windows != job.pattern.windows:
         relocate_windows(worker.pattern.windows, job, task.operands.listed[SOURCE])
 
 

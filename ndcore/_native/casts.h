@@ -1,5 +1,12 @@
 /* The passes from which every conversion is composed: plain loops that the compiler vectorises
- * for each instruction set, so that lanes and tails cannot disagree. */
+ * for each instruction set. */
+
+#ifdef LANES
+#include "narrowing.h"
+#define VECTORS(call) call
+#else
+#define VECTORS(call) 0
+#endif
 
 #define PASS(name) \
     static void name(char *restrict target, const char *restrict source, int64_t count, \
@@ -86,40 +93,63 @@ X(FLOAT32, float)
 
 /* ---- From floats to integers, which saturate. NaN fails every comparison, and gives 0. */
 
-#define SATURATING(NAME, Type, Float, nearest) \
-    MAP(Float##_to_##NAME, Float, Type, Float##_as_##NAME(x)) \
-    MAP(Float##_to_nearest_##NAME, Float, Type, Float##_as_##NAME(nearest(x)))
-
 /* Where both limits are floats. */
-#define CLAMPED(NAME, Type, Float, nearest, lowest) \
+#define CLAMP(NAME, Float, lowest) \
     INLINE int32_t Float##_as_##NAME(Float x) { \
         if (lowest < 0) x = x == x ? x : 0; \
         x = x > (Float)lowest ? x : (Float)lowest; \
         return (int32_t)(x < (Float)NAME##_MAX ? x : (Float)NAME##_MAX); \
-    } \
-    SATURATING(NAME, Type, Float, nearest)
+    }
 
 /* The highest value may round up, to the first float that does not fit. */
-#define COMPARED(NAME, Type, Float, nearest, lowest) \
+#define COMPARE(NAME, Type, Float, lowest) \
     INLINE Type Float##_as_##NAME(Float x) { \
         const Float low = (Float)lowest, high = (Float)NAME##_MAX; \
         const Type inside = (Type)((x > low) & (x < high) ? x : 0); \
         return x >= high ? NAME##_MAX : x <= low ? lowest : inside; \
-    } \
-    SATURATING(NAME, Type, Float, nearest)
+    }
 
-#define FROM_FLOAT(Float, nearest) \
-    CLAMPED(INT8, int8_t, Float, nearest, INT8_MIN) \
-    CLAMPED(INT16, int16_t, Float, nearest, INT16_MIN) \
-    CLAMPED(UINT8, uint8_t, Float, nearest, 0) \
-    CLAMPED(UINT16, uint16_t, Float, nearest, 0) \
-    COMPARED(INT64, int64_t, Float, nearest, INT64_MIN) \
-    COMPARED(UINT32, uint32_t, Float, nearest, 0) \
-    COMPARED(UINT64, uint64_t, Float, nearest, 0)
-FROM_FLOAT(float, rintf)
-FROM_FLOAT(double, rint)
-COMPARED(INT32, int32_t, float, rintf, INT32_MIN)
-CLAMPED(INT32, int32_t, double, rint, INT32_MIN)
+#define SATURATIONS(Float) \
+    CLAMP(INT8, Float, INT8_MIN) \
+    CLAMP(INT16, Float, INT16_MIN) \
+    CLAMP(UINT8, Float, 0) \
+    CLAMP(UINT16, Float, 0) \
+    COMPARE(INT64, int64_t, Float, INT64_MIN) \
+    COMPARE(UINT32, uint32_t, Float, 0) \
+    COMPARE(UINT64, uint64_t, Float, 0)
+SATURATIONS(float)
+SATURATIONS(double)
+COMPARE(INT32, int32_t, float, INT32_MIN)
+CLAMP(INT32, double, INT32_MIN)
+
+#define X(NAME, Type) \
+    MAP(double_to_##NAME, double, Type, double_as_##NAME(x)) \
+    MAP(double_to_nearest_##NAME, double, Type, double_as_##NAME(rint(x)))
+FOR_INTEGERS(X)
+#undef X
+
+#define X(NAME, Type) \
+    MAP(float_to_##NAME, float, Type, float_as_##NAME(x)) \
+    MAP(float_to_nearest_##NAME, float, Type, float_as_##NAME(rintf(x)))
+FOR_WIDE_INTEGERS(X)
+#undef X
+
+/* The way out for images and sound is common enough to scale and saturate in one pass. */
+#define NARROWING(name, NAME, Type, nearest, scales) \
+    PASS(name) { \
+        const float times = scales ? float_at(scale, 0) : 1, plus = scales ? float_at(offset, 0) : 0; \
+        const int64_t done = VECTORS(saturate_vectors(target, source, count, sizeof(Type), \
+                                                      (Type)-1 < 0, nearest, scales, times, plus)); \
+        EACH_ELEMENT(float, Type, done, \
+                     float_as_##NAME((x = scales ? x * times + plus : x, nearest ? rintf(x) : x))) \
+    }
+#define X(NAME, Type) \
+    NARROWING(float_to_##NAME, NAME, Type, 0, 0) \
+    NARROWING(float_to_nearest_##NAME, NAME, Type, 1, 0) \
+    NARROWING(float_scaled_to_##NAME, NAME, Type, 0, 1) \
+    NARROWING(float_scaled_to_nearest_##NAME, NAME, Type, 1, 1)
+FOR_NARROW_INTEGERS(X)
+#undef X
 
 /* ---- Rounding to odd keeps a trace of what it drops, so a second rounding acts as the only one */
 
@@ -161,21 +191,12 @@ INLINE uint32_t float16_bits(uint32_t x) {
     return (x >> 16 & 0x8000) | (size < 0x38800000 ? tiny : size < 0x47800000 ? normal : special);
 }
 
-/* Compilers do not find the instructions for these two. */
 PASS(FLOAT16_to_float) {
-    int64_t done = 0;
-#ifdef LANES
-    for (; done + VECTOR_BYTES / 4 <= count; done += VECTOR_BYTES / 4)
-        store(target + 4 * done, load_float16(source + 2 * done));
-#endif
+    const int64_t done = VECTORS(widen_float16_vectors(target, source, count));
     EACH_ELEMENT(uint16_t, uint32_t, done, widened_float16(x))
 }
 
 PASS(float_to_FLOAT16) {
-    int64_t done = 0;
-#ifdef LANES
-    for (; done + VECTOR_BYTES / 4 <= count; done += VECTOR_BYTES / 4)
-        store_float16(target + 2 * done, load(source + 4 * done));
-#endif
+    const int64_t done = VECTORS(narrow_float16_vectors(target, source, count));
     EACH_ELEMENT(uint32_t, uint16_t, done, float16_bits(x))
 }

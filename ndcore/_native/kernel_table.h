@@ -27,6 +27,10 @@
     .to_float[0][ONE_FACTOR][NAME] = NAME##_to_float_one, \
     .to_float[0][FACTOR_EACH][NAME] = NAME##_to_float_each,
 
+#define SCALED_ENTRIES(NAME, Type) \
+    .scale_to_integer[0][NAME] = float_scaled_to_##NAME, \
+    .scale_to_integer[1][NAME] = float_scaled_to_nearest_##NAME,
+
 const Kernels TABLE = {
 #ifdef LANES
     .vector_bytes = VECTOR_BYTES,
@@ -42,6 +46,7 @@ const Kernels TABLE = {
     FOR_INTEGERS(INTEGER_ENTRIES)
     FOR_C_NUMBERS(NUMBER_ENTRIES)
     FOR_NARROW_INTEGERS(NARROW_ENTRIES)
+    FOR_NARROW_INTEGERS(SCALED_ENTRIES)
     NARROW_ENTRIES(FLOAT32, float)
     .to_float[0][NO_FACTORS][FLOAT16] = FLOAT16_to_float,
     .to_float[0][NO_FACTORS][BFLOAT16] = BFLOAT16_to_float,

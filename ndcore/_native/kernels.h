@@ -100,6 +100,7 @@ typedef struct {
     Pass to_boolean[NUMBERS];             /* by source */
     Pass to_float[2][3][NUMBERS];         /* by (target is float64), Factors and source */
     Pass from_float[2][2][NUMBERS];       /* by (source is float64), (to nearest) and target */
+    Pass scale_to_integer[2][NUMBERS];    /* from float32, by (to nearest) and narrow target */
     Pass round_to_odd[NUMBERS];           /* 64-bit integers to float64, float64 to float32 */
 } Kernels;
 

@@ -6,8 +6,6 @@
  *
  * `pick` looks within a window, which is a lane except with AVX-512. */
 
-#define TIES_TO_EVEN 0
-
 #if defined(FOR_AVX512)
 
 #define LANES 4
@@ -44,12 +42,6 @@ INLINE Vector load_windows(const char *base, const int64_t *offsets) { return lo
 INLINE Vector pick(Vector v, Vector window, Vector mask) {
     return _mm512_mask_permutexvar_epi8(v, _mm512_cmpge_epi8_mask(mask, zeros()), mask, window);
 }
-INLINE Vector load_float16(const char *at) {
-    return _mm512_castps_si512(_mm512_cvtph_ps(_mm256_loadu_si256((const __m256i *)at)));
-}
-INLINE void store_float16(char *at, Vector v) {
-    _mm256_storeu_si256((__m256i *)at, _mm512_cvtps_ph(_mm512_castsi512_ps(v), TIES_TO_EVEN));
-}
 
 #elif defined(FOR_AVX2)
 
@@ -84,12 +76,6 @@ INLINE Vector load_windows(const char *base, const int64_t *offsets) {
 INLINE Vector pick(Vector v, Vector window, Vector mask) {
     return _mm256_or_si256(v, _mm256_shuffle_epi8(window, mask));
 }
-INLINE Vector load_float16(const char *at) {
-    return _mm256_castps_si256(_mm256_cvtph_ps(_mm_loadu_si128((const __m128i *)at)));
-}
-INLINE void store_float16(char *at, Vector v) {
-    _mm_storeu_si128((__m128i *)at, _mm256_cvtps_ph(_mm256_castsi256_ps(v), TIES_TO_EVEN));
-}
 
 #elif defined(FOR_NEON)
 
@@ -111,12 +97,6 @@ INLINE void exchange_lanes(Vector *v) {}
 INLINE Vector load_window(const uint8_t *at) { return load(at); }
 INLINE Vector load_windows(const char *base, const int64_t *offsets) { return load(base); }
 INLINE Vector pick(Vector v, Vector window, Vector mask) { return vqtbx1q_u8(v, window, mask); }
-INLINE Vector load_float16(const char *at) {
-    return vreinterpretq_u8_f32(vcvt_f32_f16(vreinterpret_f16_u8(vld1_u8((const uint8_t *)at))));
-}
-INLINE void store_float16(char *at, Vector v) {
-    vst1_u8((uint8_t *)at, vreinterpret_u8_f16(vcvt_f16_f32(vreinterpretq_f32_u8(v))));
-}
 
 #define ZIP(half, bits) \
     vreinterpretq_u8_u##bits( \
