@@ -1,0 +1,201 @@
+"""What is measured, beside the workloads of ``ndcore bench``."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from importlib.util import find_spec
+from typing import Any, NamedTuple
+
+import ml_dtypes
+import numpy as np
+
+import ndcore as nd
+from ndcore._cli.workloads import Workload
+
+# The same kinds of work in other shapes, dtypes and channel counts.
+OTHER_WORKLOADS = [
+    Workload("wide matrix f32", "f4", (1531, 9001), (1, 0)),
+    Workload("matrix f64", "f8", (2048, 4096), (1, 0)),
+    Workload("odd weights 16-bit", "f2", (5003, 7001), (1, 0)),
+    Workload("batch of matrices u8", "u1", (9, 3000, 2500), (0, 2, 1)),
+    Workload("volume f32", "f4", (240, 320, 155), (2, 1, 0)),
+    Workload("NHWC to NCHW f16", "f2", (16, 112, 112, 96), (0, 3, 1, 2)),
+    Workload("CHW to HWC", "u1", (3, 2160, 3840), (1, 2, 0)),
+    Workload("RGBA to planes u16", "u2", (1500, 2000, 4), (2, 0, 1)),
+    Workload("BGR to RGB f32", "f4", (1200, 1600, 3), flipped=True),
+    Workload("image transposed", "u1", (2160, 3840, 3), (1, 0, 2)),
+    Workload("patches of 16 u8", "u1", (64, 3, 28, 16, 28, 16), (0, 2, 4, 1, 3, 5)),
+    Workload("heads f16", "f2", (4, 2048, 24, 80), (0, 2, 1, 3)),
+    Workload("rank 5 f64", "f8", (20, 28, 18, 26, 22), (4, 2, 0, 3, 1)),
+    Workload("14 channels i16", "i2", (1500000, 14), (1, 0)),
+    Workload("batch of images", "u1", (32, 256, 256, 3), (0, 3, 1, 2), "float16", scale=1 / 255),
+    Workload("13 bands", "u2", (1000, 1000, 13), (2, 0, 1), "float32", per_channel=True),
+    Workload("sound out", "f4", (6, 3000000), (1, 0), "int16", scale=32767, rounding="nearest"),
+    Workload("seismic", ">f4", (6000, 1501), (1, 0), "float32"),
+]
+
+
+class Case(NamedTuple):
+    name: str
+    ours: Callable[[], Any]
+    peers: dict[str, Callable[[], Any]]
+
+
+def _values(shape: Any, dtype: Any = "f4") -> np.ndarray:
+    return np.random.default_rng(0).random(shape, "f4").astype(dtype)
+
+
+def _tensor(array: np.ndarray) -> Any:
+    import torch
+
+    if array.dtype == ml_dtypes.bfloat16:
+        return torch.from_numpy(array.view("i2")).view(torch.bfloat16)
+    return torch.from_numpy(array)
+
+
+def _case(
+    name: str,
+    arrays: list[np.ndarray],
+    ours: Callable[..., Any],
+    with_numpy: Callable[..., Any],
+    with_torch: Callable[..., Any],
+    *,
+    into: bool = True,
+) -> Case:
+    """Each function takes ``out`` and then the arrays. Where a peer has no ``out``, none has."""
+    outs = [np.ones_like(ours(None, *arrays)) if into else None for _ in range(3)]
+    peers = {"NumPy": partial(with_numpy, outs[1], *arrays)}
+    if find_spec("torch"):
+        peers["PyTorch"] = partial(with_torch, into and _tensor(outs[2]), *map(_tensor, arrays))
+    return Case(name, partial(ours, outs[0], *arrays), peers)
+
+
+def _assigned(out: np.ndarray, values: Any) -> np.ndarray:
+    np.copyto(out, values, casting="unsafe")
+    return out
+
+
+def _cast_case(source: str, target: str) -> Case:
+    return _case(
+        f"cast {source} to {target}",
+        [_values(16 << 20, source)],
+        lambda out, x: nd.cast(x, target, out=out),
+        _assigned,
+        lambda out, x: out.copy_(x),
+    )
+
+
+def _join_case(name: str, arrays: list[np.ndarray], op: str, axis: int) -> Case:
+    def with_torch(out: Any, *tensors: Any) -> Any:
+        import torch
+
+        return getattr(torch, op)(tensors, axis, out=out)
+
+    return _case(
+        name,
+        arrays,
+        lambda out, *xs: getattr(nd, op)(xs, axis, out=out),
+        lambda out, *xs: getattr(np, op)(xs, axis, out=out),
+        with_torch,
+    )
+
+
+def _torch_pad(_: Any, x: Any) -> Any:
+    import torch
+
+    return torch.nn.functional.pad(x[None], (8,) * 6, "reflect")[0]
+
+
+def _torch_gather(out: Any, x: Any, rows: Any) -> Any:
+    import torch
+
+    return torch.index_select(x, 0, rows, out=out)
+
+
+def bulk_cases() -> Iterator[Case]:
+    flat = [_values(16 << 20)]
+    yield _case(
+        "linear_copy 64 MB",
+        flat,
+        lambda out, x: nd.linear_copy(x, out=out),
+        _assigned,
+        lambda out, x: out.copy_(x),
+    )
+    yield _case(
+        "zeros_as 64 MB",
+        flat,
+        lambda out, x: nd.zeros_as(x, out=out),
+        lambda out, x: _assigned(out, 0),
+        lambda out, x: out.zero_(),
+    )
+    for half in ("float16", "bfloat16"):
+        yield _cast_case("float32", half)
+        yield _cast_case(half, "float32")
+    yield _cast_case("float64", "float32")
+    yield _cast_case("float32", "uint8")
+    frames = [(255 * _values((3, 720, 1280))).astype("u1") for _ in range(32)]
+    yield _join_case("stack 32 frames", frames, "stack", 0)
+    yield _join_case("concat 3 columns", [_values((2000000, 1)) + k for k in range(3)], "concat", 1)
+    vectors = [row.copy() for row in _values((10000, 22))]
+    yield _join_case("concat 10,000 vectors", vectors, "concat", 0)
+    volume = [_values((300, 300, 100))]
+    yield _case(
+        "pad, reflect",
+        volume,
+        lambda _, x: nd.pad(x, 8, "reflect"),
+        lambda _, x: np.pad(x, 8, "reflect"),
+        _torch_pad,
+        into=False,
+    )
+    matrix = [_values((2000, 2000))]
+    yield _case(
+        "tile 2 x 2",
+        matrix,
+        lambda _, x: nd.tile(x, (2, 2)),
+        lambda _, x: np.tile(x, (2, 2)),
+        lambda _, x: x.repeat(2, 2),
+        into=False,
+    )
+    yield _case(
+        "repeat by 2",
+        volume,
+        lambda _, x: nd.repeat(x, 2, -1),
+        lambda _, x: np.repeat(x, 2, -1),
+        lambda _, x: x.repeat_interleave(2, -1),
+        into=False,
+    )
+    yield _case(
+        "roll",
+        volume,
+        lambda _, x: nd.roll(x, (5, 7), (0, 1)),
+        lambda _, x: np.roll(x, (5, 7), (0, 1)),
+        lambda _, x: x.roll((5, 7), (0, 1)),
+        into=False,
+    )
+    yield _case(
+        "gather 20,000 rows",
+        [_values((70000, 784)), np.random.default_rng(0).integers(70000, size=20000)],
+        lambda out, x, rows: nd.gather(x, rows, out=out),
+        # Any other mode makes NumPy copy through a buffer.
+        lambda out, x, rows: np.take(x, rows, 0, out, "clip"),
+        _torch_gather,
+    )
+
+
+def small_cases() -> Iterator[Case]:
+    x, rows = _values((4, 8)), np.array([3, 1])
+    a = nd.asarray(x)
+    for name, ours, theirs in [
+        ("zeros_like", lambda: nd.zeros_like(x), lambda: np.zeros_like(x)),
+        ("shape_of", lambda: nd.shape_of(x), lambda: np.array(x.shape)),
+        ("transposed copy", lambda: nd.transpose(x), lambda: x.T.copy()),
+        ("concat", lambda: nd.concat([x, x]), lambda: np.concatenate([x, x])),
+        ("stack", lambda: nd.stack([x, x]), lambda: np.stack([x, x])),
+        ("pad", lambda: nd.pad(x, 1), lambda: np.pad(x, 1)),
+        ("tile", lambda: nd.tile(x, (2, 2)), lambda: np.tile(x, (2, 2))),
+        ("roll", lambda: nd.roll(x, 1, 1), lambda: np.roll(x, 1, 1)),
+        ("gather", lambda: nd.gather(x, rows), lambda: np.take(x, rows, 0)),
+        ("e", lambda: a.e(5), lambda: x.item(5)),
+    ]:
+        yield Case(name, ours, {"NumPy": theirs})
