@@ -35,12 +35,17 @@ cdef extern from "kernels.h" nogil:
         int64_t vector_bytes, window_bytes
         void (*move_strided)(char*, int64_t, const char*, int64_t, int64_t, int64_t) noexcept nogil
         void (*move_grid)(const Grid*, const Grid*, int64_t, int64_t, int64_t) noexcept nogil
+        bint (*add_offsets)(
+            int64_t*, const int64_t*, int64_t, int64_t, int64_t, int64_t, bint
+        ) noexcept nogil
         void (*move_run)(char*, const char*, int64_t, Prefetch*) noexcept nogil
         void (*stream_run)(char*, const char*, int64_t, Prefetch*, Carry*) noexcept nogil
         void (*transpose)(
             const Grid*, const Grid*, int64_t, int64_t, int64_t, Prefetch*
         ) noexcept nogil
-        void (*shuffle)(const Shuffle*, char*, const int64_t*, const char*, int64_t) noexcept nogil
+        void (*shuffle)(
+            const Shuffle*, char*, const int64_t*, const char*, int64_t, bint
+        ) noexcept nogil
         Pass* swap_bytes
         Pass** to_integer
         Pass* to_boolean

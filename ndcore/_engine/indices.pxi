@@ -75,17 +75,18 @@ cdef class IntegerReader:
     ) noexcept nogil:
         """Add each index times the axis's stride. False if one is out of range."""
         cdef int64_t indices[CHUNK]
-        cdef int64_t k, index, length, stride = axis.stride[SOURCE]
+        cdef int64_t k, length, stride = axis.stride[SOURCE]
         cdef int64_t wrap = 0 if self.is_unsigned else axis.extent
         while count:
             length = min(count, CHUNK)
             self.read(indices, base, start, length)
-            for k in range(length):
-                index = indices[k] + (wrap & (indices[k] >> 63))
-                if <uint64_t>index >= <uint64_t>axis.extent:
-                    fault[0] = Fault(indices[k], axis.extent, self.is_unsigned)
-                    return False
-                offsets[k] = index * stride + (0 if is_first else offsets[k])
+            if not self.conversion.kernels.add_offsets(
+                offsets, indices, length, wrap, axis.extent, stride, is_first
+            ):
+                for k in reversed(range(length)):
+                    if not -wrap <= indices[k] < axis.extent:
+                        fault[0] = Fault(indices[k], axis.extent, self.is_unsigned)
+                return False
             offsets += length
             start += length
             count -= length

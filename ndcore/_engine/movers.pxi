@@ -31,7 +31,8 @@ cdef void shuffle_columns(
     """What is left after the whole repeats is covered by one that overlaps them."""
     cdef const Shuffle* pattern = &worker.pattern
     cdef int64_t each = worker.job.repeat_columns, last = columns - each
-    worker.job.kernels.shuffle(pattern, target.base, target.rows, source, columns // each)
+    cdef bint streams = worker.job.streams and not worker.job.is_staged
+    worker.job.kernels.shuffle(pattern, target.base, target.rows, source, columns // each, streams)
     if columns % each:
         worker.job.kernels.shuffle(
             pattern,
@@ -39,28 +40,51 @@ cdef void shuffle_columns(
             target.rows,
             source + last * pattern.source_step // each,
             1,
+            False,
         )
 
 
-cdef void transpose_padded(
+cdef void transpose_narrow(
     const Job* job, const Grid* strip, const Grid* source, int64_t rows, int64_t columns
 ) noexcept nogil:
-    """Transpose whole squares. What is surplus lands in spare rows, or is written over."""
+    """With too few columns, the last is repeated. The surplus of a row lands on the next one."""
     cdef int64_t padded[SQUARE_BYTES]
-    cdef int64_t k, whole, side = SQUARE_BYTES // job.item
-    cdef Grid read, written
+    cdef int64_t k, side = SQUARE_BYTES // job.item
+    cdef Grid read
+    set_grid(&read, source.base, source.rows, source.columns)
     if columns < side:
         for k in range(side):
             padded[k] = source.columns[min(k, columns - 1)]
-        set_grid(&read, source.base, source.rows, padded)
-        job.kernels.transpose(strip, &read, rows, side, job.item, NULL)
-        return
-    # Nothing need follow the last columns, so reading past them could fault.
-    whole = columns - (side - 1) // rows
-    job.kernels.transpose(strip, source, side, whole, job.item, NULL)
-    set_grid(&written, strip.base + whole * job.item, strip.rows, NULL)
-    set_grid(&read, source.base, source.rows, source.columns + whole)
-    job.kernels.move_grid(&written, &read, rows, columns - whole, job.item)
+        read.columns = padded
+    job.kernels.transpose(strip, &read, rows, max(columns, side), job.item, NULL)
+
+
+cdef void transpose_shallow(
+    const Job* job, const Grid* strip, const Grid* source, int64_t rows, int64_t columns
+) noexcept nogil:
+    """With too few rows, what follows them is read as well, and lands in the strip's spare rows."""
+    cdef char spaced[LINE * SQUARE_BYTES]
+    cdef int64_t places[LINE]
+    cdef int64_t k, count, done = 0, zero = 0, side = SQUARE_BYTES // job.item
+    cdef Grid read, written
+    if job.columns.rank == 1 and rows * job.item <= job.columns.axes[0].stride[SOURCE] <= LINE:
+        # The next columns follow closely, so only the last ones are unsafe to read past.
+        done = columns - (side - 1) // rows
+        if done < side:
+            done = 0
+        else:
+            job.kernels.transpose(strip, source, side, done, job.item, NULL)
+    for k in range(min(max(columns - done, side), LINE)):
+        places[k] = k * SQUARE_BYTES
+    while done < columns:
+        done = max(0, min(done, columns - side))
+        count = min(columns - done, LINE)
+        set_grid(&written, spaced, &zero, places)
+        set_grid(&read, source.base, source.rows, source.columns + done)
+        job.kernels.move_grid(&written, &read, 1, count, rows * job.item)
+        set_grid(&read, strip.base + done * job.item, strip.rows, NULL)
+        transpose_narrow(job, &read, &written, side, count)
+        done += count
 
 
 cdef void move_rows(
@@ -73,8 +97,10 @@ cdef void move_rows(
     cdef Prefetch* ahead = &worker.ahead if job.lookahead and not job.is_staged else NULL
     cdef Grid read, written
     cdef int64_t row
-    if job.is_padded:
-        transpose_padded(job, target, source, rows, columns)
+    if job.is_padded and rows * job.item < SQUARE_BYTES:
+        transpose_shallow(job, target, source, rows, columns)
+    elif job.is_padded:
+        transpose_narrow(job, target, source, rows, columns)
     elif job.mover == TRANSPOSE:
         kernels.transpose(target, source, rows, columns, job.item, ahead)
     elif job.mover == SHUFFLE:
@@ -85,10 +111,6 @@ cdef void move_rows(
                 target.base + target.rows[row], source.base + source.rows[row],
                 columns * job.item, &worker.ahead,
             )
-    elif walks_down_columns(job):
-        set_grid(&written, target.base, target.columns, target.rows)
-        set_grid(&read, source.base, source.columns, source.rows)
-        kernels.move_grid(&written, &read, columns, rows, job.item)
     elif job.mover == TABLE and not ahead:
         kernels.move_grid(target, source, rows, columns, job.item)
     else:

@@ -11,7 +11,7 @@ cdef void transpose_beside_waiting(
     """Transpose a strip in pieces, and finish the one before between them, so memory never idles."""
     cdef const Job* job = worker.job
     cdef int64_t columns = strip.tile.columns.count, done = 0
-    cdef int64_t width = rounded_up(ceiling(ndcore_tune[13] or PIECE_BYTES, strip.rows), LINE) // job.item
+    cdef int64_t width = rounded_up(ceiling(PIECE_BYTES, strip.rows * job.item), line_items(job.item))
     cdef int64_t count
     cdef Grid written, read
     while done < columns:

@@ -2,6 +2,7 @@
 
 cdef enum:
     REPEAT_WINDOW = 16384  # positions of a Repeat's result that are listed at a time
+    SURPLUS_ENTRIES = 4
 
 cdef double NEUTRAL_FACTORS[2]
 NEUTRAL_FACTORS[:] = [1.0, -0.0]  # which change no value, not even the sign of a zero
@@ -357,7 +358,7 @@ cdef class RepeatStep(Step):
         self.count_shift = counts.offset
         self.length = target.shape[axis]
         self.window = min(self.length, REPEAT_WINDOW)
-        self.table_entries = self.counts.walk.size + self.window
+        self.table_entries = self.counts.walk.size + self.window + SURPLUS_ENTRIES
         if self.is_empty or 0 in source.shape:
             self.is_empty = True
             return
@@ -393,8 +394,11 @@ cdef class RepeatStep(Step):
             while filled < self.window:
                 taken = min(counts[position], self.window - filled)
                 offset = self.counted.offset_of(position)
-                for k in range(filled, filled + taken):
-                    offsets[k] = offset
+                # Most counts are small, and a loop of unknown length would be mispredicted.
+                for k in range(SURPLUS_ENTRIES):
+                    offsets[filled + k] = offset
+                for k in range(SURPLUS_ENTRIES, taken):
+                    offsets[filled + k] = offset
                 filled += taken
                 counts[position] -= taken
                 position += counts[position] == 0

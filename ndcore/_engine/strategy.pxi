@@ -3,8 +3,9 @@
 cdef enum:
     LONG_RUN_BYTES = 1024  # shorter runs are items, and are moved in tiles
     LONG_CONVERTED_RUN_BYTES = 256
+    MAX_PLANES = 8
     PLANE_PITCH = 33 * 64  # in the buffer of a weave
-    FEW_COLUMNS = 8  # too few for an inner loop
+    LONG_ROW = 64  # items, over which the cost of starting a row is spread thinly enough
     PADDED_ITEMS = 5  # a side of fewer items than a square has is padded, from this many on
 
 cdef struct Grouping:
@@ -106,9 +107,9 @@ cdef int choose_mover(Job* job, Nest* nest, Axis run) except -1:
     group_axes(&grouping, nest, job, True)
     can_transpose = (
         job.kernels.transpose != NULL
-        and job.item in (1, 2, 4, 8)
+        and job.item in (1, 2, 3, 4, 8, 16)
         and nest.axes[0].stride[TARGET] == job.target_item
-        and fills_squares(&grouping, nest, job.item)
+        and fills_squares(&grouping, job)
     )
     is_wide = min(grouping.column_count, grouping.row_count) > 2 * MAX_SHARED
     if not (can_transpose and is_wide and max(grouping.column_count, grouping.row_count) * job.item >= LINE) and try_shuffle(job, nest, &grouping, can_transpose):
@@ -117,24 +118,23 @@ cdef int choose_mover(Job* job, Nest* nest, Axis run) except -1:
         job.mover = TRANSPOSE
     else:
         group_axes(&grouping, nest, job, False)
-        job.mover = TABLE
-        if grouping.columns == 1 and not is_listed(nest.axes):
-            if grouping.column_count >= FEW_COLUMNS:
-                job.mover = STRIDED
+        job.mover = STRIDED if grouping.columns == 1 and not is_listed(nest.axes) else TABLE
     return arrange(job, nest, run, &grouping)
 
 
-cdef bint fills_squares(const Grouping* grouping, const Nest* nest, int64_t item) noexcept nogil:
-    cdef int64_t side = SQUARE_BYTES // item
-    if grouping.row_count >= side:
-        return grouping.column_count >= min(side, PADDED_ITEMS)
-    # Padding the rows reads past them, into the next columns.
-    return (
-        grouping.row_count >= PADDED_ITEMS
-        and grouping.column_count >= LINE
-        and grouping.columns == 1
-        and grouping.row_count * item <= nest.axes[0].stride[SOURCE] <= LINE
-    )
+cdef inline int64_t square_side(int64_t item) noexcept nogil:
+    """The fewest rows and columns that the transpose takes."""
+    return 8 if item == 3 else SQUARE_BYTES // item
+
+
+cdef bint fills_squares(const Grouping* grouping, const Job* job) noexcept nogil:
+    cdef int64_t shorter = min(grouping.row_count, grouping.column_count)
+    cdef int64_t side = square_side(job.item), sheet = grouping.row_count * grouping.column_count
+    if job.item == 3:
+        return shorter >= side and grouping.column_count >= LONG_ROW
+    if shorter >= side:
+        return shorter > 1 and sheet >= (2 * LONG_ROW if job.conversion.count else LONG_ROW // 2)
+    return shorter >= PADDED_ITEMS and sheet >= 2 * LONG_ROW
 
 
 cdef void start_grouping(Grouping* grouping, const Nest* nest, int columns) noexcept nogil:
@@ -186,30 +186,44 @@ cdef int nearest_in_source(const Grouping* grouping, const Nest* nest) noexcept 
     return nearest
 
 
+cdef bint continues_rows(const Axis* axis, const Grouping* grouping, int64_t item) noexcept nogil:
+    """An axis that runs backwards will be flipped, which a listed one cannot be."""
+    return source_distance(axis) == grouping.row_count * item and (
+        axis.stride[SOURCE] > 0 or not is_listed(axis)
+    )
+
+
 cdef void group_axes(
     Grouping* grouping, const Nest* nest, const Job* job, bint only_adjacent
 ) noexcept nogil:
     """Let columns and rows take axes in turn, the smaller first, until both are long enough."""
     cdef int64_t enough = 8 * tile_side(job.item)
-    cdef bint can_widen, can_deepen
+    cdef bint can_widen, can_deepen, is_narrow
     cdef int nearest
     start_grouping(grouping, nest, 1)
     while True:
         nearest = nearest_in_source(grouping, nest)
         can_deepen = nearest >= 0 and grouping.row_count < enough
-        if can_deepen and only_adjacent:
-            can_deepen = source_distance(&nest.axes[nearest]) == grouping.row_count * job.item
-            can_deepen &= nest.axes[nearest].stride[SOURCE] > 0 or not is_listed(&nest.axes[nearest])
+        if only_adjacent:
+            can_deepen = can_deepen and continues_rows(&nest.axes[nearest], grouping, job.item)
+            is_narrow = (
+                grouping.row_count * job.item >= SQUARE_BYTES
+                and grouping.column_count < (4 if job.conversion.count else 1) * LONG_ROW
+            )
+        else:
+            is_narrow = grouping.column_count < LONG_ROW // 2 and job.item < LINE // 2
         can_widen = (
             grouping.columns < nest.rank
             and is_free(grouping, grouping.columns)
             and grouping.column_count < enough
             and (
                 is_dense(nest.axes, grouping.columns + 1, TARGET, job.target_item)
-                or (not only_adjacent and grouping.column_count < FEW_COLUMNS)
+                or (is_narrow and not only_adjacent)
             )
         )
-        if can_deepen and (grouping.row_count <= grouping.column_count or not can_widen):
+        if can_deepen and not (
+            can_widen and (is_narrow or grouping.column_count < grouping.row_count)
+        ):
             add_row_axis(grouping, nest, nearest)
         elif can_widen:
             grouping.column_count *= nest.axes[grouping.columns].extent
@@ -253,7 +267,7 @@ cdef bint try_weave(Job* job, const Nest* nest) except -1:
         job.kernels.shuffle != NULL
         and job.target_item < job.item <= WIDEST
         and nest.rank > 1
-        and nest.axes[0].extent <= MAX_SHARED
+        and nest.axes[0].extent <= MAX_PLANES
         and nest.axes[1].stride[SOURCE] == job.item
         and is_dense(nest.axes, 2, TARGET, job.target_item)
     ):
@@ -262,7 +276,7 @@ cdef bint try_weave(Job* job, const Nest* nest) except -1:
     block.item = block.step = job.target_item
     measure_block(&block, &planes, 1, NULL, 0)
     if not find_pattern(
-        &job.pattern, &block, nest.axes[1].extent, job.kernels.window_bytes, MAX_SHARED
+        &job.pattern, &block, nest.axes[1].extent, job.kernels.window_bytes, MAX_PLANES
     ):
         return False
     job.repeat_columns = block.positions

@@ -12,7 +12,7 @@ cdef enum:
 cdef int64_t tile_side(int64_t item) noexcept nogil:
     """Rows in a crossing tile: a long enough run of the source, and the rest for the columns."""
     cdef int64_t side = 1
-    while 2 * side * item <= SOURCE_RUN_BYTES or side < FEW_COLUMNS:
+    while 2 * side * item <= SOURCE_RUN_BYTES or side < 8:
         if 4 * side * side * item > thresholds.tile_bytes:
             break
         side *= 2
@@ -65,8 +65,10 @@ cdef void choose_stages(Job* job) noexcept nogil:
     job.is_padded = (
         job.mover == TRANSPOSE and min(job.rows.size, job.columns.size) * job.item < SQUARE_BYTES
     )
-    job.is_staged = job.is_padded or job.streams or job.conversion.count
-    if job.bytes < (4 * thresholds.tile_bytes if column_distance == LISTED else thresholds.stream_bytes) or ndcore_tune[4] == 1 or job.mover == SHUFFLE:
+    job.is_staged = job.is_padded or job.conversion.count or (
+        job.streams and not (job.mover == SHUFFLE and job.pattern.groups == 1 and not ndcore_tune[0])
+    )
+    if job.bytes < (thresholds.stream_bytes // 4 if column_distance == LISTED else thresholds.stream_bytes) or ndcore_tune[4] == 1 or job.mover == SHUFFLE:
         job.lookahead = NO_LOOKAHEAD
     elif job.crosses or (job.mover in (STRIDED, TABLE) and job.item >= LINE // 2 and column_distance > job.item):
         job.lookahead = DOWN_COLUMNS
@@ -108,13 +110,16 @@ cdef void cut_crossing_tiles(Job* job) noexcept nogil:
     cdef int64_t columns, unit = line_items(job.item) if job.mover == TRANSPOSE else 1
     if ndcore_tune[6]:
         rows = ndcore_tune[6] // job.item
-    cut(&job.rows, min(rows, MAX_TABLE), unit)
-    columns = min(items // job.rows.tile, widest, MAX_TABLE)
+    columns = min(items // min(rows, job.rows.size), widest, MAX_TABLE)
     if job.joins_rows:
         columns = job.columns.size
+    elif columns < job.columns.size <= min(2 * columns, widest, MAX_TABLE):
+        # Whole rows of the target have fewer ragged ends.
+        columns, rows = job.columns.size, max(1, items // job.columns.size)
+    cut(&job.rows, min(rows, MAX_TABLE), unit)
     if job.mover == TRANSPOSE:
-        job.rows.least = min(job.rows.size, SQUARE_BYTES // job.item)
-        job.columns.least = min(job.columns.size, (1 + 2 * job.is_padded) * SQUARE_BYTES // job.item)
+        job.rows.least = min(job.rows.size, square_side(job.item))
+        job.columns.least = min(job.columns.size, square_side(job.item))
         cut(&job.columns, columns, max(unit, line_items(job.target_item)))
     else:
         cut(&job.columns, columns, unit_of(&job.columns, columns))
@@ -126,8 +131,9 @@ cdef void cut_wide_tiles(Job* job) noexcept nogil:
     cdef int64_t together = job.rows.size if job.mover == SHUFFLE else 1
     if job.is_staged and job.mover != RUNS:
         columns = min(columns, (ndcore_tune[7] or STRIP_BYTES) // (together * job.item))
-    elif not job.is_staged:
-        columns //= together
+    elif not job.lookahead:
+        # Nothing has to fit a cache, so there need only be enough tiles to share out.
+        columns = max(columns, min(job.bytes // 32, 8 * thresholds.tile_bytes) // widest) // together
     if job.factor_kind == FACTOR_EACH:
         columns = min(columns, STAGED_ROW_BYTES // (4 * job.run))
     if job.mover == TABLE or job.scatters or job.lookahead == DOWN_COLUMNS:
@@ -183,16 +189,14 @@ cdef void cut_tiles(Job* job) noexcept nogil:
     job.columns.is_tabled[SOURCE] = (
         job.mover in (TABLE, TRANSPOSE) or job.lookahead == DOWN_COLUMNS
     )
-    job.columns.is_tabled[TARGET] = (
-        job.scatters and (job.is_staged or job.mover == TABLE)
-    ) or walks_down_columns(job)
+    job.columns.is_tabled[TARGET] = job.scatters and (job.is_staged or job.mover == TABLE)
     job.tiles = job.sheets.tiles * job.rows.tiles * job.columns.tiles
     job.most_threads = min(job.tiles, job.bytes // max(1, thresholds.thread_bytes))
     job.scratch_bytes = lay_out_worker(&sizing, job, NULL)
 
 
 cdef void cut_strips(Job* job) noexcept nogil:
-    cdef int64_t unit = LINE // job.item if job.mover == TRANSPOSE else job.rows.least
+    cdef int64_t unit = line_items(job.item) if job.mover == TRANSPOSE else job.rows.least
     job.strip_pitch = job.columns.room * job.item
     if not job.joins_rows:
         # An odd number of lines spreads the rows over the cache's sets.
@@ -203,7 +207,3 @@ cdef void cut_strips(Job* job) noexcept nogil:
         job.strip_rows, job.strip_pitch = job.rows.size, PLANE_PITCH
     job.is_pipelined = job.streams and job.mover == TRANSPOSE and job.rows.tile > job.strip_rows and not job.is_padded and not ndcore_tune[12]
     job.carries_by_row = job.streams and not job.joins_rows and (job.crosses or job.mover == SHUFFLE)
-
-
-cdef inline bint walks_down_columns(const Job* job) noexcept nogil:
-    return job.mover == TABLE and not job.is_staged and job.columns.size < FEW_COLUMNS

@@ -47,7 +47,7 @@ cdef inline int slots_for(const Job* job) noexcept nogil:
 
 
 cdef inline int64_t carry_count(const Job* job) noexcept nogil:
-    return job.streams * (job.rows.room if job.carries_by_row else 1)
+    return job.streams * job.is_staged * (job.rows.room if job.carries_by_row else 1)
 
 
 cdef inline int64_t buffer_row_count(const Job* job) noexcept nogil:

@@ -93,61 +93,74 @@ X(FLOAT32, float)
 
 /* ---- From floats to integers, which saturate. NaN fails every comparison, and gives 0. */
 
-/* Where both limits are floats. */
-#define CLAMP(NAME, Float, lowest) \
-    INLINE int32_t Float##_as_##NAME(Float x) { \
-        if (lowest < 0) x = x == x ? x : 0; \
-        x = x > (Float)lowest ? x : (Float)lowest; \
-        return (int32_t)(x < (Float)NAME##_MAX ? x : (Float)NAME##_MAX); \
-    }
-
-/* The highest value may round up, to the first float that does not fit. */
-#define COMPARE(NAME, Type, Float, lowest) \
+#define SATURATE(NAME, Type, Float, lowest) \
     INLINE Type Float##_as_##NAME(Float x) { \
-        const Float low = (Float)lowest, high = (Float)NAME##_MAX; \
-        const Type inside = (Type)((x > low) & (x < high) ? x : 0); \
-        return x >= high ? NAME##_MAX : x <= low ? lowest : inside; \
+        /* The highest value may round up, to the first float that does not fit. */ \
+        if (LIKELY(x > (Float)lowest && x < (Float)NAME##_MAX)) return (Type)x; \
+        return x > 0 ? NAME##_MAX : x < 0 ? lowest : 0; \
     }
 
 #define SATURATIONS(Float) \
-    CLAMP(INT8, Float, INT8_MIN) \
-    CLAMP(INT16, Float, INT16_MIN) \
-    CLAMP(UINT8, Float, 0) \
-    CLAMP(UINT16, Float, 0) \
-    COMPARE(INT64, int64_t, Float, INT64_MIN) \
-    COMPARE(UINT32, uint32_t, Float, 0) \
-    COMPARE(UINT64, uint64_t, Float, 0)
+    SATURATE(INT8, int8_t, Float, INT8_MIN) \
+    SATURATE(INT16, int16_t, Float, INT16_MIN) \
+    SATURATE(INT32, int32_t, Float, INT32_MIN) \
+    SATURATE(INT64, int64_t, Float, INT64_MIN) \
+    SATURATE(UINT8, uint8_t, Float, 0) \
+    SATURATE(UINT16, uint16_t, Float, 0) \
+    SATURATE(UINT32, uint32_t, Float, 0) \
+    SATURATE(UINT64, uint64_t, Float, 0)
 SATURATIONS(float)
 SATURATIONS(double)
-COMPARE(INT32, int32_t, float, INT32_MIN)
-CLAMP(INT32, double, INT32_MIN)
+
+/* Most CPUs convert vectors to int32 only, and most blocks of values fit one. */
+#define WIDENING(name, NAME, Type, Float, round) \
+    PASS(name) { \
+        const int64_t total = count; \
+        for (int64_t first = 0; first < total; first = count) { \
+            int is_large = 0; \
+            count = total - first < 256 ? total : first + 256; \
+            for (int64_t k = first; k < count; k++) { \
+                const Float x = round(Float##_at(source, k)); \
+                is_large |= !((x > ((Type)-1 < 0 ? (Float)INT32_MIN : -1)) & (x < (Float)INT32_MAX)); \
+            } \
+            if (is_large) { \
+                EACH_ELEMENT(Float, Type, first, Float##_as_##NAME(round(x))) \
+            } else { \
+                EACH_ELEMENT(Float, Type, first, (int32_t)round(x)) \
+            } \
+        } \
+    }
 
 #define X(NAME, Type) \
-    MAP(double_to_##NAME, double, Type, double_as_##NAME(x)) \
-    MAP(double_to_nearest_##NAME, double, Type, double_as_##NAME(rint(x)))
-FOR_INTEGERS(X)
+    WIDENING(float_to_##NAME, NAME, Type, float, ) \
+    WIDENING(float_to_nearest_##NAME, NAME, Type, float, rintf) \
+    WIDENING(double_to_##NAME, NAME, Type, double, ) \
+    WIDENING(double_to_nearest_##NAME, NAME, Type, double, rint)
+X(INT64, int64_t) X(UINT32, uint32_t) X(UINT64, uint64_t)
 #undef X
 
+#define NARROWING(name, NAME, Type, Float, nearest, scales) \
+    PASS(name) { \
+        const float times = scales ? float_at(scale, 0) : 1, plus = scales ? float_at(offset, 0) : 0; \
+        const int64_t done = VECTORS(saturate_vectors( \
+            target, source, count, sizeof(Float), sizeof(Type), (Type)-1 < 0, nearest, scales, \
+            times, plus)); \
+        EACH_ELEMENT(Float, Type, done, Float##_as_##NAME(( \
+            x = scales ? x * times + plus : x, nearest ? (Float)rint(x) : x))) \
+    }
+
 #define X(NAME, Type) \
-    MAP(float_to_##NAME, float, Type, float_as_##NAME(x)) \
-    MAP(float_to_nearest_##NAME, float, Type, float_as_##NAME(rintf(x)))
-FOR_WIDE_INTEGERS(X)
+    NARROWING(float_to_##NAME, NAME, Type, float, 0, 0) \
+    NARROWING(float_to_nearest_##NAME, NAME, Type, float, 1, 0) \
+    NARROWING(double_to_##NAME, NAME, Type, double, 0, 0) \
+    NARROWING(double_to_nearest_##NAME, NAME, Type, double, 1, 0)
+FOR_NARROW_INTEGERS(X) X(INT32, int32_t)
 #undef X
 
 /* The way out for images and sound is common enough to scale and saturate in one pass. */
-#define NARROWING(name, NAME, Type, nearest, scales) \
-    PASS(name) { \
-        const float times = scales ? float_at(scale, 0) : 1, plus = scales ? float_at(offset, 0) : 0; \
-        const int64_t done = VECTORS(saturate_vectors(target, source, count, sizeof(Type), \
-                                                      (Type)-1 < 0, nearest, scales, times, plus)); \
-        EACH_ELEMENT(float, Type, done, \
-                     float_as_##NAME((x = scales ? x * times + plus : x, nearest ? rintf(x) : x))) \
-    }
 #define X(NAME, Type) \
-    NARROWING(float_to_##NAME, NAME, Type, 0, 0) \
-    NARROWING(float_to_nearest_##NAME, NAME, Type, 1, 0) \
-    NARROWING(float_scaled_to_##NAME, NAME, Type, 0, 1) \
-    NARROWING(float_scaled_to_nearest_##NAME, NAME, Type, 1, 1)
+    NARROWING(float_scaled_to_##NAME, NAME, Type, float, 0, 1) \
+    NARROWING(float_scaled_to_nearest_##NAME, NAME, Type, float, 1, 1)
 FOR_NARROW_INTEGERS(X)
 #undef X
 

@@ -3,6 +3,7 @@
 #include "vectors.h"
 
 #include "casts.h"
+#include "indices.h"
 #include "moves.h"
 #ifdef LANES
 #include "shuffles.h"
@@ -34,13 +35,14 @@
 const Kernels TABLE = {
 #ifdef LANES
     .vector_bytes = VECTOR_BYTES,
-    .window_bytes = VECTOR_BYTES / WINDOWS,
+    .window_bytes = WINDOW_BYTES,
     .stream_run = stream_run,
     .transpose = transpose,
     .shuffle = shuffle,
 #endif
     .move_strided = move_strided,
     .move_grid = move_grid,
+    .add_offsets = add_offsets,
     .move_run = move_run,
     .swap_bytes = {[2] = swap2, [4] = swap4, [8] = swap8},
     FOR_INTEGERS(INTEGER_ENTRIES)

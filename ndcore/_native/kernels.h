@@ -86,6 +86,8 @@ typedef struct {
                          int64_t source_stride, int64_t count, int64_t item);
     void (*move_grid)(const Grid *target, const Grid *source, int64_t rows, int64_t columns,
                       int64_t item);
+    int (*add_offsets)(int64_t *offsets, const int64_t *indices, int64_t count, int64_t wrap,
+                       int64_t extent, int64_t stride, int is_first);
     void (*move_run)(char *target, const char *source, int64_t bytes, Prefetch *ahead);
     void (*stream_run)(char *target, const char *source, int64_t bytes, Prefetch *ahead,
                        Carry *carry);
@@ -93,7 +95,7 @@ typedef struct {
     void (*transpose)(const Grid *target, const Grid *source, int64_t rows, int64_t columns,
                       int64_t item, Prefetch *ahead);
     void (*shuffle)(const Shuffle *pattern, char *target, const int64_t *target_rows,
-                    const char *source, int64_t repeats);
+                    const char *source, int64_t repeats, int streams);
 
     Pass swap_bytes[9];                   /* by item size */
     Pass to_integer[UINT64 + 1][9];       /* by source and target size */

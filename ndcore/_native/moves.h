@@ -1,6 +1,6 @@
 /* Moving items of any size one by one, and runs of bytes a line at a time. */
 
-#define LIBRARY_BYTES 2048 /* from here on, a call of memcpy pays for itself */
+#define LIBRARY_BYTES 384 /* from here on, a call of memcpy pays for itself */
 
 INLINE void move_line(char *target, const char *source) {
 #ifdef LANES
@@ -80,6 +80,20 @@ static void move_strided(char *target, int64_t target_stride, const char *source
 #undef LOOP
 }
 
+INLINE void listed_loop(char *target, const int64_t *restrict target_offsets, const char *source,
+                        const int64_t *restrict source_offsets, int64_t count, int64_t item,
+                        int word, int is_exact, int lists_target, int lists_source) {
+#define MOVE(k) \
+    move_item(target + (lists_target ? target_offsets[k] : (k) * item), \
+              source + (lists_source ? source_offsets[k] : (k) * item), item, word, is_exact)
+    int64_t k = 0;
+    for (; word < LINE && k + 4 <= count; k += 4) {
+        UNROLLED for (int64_t next = 0; next < 4; next++) MOVE(k + next);
+    }
+    for (; k < count; k++) MOVE(k);
+#undef MOVE
+}
+
 INLINE void grid_loop(const Grid *written, const Grid *read, int64_t rows, int64_t columns,
                       int64_t item, int word, int is_exact) {
     const Grid target = {written->base, written->rows, written->columns};
@@ -88,16 +102,9 @@ INLINE void grid_loop(const Grid *written, const Grid *read, int64_t rows, int64
     for (int64_t r = 0; r < rows; r++) {
         char *to = target.base + target.rows[r];
         const char *from = source.base + source.rows[r];
-        if (!target.columns) {
-            for (int64_t c = 0; c < columns; c++)
-                move_item(to + c * item, from + source.columns[c], item, word, is_exact);
-        } else if (!source.columns) {
-            for (int64_t c = 0; c < columns; c++)
-                move_item(to + target.columns[c], from + c * item, item, word, is_exact);
-        } else {
-            for (int64_t c = 0; c < columns; c++)
-                move_item(to + target.columns[c], from + source.columns[c], item, word, is_exact);
-        }
+        if (!target.columns) listed_loop(to, NULL, from, source.columns, columns, item, word, is_exact, 0, 1);
+        else if (!source.columns) listed_loop(to, target.columns, from, NULL, columns, item, word, is_exact, 1, 0);
+        else listed_loop(to, target.columns, from, source.columns, columns, item, word, is_exact, 1, 1);
     }
 }
 

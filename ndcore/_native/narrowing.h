@@ -1,5 +1,5 @@
-/* The conversions for which compilers do not find the instructions: float16, and saturating a
- * float32 to 8 or 16 bits. Each agrees with the scalar code in casts.h that finishes its run. */
+/* The conversions for which compilers do not find the instructions: float16, and saturating
+ * floats to 8, 16 or 32 bits. Each agrees with the scalar code in casts.h that finishes its run. */
 
 #define FLOATS (VECTOR_BYTES / 4) /* in a vector */
 
@@ -18,6 +18,20 @@ INLINE void store_float16(char *at, Floats x) {
 INLINE Floats without_nan(Floats x) {
     return _mm512_maskz_mov_ps(_mm512_cmp_ps_mask(x, x, _CMP_ORD_Q), x);
 }
+INLINE Vector highest_where_too_high(Vector v, Floats x) {
+    const __mmask16 is_high = _mm512_cmp_ps_mask(x, _mm512_set1_ps(0x1p31f), _CMP_GE_OQ);
+    return _mm512_mask_set1_epi32(v, is_high, INT32_MAX);
+}
+INLINE __m256i rounded_doubles(const char *at, int nearest) {
+    const __m512d x = _mm512_loadu_pd(at);
+    const __m512d capped = _mm512_maskz_min_pd(_mm512_cmp_pd_mask(x, x, _CMP_ORD_Q), x,
+                                               _mm512_set1_pd(INT32_MAX));
+    return nearest ? _mm512_cvtpd_epi32(capped) : _mm512_cvttpd_epi32(capped);
+}
+INLINE Vector int32_from_doubles(const char *at, int nearest) {
+    return _mm512_inserti64x4(_mm512_castsi256_si512(rounded_doubles(at, nearest)),
+                              rounded_doubles(at + VECTOR_BYTES, nearest), 1);
+}
 /* Packing works within lanes; these put its pieces of 8 and of 4 bytes back in order. */
 INLINE Vector order_halves(Vector v) {
     return _mm512_permutexvar_epi64(_mm512_setr_epi64(0, 2, 4, 6, 1, 3, 5, 7), v);
@@ -35,6 +49,19 @@ INLINE void store_float16(char *at, Floats x) {
     _mm_storeu_si128((__m128i *)at, _mm256_cvtps_ph(x, TIES_TO_EVEN));
 }
 INLINE Floats without_nan(Floats x) { return _mm256_and_ps(x, _mm256_cmp_ps(x, x, _CMP_ORD_Q)); }
+INLINE Vector highest_where_too_high(Vector v, Floats x) {
+    const Floats is_high = _mm256_cmp_ps(x, _mm256_set1_ps(0x1p31f), _CMP_GE_OQ);
+    return _mm256_xor_si256(v, _mm256_castps_si256(is_high));
+}
+INLINE __m128i rounded_doubles(const char *at, int nearest) {
+    const __m256d x = _mm256_loadu_pd((const double *)at);
+    const __m256d capped = _mm256_and_pd(_mm256_cmp_pd(x, x, _CMP_ORD_Q),
+                                         _mm256_min_pd(x, _mm256_set1_pd(INT32_MAX)));
+    return nearest ? _mm256_cvtpd_epi32(capped) : _mm256_cvttpd_epi32(capped);
+}
+INLINE Vector int32_from_doubles(const char *at, int nearest) {
+    return _mm256_set_m128i(rounded_doubles(at + VECTOR_BYTES, nearest), rounded_doubles(at, nearest));
+}
 INLINE Vector order_halves(Vector v) { return _mm256_permute4x64_epi64(v, 0xD8); }
 INLINE Vector order_quarters(Vector v) {
     return _mm256_permutevar8x32_epi32(v, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
@@ -47,13 +74,17 @@ INLINE Floats scaled(Floats x, float times, float plus) {
     return X86(add_ps)(X86(mul_ps)(x, X86(set1_ps)(times)), X86(set1_ps)(plus));
 }
 
-/* 4 / size vectors as one. NaN and what is too low become the lowest int32, and saturate. */
-INLINE Vector saturated(const Floats *x, int size, int is_signed, int nearest) {
-    Vector v[4];
-    UNROLLED for (int k = 0; k < 4 / size; k++) {
-        const Floats capped = X86(min_ps)(X86(set1_ps)(65536), is_signed ? without_nan(x[k]) : x[k]);
-        v[k] = nearest ? X86(cvtps_epi32)(capped) : X86(cvttps_epi32)(capped);
-    }
+/* x86 turns NaN, and whatever does not fit, into the lowest int32. */
+INLINE Vector int32_from_floats(Floats x, int nearest, int size, int is_signed) {
+    if (is_signed) x = without_nan(x);
+    if (size < 4) x = X86(min_ps)(X86(set1_ps)(65536), x);
+    const Vector v = nearest ? X86(cvtps_epi32)(x) : X86(cvttps_epi32)(x);
+    return size < 4 ? v : highest_where_too_high(v, x);
+}
+
+/* 4 / size vectors of int32 as one. */
+INLINE Vector packed(const Vector *v, int size, int is_signed) {
+    if (size == 4) return v[0];
     if (size == 2)
         return order_halves(is_signed ? X86(packs_epi32)(v[0], v[1]) : X86(packus_epi32)(v[0], v[1]));
     const Vector low = X86(packs_epi32)(v[0], v[1]), high = X86(packs_epi32)(v[2], v[3]);
@@ -75,10 +106,24 @@ INLINE Floats scaled(Floats x, float times, float plus) {
     return vaddq_f32(vmulq_n_f32(x, times), vdupq_n_f32(plus));
 }
 
-/* 4 / size vectors as one. Arm's conversions saturate, and turn NaN into 0. */
-INLINE Vector saturated(const Floats *x, int size, int is_signed, int nearest) {
+/* Arm's conversions saturate, and turn NaN into 0. */
+INLINE Vector int32_from_floats(Floats x, int nearest, int size, int is_signed) {
+    return vreinterpretq_u8_s32(vcvtq_s32_f32(nearest ? vrndiq_f32(x) : x));
+}
+INLINE int64x2_t rounded_doubles(const char *at, int nearest) {
+    const float64x2_t x = vreinterpretq_f64_u8(load(at));
+    return vcvtq_s64_f64(nearest ? vrndiq_f64(x) : x);
+}
+INLINE Vector int32_from_doubles(const char *at, int nearest) {
+    return vreinterpretq_u8_s32(vqmovn_high_s64(vqmovn_s64(rounded_doubles(at, nearest)),
+                                                rounded_doubles(at + VECTOR_BYTES, nearest)));
+}
+
+/* 4 / size vectors of int32 as one. */
+INLINE Vector packed(const Vector *vectors, int size, int is_signed) {
+    if (size == 4) return vectors[0];
     int32x4_t v[4];
-    UNROLLED for (int k = 0; k < 4 / size; k++) v[k] = vcvtq_s32_f32(nearest ? vrndiq_f32(x[k]) : x[k]);
+    UNROLLED for (int k = 0; k < 4 / size; k++) v[k] = vreinterpretq_s32_u8(vectors[k]);
     const int16x8_t low = vqmovn_high_s32(vqmovn_s32(v[0]), v[1]);
     if (size == 2 && is_signed) return vreinterpretq_u8_s16(low);
     if (size == 2) return vreinterpretq_u8_u16(vqmovun_high_s32(vqmovun_s32(v[0]), v[1]));
@@ -103,16 +148,23 @@ INLINE int64_t narrow_float16_vectors(char *target, const char *source, int64_t 
     return count - count % FLOATS;
 }
 
-INLINE int64_t saturate_vectors(char *target, const char *source, int64_t count, int size,
-                                int is_signed, int nearest, int scales, float times, float plus) {
+INLINE int64_t saturate_vectors(char *target, const char *source, int64_t count, int source_size,
+                                int size, int is_signed, int nearest, int scales, float times,
+                                float plus) {
     const int64_t each = VECTOR_BYTES / size;
+    const int parts = 4 / size;
     for (int64_t done = 0; done + each <= count; done += each) {
-        Floats x[4];
-        UNROLLED for (int k = 0; k < 4 / size; k++) {
-            x[k] = load_floats(source + 4 * done + k * VECTOR_BYTES);
-            if (scales) x[k] = scaled(x[k], times, plus);
+        Vector v[4];
+        UNROLLED for (int k = 0; k < parts; k++) {
+            const char *at = source + (done + k * FLOATS) * source_size;
+            if (source_size == 8) {
+                v[k] = int32_from_doubles(at, nearest);
+            } else {
+                const Floats x = scales ? scaled(load_floats(at), times, plus) : load_floats(at);
+                v[k] = int32_from_floats(x, nearest, size, is_signed);
+            }
         }
-        store(target + size * done, saturated(x, size, is_signed, nearest));
+        store(target + size * done, packed(v, size, is_signed));
     }
     return count - count % each;
 }

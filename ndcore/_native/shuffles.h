@@ -1,14 +1,13 @@
 /* Running a table of byte shuffles. It interleaves, splits, reverses and repeats short axes.
  * Where a vector holds two windows, it does two repeats at once. */
 
-#define WINDOW_BYTES (VECTOR_BYTES / WINDOWS)
 extern int64_t ndcore_tune[16];
 #define PASS_BYTES (ndcore_tune[9] ? ndcore_tune[9] : 4096) /* that one group covers before the next, which finds them in the cache */
 #define AHEAD_BYTES (ndcore_tune[14] ? ndcore_tune[14] : 2048)
 
 INLINE void shuffle_group(const Shuffle *pattern, int64_t group, char *target,
                           const int64_t *target_rows, const char *source, int64_t repeats,
-                          int64_t ahead, int outputs, int terms, int is_adjacent) {
+                          int64_t ahead, int outputs, int terms, int is_adjacent, int streams) {
     const int64_t source_step = pattern->source_step, target_step = pattern->target_step;
     const int64_t source_lanes[2] = {0, repeats > 1 ? source_step : 0};
     const int64_t second_lane = repeats > 1 ? target_step : 0;
@@ -20,11 +19,14 @@ INLINE void shuffle_group(const Shuffle *pattern, int64_t group, char *target,
     UNROLLED for (int k = 0; k < outputs; k++)
         places[k] = target_rows[pattern->rows[group * outputs + k]] +
                     pattern->columns[group * outputs + k];
+    /* Only whole, aligned vectors can be streamed. */
+    UNROLLED for (int k = 0; k < outputs; k++)
+        streams &= (((uintptr_t)target + places[k]) | target_step * WINDOWS) % VECTOR_BYTES == 0;
     /* Between them, the groups prefetch every window. */
     const int64_t own_window = pattern->windows[group * terms + group % terms];
 
     for (int64_t repeat = 0; repeat < repeats; repeat += WINDOWS) {
-        if (repeat && repeat > repeats - WINDOWS) repeat = repeats - WINDOWS;
+        if (repeat && repeat > repeats - WINDOWS) repeat = repeats - WINDOWS, streams = 0;
         const char *from = source + repeat * source_step;
         char *to = target + repeat * target_step;
         Vector v[MAX_SHARED];
@@ -37,7 +39,8 @@ INLINE void shuffle_group(const Shuffle *pattern, int64_t group, char *target,
                 v[o] = pick(v[o], window, masks[o * terms + k]);
         }
         UNROLLED for (int o = 0; o < outputs; o++) {
-            if (WINDOWS == 1 || is_adjacent) store(to + places[o], v[o]);
+            if ((WINDOWS == 1 || is_adjacent) && streams) stream(to + places[o], v[o]);
+            else if (WINDOWS == 1 || is_adjacent) store(to + places[o], v[o]);
             else store_lane(to + places[o], v[o], 0);
         }
         UNROLLED for (int o = 0; o < outputs; o++) {
@@ -48,10 +51,10 @@ INLINE void shuffle_group(const Shuffle *pattern, int64_t group, char *target,
 
 static void shuffle_pass(const Shuffle *pattern, int64_t group, char *target,
                          const int64_t *target_rows, const char *source, int64_t repeats,
-                         int64_t ahead) {
+                         int64_t ahead, int streams) {
     const int is_adjacent = WINDOWS > 1 && pattern->target_step == WINDOW_BYTES && repeats > 1;
     switch (pattern->outputs * 32 + pattern->terms) {
-#define RUN(o, t, a) shuffle_group(pattern, group, target, target_rows, source, repeats, ahead, o, t, a)
+#define RUN(o, t, a) shuffle_group(pattern, group, target, target_rows, source, repeats, ahead, o, t, a, streams)
 #define WITH(o, t) case o * 32 + t: if (is_adjacent) RUN(o, t, 1); else RUN(o, t, 0); break;
 #define WITH_FOUR(o, t) WITH(o, t) WITH(o, t + 1) WITH(o, t + 2) WITH(o, t + 3)
         WITH_FOUR(1, 1) WITH_FOUR(1, 5) WITH_FOUR(1, 9) WITH_FOUR(1, 13)
@@ -63,7 +66,7 @@ static void shuffle_pass(const Shuffle *pattern, int64_t group, char *target,
 }
 
 static void shuffle(const Shuffle *pattern, char *target, const int64_t *target_rows,
-                    const char *source, int64_t repeats) {
+                    const char *source, int64_t repeats, int streams) {
     const int64_t step = pattern->source_step, distance = step < 0 ? -step : step;
     const int64_t ahead = (AHEAD_BYTES / distance + 1) * step;
     int64_t most = repeats;
@@ -71,6 +74,6 @@ static void shuffle(const Shuffle *pattern, char *target, const int64_t *target_
     for (int64_t done = 0; done < repeats; done += most) {
         for (int64_t group = 0; group < pattern->groups; group++)
             shuffle_pass(pattern, group, target + done * pattern->target_step, target_rows,
-                         source + done * step, most < repeats - done ? most : repeats - done, ahead);
+                         source + done * step, most < repeats - done ? most : repeats - done, ahead, streams);
     }
 }

@@ -10,7 +10,7 @@ enum Spread { ALONE, DOWN, ACROSS, BOTH };
  *   d0 d1 d2 d3      b2 d2 b3 d3      a3 b3 c3 d3 */
 INLINE void transpose_lanes(Vector *v, int item) {
     const int side = SQUARE_BYTES / item;
-    const int rounds = item == 1 ? 4 : item == 2 ? 3 : item == 4 ? 2 : 1;
+    const int rounds = item == 1 ? 4 : item == 2 ? 3 : item == 4 ? 2 : item == 8;
     UNROLLED for (int round = 0; round < rounds; round++) {
         Vector zipped[SQUARE_BYTES];
         UNROLLED for (int k = 0; k < side / 2; k++) {
@@ -81,9 +81,9 @@ INLINE void transpose_blocks(const Grid *target, const Grid *source, int64_t row
 
 INLINE void transpose_items(const Grid *target, const Grid *source, int64_t rows, int64_t columns,
                             Prefetch *ahead, int item) {
-    if (LANES > 1 && columns * item >= VECTOR_BYTES && rows * item >= VECTOR_BYTES && !ndcore_tune[0])
+    if (LANES > 1 && columns * item >= VECTOR_BYTES && rows * item >= VECTOR_BYTES)
         transpose_blocks(target, source, rows, columns, ahead, item, BOTH);
-    else if (LANES > 1 && columns * item >= VECTOR_BYTES && (ndcore_tune[0] == 2 || rows * item < VECTOR_BYTES))
+    else if (LANES > 1 && columns * item >= VECTOR_BYTES)
         transpose_blocks(target, source, rows, columns, ahead, item, ACROSS);
     else if (LANES > 1 && rows * item >= VECTOR_BYTES)
         transpose_blocks(target, source, rows, columns, ahead, item, DOWN);
@@ -91,10 +91,55 @@ INLINE void transpose_items(const Grid *target, const Grid *source, int64_t rows
         transpose_blocks(target, source, rows, columns, ahead, item, ALONE);
 }
 
+#define PIXEL_MARGIN ((WINDOW_BYTES / 4 + 2) / 3) /* items that the spare bytes of a store cover */
+
+/* Items of 3 bytes are widened to 4, transposed and narrowed again, in blocks of 4 rows. A lane
+ * holds 12 of their bytes, so its 4 spare ones must lie over items too: those before the block if
+ * it is loaded near the last row, and those after it, which come later, when it is stored. */
+static void transpose_pixels(const Grid *target, const Grid *source, int64_t rows, int64_t columns,
+                             Prefetch *ahead) {
+    uint8_t masks[3][VECTOR_BYTES];
+    for (int k = 0; k < VECTOR_BYTES; k++) {
+        const int lane = k % WINDOW_BYTES / 16 * 16, packed = k % WINDOW_BYTES;
+        masks[0][k] = (uint8_t)(lane + k % 16 / 4 * 3 + k % 4 % 3);
+        masks[1][k] = (uint8_t)(masks[0][k] + 4);
+        masks[2][k] = (uint8_t)((packed / 3 * 4 + packed % 3) % WINDOW_BYTES);
+    }
+    const Vector narrow = load(masks[2]);
+    const int64_t width = 4 * LANES, blocked = columns < width + PIXEL_MARGIN ? 0 : columns - PIXEL_MARGIN;
+    const int64_t *restrict offsets = source->columns;
+    for (int64_t r = 0; r < rows; r += 4) {
+        if (r > rows - 4) r = rows - 4;
+        const int is_late = r > rows - 6;
+        const Vector widen = load(masks[is_late]);
+        const char *from = source->base + source->rows[0] + 3 * r - 4 * is_late;
+        char *to[4];
+        UNROLLED for (int k = 0; k < 4; k++) to[k] = target->base + target->rows[r + k];
+        for (int64_t c = 0; c < blocked; c += width) {
+            if (c > blocked - width) c = blocked - width;
+            if (ahead) prefetch_lines(ahead, LANES);
+            Vector v[4];
+            UNROLLED for (int k = 0; k < 4; k++)
+                v[k] = pick(zeros(), load_lanes(from, offsets + c + k, 4), widen);
+            transpose_lanes(v, 4);
+            UNROLLED for (int k = 0; k < 4; k++) {
+                const Vector row = pick(zeros(), v[k], narrow);
+                if (WINDOWS == 1) store(to[k] + 3 * c, row);
+                else store_lane(to[k] + 3 * c, row, 0), store_lane(to[k] + 3 * c + 12, row, 1);
+            }
+        }
+    }
+    const Grid rest_of_target = {target->base + 3 * blocked, target->rows, NULL};
+    const Grid rest_of_source = {source->base, source->rows, offsets + blocked};
+    move_grid(&rest_of_target, &rest_of_source, rows, columns - blocked, 3);
+}
+
 static void transpose(const Grid *target, const Grid *source, int64_t rows, int64_t columns,
                       int64_t item, Prefetch *ahead) {
     if (item == 1) transpose_items(target, source, rows, columns, ahead, 1);
     else if (item == 2) transpose_items(target, source, rows, columns, ahead, 2);
     else if (item == 4) transpose_items(target, source, rows, columns, ahead, 4);
-    else transpose_items(target, source, rows, columns, ahead, 8);
+    else if (item == 8) transpose_items(target, source, rows, columns, ahead, 8);
+    else if (item == 16) transpose_items(target, source, rows, columns, ahead, 16);
+    else transpose_pixels(target, source, rows, columns, ahead);
 }

@@ -127,4 +127,5 @@ INLINE Vector zip_high(Vector a, Vector b, int item) {
 
 #ifdef LANES
 #define VECTOR_BYTES (16 * LANES)
+#define WINDOW_BYTES (VECTOR_BYTES / WINDOWS)
 #endif

@@ -58,18 +58,21 @@ def tile(x: ArrayLike, reps: Integers, *, out: ArrayLike = None) -> Any:
 
 
 def _counts(repeats: Any) -> tuple[Array | None, int]:
-    """A private copy of the counts and their sum; or None and the one count that applies to all."""
-    given = import_array(repeats)
-    counts = given.astype(INT64) if given.dtype.kind == "b" else index_array(repeats, "the counts")
+    """The counts and their sum; or None and the one count that applies to all."""
+    counts = import_array(repeats)
+    if counts.dtype.kind not in "biu":
+        counts = index_array(repeats, "the counts")
     if counts.ndim > 1:
         raise ShapeError(f"the counts must be a number or a vector, got shape {counts.shape}")
     if counts.size == 1:
         return None, int(counts.item())
-    counts = counts.astype(INT64)
-    if counts.min(initial=0) < 0:
+    # The step copies them, and checks that they still have this sum.
+    counts = counts.astype(INT64, copy=False)
+    all_bits = int(np.bitwise_or.reduce(counts))
+    if all_bits < 0:
         raise ArgumentError("the counts must be at least 0, and fit 63 bits")
-    could_wrap = int(counts.max(initial=0)) * counts.size > MAX_BYTES
-    return counts, sum(counts.tolist()) if could_wrap else int(counts.sum())
+    could_wrap = all_bits * counts.size > MAX_BYTES
+    return counts, sum(counts.tolist()) if could_wrap else int(np.add.reduce(counts))
 
 
 def _adapt_repeat(call: Invocation) -> Adapted:
