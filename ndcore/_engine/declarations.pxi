@@ -14,7 +14,7 @@ cdef extern from "kernels.h" nogil:
         const int64_t* columns
 
     ctypedef struct Shuffle:
-        int64_t groups, outputs, terms, source_step, target_step
+        int64_t groups, outputs, terms, source_step, target_step, ahead, batch
         int64_t* rows
         int64_t* columns
         int64_t* windows
@@ -65,12 +65,6 @@ cdef extern from "kernels.h" nogil:
     void flush_carry(Carry* carry)
     void finish_streaming()
     void yield_processor()
-
-cdef extern from *:
-    """
-    extern int64_t ndcore_tune[16];
-    """
-    int64_t ndcore_tune[16]
 
 cdef extern from "<fenv.h>" nogil:
     ctypedef struct fenv_t:

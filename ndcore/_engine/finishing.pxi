@@ -11,7 +11,7 @@ cdef void stream_converted(
     """In short pieces, so that the stores drain while the next is converted."""
     cdef const Conversion* conversion = &worker.job.conversion
     cdef int64_t size = conversion.target_size, source_size = conversion.source_size
-    cdef int64_t length, piece = (ndcore_tune[15] or STREAMED_BYTES) // max(size, source_size)
+    cdef int64_t length, piece = STREAMED_BYTES // max(size, source_size)
     while count:
         length = count if count < piece + piece // 2 else piece
         if source_size > size:
@@ -91,22 +91,20 @@ cdef void finish_row(
         kernels.move_grid(&target, &converted, 1, count, job.target_item)
 
 
-cdef void finish_rows(Worker* worker, Strip* strip, int64_t stop) noexcept nogil:
-    """Go on to row ``stop`` of the strip."""
-    cdef int64_t together
-    while strip.finished < stop:
-        together = stop - strip.finished if worker.job.joins_rows else 1
+cdef void finish_strip(Worker* worker, const Strip* strip) noexcept nogil:
+    cdef int64_t row, together = strip.rows - strip.finished if worker.job.joins_rows else 1
+    row = strip.finished
+    while row < strip.rows:
         finish_row(
-            worker, strip, strip.first_row + strip.finished,
-            strip.items.base + strip.items.rows[strip.finished],
+            worker, strip, strip.first_row + row, strip.items.base + strip.items.rows[row],
             together * strip.tile.columns.count,
         )
-        strip.finished += together
+        row += together
 
 
 cdef void weave_sheet(Worker* worker, const Tile* tile, int64_t sheet) noexcept nogil:
     cdef const Job* job = worker.job
-    cdef char* planes = worker.moving.items.base
+    cdef char* planes = worker.strip.items.base
     cdef int64_t row, factor_stride, zero = 0, columns = tile.columns.count
     cdef const char* factors[2]
     cdef Grid source, target, woven

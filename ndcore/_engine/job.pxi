@@ -61,7 +61,6 @@ cdef struct Job:
     bint is_padded  # a side of the transpose is shorter than a square
     bint is_staged
     bint joins_rows  # the rows are adjacent in the target, so a strip is finished as one
-    bint is_pipelined  # a strip is streamed while the next is transposed
     bint carries_by_row  # a row goes on in the next tile, not in the next row
     Lookahead lookahead
     int64_t strip_rows, strip_pitch
@@ -92,7 +91,7 @@ cdef str describe_job(const Job* job):
         words.append(f"{job.pattern.terms} terms")
     if job.conversion.count:
         words.append(f"{job.conversion.count} passes")
-    if job.is_staged:
+    if job.is_staged or job.streams:
         words.append("streamed" if job.streams else "staged")
     words += [LEVEL_NAMES[k] for k in range(LEVELS) if kernels_by_level[k] == job.kernels]
     words.append(f"threads={threads_for(job, shared_load(&thread_limit))}")

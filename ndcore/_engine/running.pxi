@@ -2,30 +2,11 @@
 
 cdef enum:
     CLAIMS = 16  # batches of tiles for each thread
-    PIECE_BYTES = 4096  # of a strip, transposed between two bursts of streaming
-
-
-cdef void transpose_beside_waiting(
-    Worker* worker, const Strip* strip, const Grid* source
-) noexcept nogil:
-    """Transpose a strip in pieces, and finish the one before between them, so memory never idles."""
-    cdef const Job* job = worker.job
-    cdef int64_t columns = strip.tile.columns.count, done = 0
-    cdef int64_t width = rounded_up(ceiling(PIECE_BYTES, strip.rows * job.item), line_items(job.item))
-    cdef int64_t count
-    cdef Grid written, read
-    while done < columns:
-        count = width if columns - done >= 2 * width else columns - done
-        set_grid(&written, strip.items.base + done * job.item, strip.items.rows, NULL)
-        set_grid(&read, source.base, source.rows, source.columns + done)
-        move_rows(worker, &written, &read, strip.rows, count)
-        done += count
-        finish_rows(worker, worker.waiting, worker.waiting.rows * done // columns)
 
 
 cdef Strip* start_strip(Worker* worker, const Tile* tile, int64_t sheet, int64_t row) noexcept nogil:
     cdef const Job* job = worker.job
-    cdef Strip* strip = worker.moving
+    cdef Strip* strip = &worker.strip
     cdef int64_t k
     strip.tile, strip.sheet = tile, sheet
     strip.first_row = min(row, tile.rows.count - job.rows.least)
@@ -55,15 +36,11 @@ cdef void run_sheet(Worker* worker, const Tile* tile, int64_t sheet) noexcept no
         strip = start_strip(worker, tile, sheet, row)
         source.rows = tile.rows.offsets[SOURCE] + strip.first_row
         row = strip.first_row + strip.rows
-        if job.is_pipelined:
-            transpose_beside_waiting(worker, strip, &source)
-            worker.moving, worker.waiting = worker.waiting, strip
-            continue
         if job.mover == RUNS:
             set_grid(&strip.items, source.base, source.rows, NULL)
         else:
             move_rows(worker, &strip.items, &source, strip.rows, tile.columns.count)
-        finish_rows(worker, strip, strip.rows)
+        finish_strip(worker, strip)
 
 
 cdef void run_tiles(Worker* worker, int64_t first, int64_t stop) noexcept nogil:
@@ -86,7 +63,6 @@ cdef void run_tiles(Worker* worker, int64_t first, int64_t stop) noexcept nogil:
         memset(&worker.ahead, 0, sizeof(Prefetch))
         if number < stop and not looks_ahead:
             find_tile(following, worker.task, number)
-    finish_rows(worker, worker.waiting, worker.waiting.rows)
 
 
 cdef void work_on(void* argument, int seat) noexcept nogil:

@@ -48,10 +48,6 @@ def set_thresholds(changes, /):
     thresholds = get_thresholds() | changes
 
 
-def tune(k, v):
-    ndcore_tune[k] = v
-
-
 cdef void detect_levels():
     # Once, because a virtual machine takes microseconds to answer for its CPU.
     for k in range(LEVELS):

@@ -5,6 +5,8 @@ cdef enum:
     MAX_STEP_BYTES = 256  # of either side along the long axis
     MAX_WINDOW_BYTES = 64
     MAX_OUTPUTS = 64  # in one repeat
+    AHEAD_BYTES = 2048
+    BATCH_BYTES = 4096  # so that each group but the first finds its windows in the first cache
     # Until a call supplies the list, entry k of a listed axis is taken to lie at k << FAR_BITS.
     FAR_BITS = 40
 
@@ -131,6 +133,8 @@ cdef bint build_pattern(
         pattern.masks = <uint8_t*>(pattern.windows + count * terms)
         pattern.groups, pattern.outputs, pattern.terms = count, outputs, terms
         pattern.source_step, pattern.target_step = block.positions * block.step, block.row_bytes
+        pattern.ahead = (AHEAD_BYTES // llabs(pattern.source_step) + 1) * pattern.source_step
+        pattern.batch = 8 + BATCH_BYTES // (total * width) // 2 * 2
         # A group that needs fewer terms than another loads its first window again, for nothing.
         memset(pattern.masks, SKIP_BYTE, total * terms * width)
         for k in range(total):

@@ -68,7 +68,7 @@ cdef bint is_tiny(const Job* job, const Nest* nest) noexcept nogil:
         moves //= nest.axes[0].extent
     elif job.conversion.count:
         moves *= job.run
-    return moves <= thresholds.plain_elements and job.bytes < thresholds.thread_bytes
+    return moves <= thresholds.plain_elements and job.bytes < 2 * thresholds.thread_bytes
 
 
 cdef int arrange_plainly(Job* job, const Nest* nest, Axis run) except -1:
@@ -93,7 +93,7 @@ cdef int arrange_plainly(Job* job, const Nest* nest, Axis run) except -1:
 
 cdef int choose_mover(Job* job, Nest* nest, Axis run) except -1:
     cdef Grouping grouping
-    cdef bint can_transpose, is_wide
+    cdef bint can_transpose
     if is_run(nest.axes, job.item, job.target_item):
         job.mover = RUNS
         group_runs(&grouping, nest, job)
@@ -111,8 +111,7 @@ cdef int choose_mover(Job* job, Nest* nest, Axis run) except -1:
         and nest.axes[0].stride[TARGET] == job.target_item
         and fills_squares(&grouping, job)
     )
-    is_wide = min(grouping.column_count, grouping.row_count) > 2 * MAX_SHARED
-    if not (can_transpose and is_wide and max(grouping.column_count, grouping.row_count) * job.item >= LINE) and try_shuffle(job, nest, &grouping, can_transpose):
+    if try_shuffle(job, nest, &grouping, can_transpose):
         job.mover = SHUFFLE
     elif can_transpose:
         job.mover = TRANSPOSE
@@ -239,12 +238,14 @@ cdef bint try_shuffle(Job* job, const Nest* nest, Grouping* chosen, bint can_tra
     cdef const Kernels* kernels
     cdef int64_t most_terms
     cdef int long_axis, narrower
+    if can_transpose and min(chosen.column_count, chosen.row_count) > 2 * MAX_SHARED:
+        return False
     for narrower in range(level, PORTABLE, -1):
         kernels = kernels_by_level[narrower]
         if kernels == NULL or (can_transpose and narrower != level):
             continue
         if can_transpose:
-            most_terms = ndcore_tune[1] or MAX_SHARED
+            most_terms = MAX_SHARED
         else:
             # Moving the items one by one costs about a load and a half for each.
             most_terms = 3 * kernels.window_bytes // (2 * job.item)
@@ -283,6 +284,13 @@ cdef bint try_weave(Job* job, const Nest* nest) except -1:
     return True
 
 
+cdef bint is_worth_starting(const Grouping* grouping, const Job* job) noexcept nogil:
+    """Whether a shuffle's sheet is long enough to beat a table, whose rows may be any length."""
+    if job.conversion.count:
+        return grouping.column_count * job.run >= 2 * min(thresholds.plain_elements, LONG_ROW)
+    return grouping.column_count * grouping.row_count >= 2 * min(thresholds.plain_elements, LONG_ROW)
+
+
 cdef bint find_block(
     Block* block, Grouping* grouping, const Job* job, const Nest* nest, int long_axis
 ) noexcept nogil:
@@ -303,7 +311,7 @@ cdef bint find_block(
         if source_distance(&nest.axes[k]) < llabs(block.step):
             rows[grouping.rows] = nest.axes[k]
             add_row_axis(grouping, nest, k)
-    if columns * grouping.row_count > MAX_BLOCK_ITEMS:
+    if columns * grouping.row_count > MAX_BLOCK_ITEMS or not is_worth_starting(grouping, job):
         return False
     for k in range(long_axis):
         if LISTED > llabs(nest.axes[k].stride[SOURCE]) > (<int64_t>1) << (FAR_BITS - 8):

@@ -60,20 +60,26 @@ cdef void choose_stages(Job* job) noexcept nogil:
         and job.kernels.vector_bytes
         and not job.scatters
         and row_bytes * (job.rows.size if job.joins_rows else 1) >= SHORT_ROW_BYTES
-        and (job.crosses or not ndcore_tune[2])
     )
     job.is_padded = (
         job.mover == TRANSPOSE and min(job.rows.size, job.columns.size) * job.item < SQUARE_BYTES
     )
+    # A shuffle that makes one pass can stream from its registers.
     job.is_staged = job.is_padded or job.conversion.count or (
-        job.streams and not (job.mover == SHUFFLE and job.pattern.groups == 1 and not ndcore_tune[0])
+        job.streams and not (job.mover == SHUFFLE and job.pattern.groups == 1)
     )
-    if job.bytes < (thresholds.stream_bytes // 4 if column_distance == LISTED else thresholds.stream_bytes) or ndcore_tune[4] == 1 or job.mover == SHUFFLE:
-        job.lookahead = NO_LOOKAHEAD
-    elif job.crosses or (job.mover in (STRIDED, TABLE) and job.item >= LINE // 2 and column_distance > job.item):
-        job.lookahead = DOWN_COLUMNS
-    elif job.columns.rank == 1 and 0 < column_distance <= max(<int64_t>LINE, job.item) and (job.streams or ndcore_tune[5]):
-        job.lookahead = ALONG_ROWS
+    job.lookahead = lookahead_for(job, column_distance)
+
+
+cdef Lookahead lookahead_for(const Job* job, int64_t column_distance) noexcept nogil:
+    # Prefetches slow a copy that is in the caches already. A shuffle makes its own.
+    if job.bytes < thresholds.stream_bytes or job.mover == SHUFFLE:
+        return NO_LOOKAHEAD
+    if job.crosses or (job.mover != RUNS and LINE // 2 <= job.item < column_distance):
+        return DOWN_COLUMNS
+    if job.columns.rank == 1 and 0 < column_distance <= max(<int64_t>LINE, job.item):
+        return ALONG_ROWS if job.streams or job.mover == WEAVE else NO_LOOKAHEAD
+    return NO_LOOKAHEAD
 
 
 cdef void cut(Dimension* dimension, int64_t wanted, int64_t unit) noexcept nogil:
@@ -108,8 +114,6 @@ cdef void cut_crossing_tiles(Job* job) noexcept nogil:
     cdef int64_t widest = max(1, STAGED_ROW_BYTES // max(job.item, job.target_item))
     cdef int64_t rows = max(tile_side(job.item), items // job.columns.size)
     cdef int64_t columns, unit = line_items(job.item) if job.mover == TRANSPOSE else 1
-    if ndcore_tune[6]:
-        rows = ndcore_tune[6] // job.item
     columns = min(items // min(rows, job.rows.size), widest, MAX_TABLE)
     if job.joins_rows:
         columns = job.columns.size
@@ -126,14 +130,14 @@ cdef void cut_crossing_tiles(Job* job) noexcept nogil:
 
 
 cdef void cut_wide_tiles(Job* job) noexcept nogil:
-    cdef int64_t rows, widest = max(job.item, job.target_item)
-    cdef int64_t columns = thresholds.tile_bytes // 4 // widest
-    cdef int64_t together = job.rows.size if job.mover == SHUFFLE else 1
+    cdef int64_t widest = max(job.item, job.target_item), tile_bytes = thresholds.tile_bytes // 4
+    cdef int64_t rows, columns, together = job.rows.size if job.mover == SHUFFLE else 1
+    if not job.lookahead:
+        # No tile has to fit a cache, so there need only be enough of them to share out.
+        tile_bytes = max(tile_bytes, min(job.bytes // 32, 8 * thresholds.tile_bytes))
+    columns = tile_bytes // (together * widest)
     if job.is_staged and job.mover != RUNS:
-        columns = min(columns, (ndcore_tune[7] or STRIP_BYTES) // (together * job.item))
-    elif not job.lookahead:
-        # Nothing has to fit a cache, so there need only be enough tiles to share out.
-        columns = max(columns, min(job.bytes // 32, 8 * thresholds.tile_bytes) // widest) // together
+        columns = min(columns, STRIP_BYTES // (together * job.item))
     if job.factor_kind == FACTOR_EACH:
         columns = min(columns, STAGED_ROW_BYTES // (4 * job.run))
     if job.mover == TABLE or job.scatters or job.lookahead == DOWN_COLUMNS:
@@ -148,7 +152,7 @@ cdef void cut_wide_tiles(Job* job) noexcept nogil:
         cut(&job.columns, columns, line_items(job.target_item))
     else:
         cut(&job.columns, columns, unit_of(&job.columns, columns))
-    rows = min(thresholds.tile_bytes // 8 // (job.columns.size * widest), MAX_TABLE // 4)
+    rows = min(tile_bytes // (job.columns.size * widest), MAX_TABLE // 4)
     if job.columns.tiles > 1:
         rows = 1
     cut(&job.rows, rows, unit_of(&job.rows, rows))
@@ -201,9 +205,8 @@ cdef void cut_strips(Job* job) noexcept nogil:
     if not job.joins_rows:
         # An odd number of lines spreads the rows over the cache's sets.
         job.strip_pitch = (ceiling(job.strip_pitch, LINE) | 1) * LINE
-    job.strip_rows = max(unit, (ndcore_tune[8] or STRIP_BYTES) // job.strip_pitch // unit * unit)
+    job.strip_rows = max(unit, STRIP_BYTES // job.strip_pitch // unit * unit)
     job.strip_rows = job.rows.room if job.mover == RUNS else min(job.strip_rows, job.rows.room)
     if job.mover == WEAVE:
         job.strip_rows, job.strip_pitch = job.rows.size, PLANE_PITCH
-    job.is_pipelined = job.streams and job.mover == TRANSPOSE and job.rows.tile > job.strip_rows and not job.is_padded and not ndcore_tune[12]
     job.carries_by_row = job.streams and not job.joins_rows and (job.crosses or job.mover == SHUFFLE)

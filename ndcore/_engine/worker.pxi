@@ -2,7 +2,6 @@
 
 cdef enum:
     STREAMED_BYTES = 2048  # are converted before they are streamed
-    TILE_SLOTS = 3  # the tile being finished, the one being moved, and the one being prefetched
 
 # One dimension's part of a tile. Position k of an operand is at shift + offsets[k].
 cdef struct Range:
@@ -18,7 +17,8 @@ cdef struct Tile:
 # Rows that are in the target's order, and have yet to reach it.
 cdef struct Strip:
     const Tile* tile
-    int64_t sheet, first_row, rows, finished
+    int64_t sheet, first_row, rows
+    int64_t finished  # rows that it shares with the strip before
     Grid items, target
 
 cdef struct Task:
@@ -31,19 +31,17 @@ cdef struct Task:
 cdef struct Worker:
     const Job* job
     const Task* task
-    Tile tiles[TILE_SLOTS]
+    Tile tiles[2]  # the second is for the next tile, while it is prefetched
     Prefetch ahead
     Shuffle pattern
     FactorRow factors[2]
-    Strip strips[2]
-    Strip* moving
-    Strip* waiting  # the one before, if the job is pipelined
+    Strip strip
     char* converted
     Carry* carries  # one for each row of a tile
 
 
 cdef inline int slots_for(const Job* job) noexcept nogil:
-    return TILE_SLOTS if job.lookahead or job.is_pipelined else 1
+    return 2 if job.lookahead else 1
 
 
 cdef inline int64_t carry_count(const Job* job) noexcept nogil:
@@ -80,13 +78,9 @@ cdef int64_t lay_out_worker(Worker* worker, const Job* job, char* memory) noexce
         lay_out_range(&worker.tiles[k].columns, &job.columns, memory, &used)
         lay_out_range(&worker.tiles[k].rows, &job.rows, memory, &used)
         lay_out_range(&worker.tiles[k].sheets, &job.sheets, memory, &used)
-    for k in range(1 + job.is_pipelined):
-        set_grid(
-            &worker.strips[k].items,
-            <char*>carve(memory, &used, buffer_bytes),
-            <int64_t*>carve(memory, &used, 8 * rows),
-            NULL,
-        )
+    worker.strip.items.base = <char*>carve(memory, &used, buffer_bytes)
+    worker.strip.items.rows = <int64_t*>carve(memory, &used, 8 * rows)
+    worker.strip.items.columns = NULL
     worker.carries = <Carry*>carve(memory, &used, carry_count(job) * sizeof(Carry))
     if job.mover == WEAVE:
         worker.converted = <char*>carve(memory, &used, job.streams * buffer_bytes)
@@ -108,15 +102,12 @@ cdef int64_t lay_out_worker(Worker* worker, const Job* job, char* memory) noexce
 
 cdef void start_worker(Worker* worker, const Task* task, int seat) noexcept nogil:
     cdef const Job* job = task.job
-    cdef int64_t k, strip
+    cdef int64_t k
     worker.job, worker.task = job, task
-    worker.moving, worker.waiting = &worker.strips[0], &worker.strips[1]
-    worker.waiting.rows = worker.waiting.finished = 0
     memset(&worker.ahead, 0, sizeof(Prefetch))
     lay_out_worker(worker, job, task.scratch + seat * job.scratch_bytes)
-    for strip in range(1 + job.is_pipelined):
-        for k in range(buffer_row_count(job)):
-            (<int64_t*>worker.strips[strip].items.rows)[k] = k * job.strip_pitch
+    for k in range(buffer_row_count(job)):
+        (<int64_t*>worker.strip.items.rows)[k] = k * job.strip_pitch
     for k in range(carry_count(job)):
         worker.carries[k].end = NULL
     if worker.pattern.windows != job.pattern.windows:

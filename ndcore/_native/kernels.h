@@ -34,6 +34,8 @@ typedef struct {
 typedef struct {
     int64_t groups, outputs, terms;
     int64_t source_step, target_step; /* from one repeat to the next */
+    int64_t ahead;                    /* from a window to the one that is prefetched */
+    int64_t batch;                    /* repeats that one group does before the next group */
     int64_t *rows, *columns;          /* [groups][outputs]: its row, and its offset in that row */
     int64_t *windows;                 /* [groups][terms]: offsets in the source */
     uint8_t *masks;                   /* [groups][outputs][terms][window_bytes] */

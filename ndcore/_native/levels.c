@@ -3,7 +3,6 @@
 #include "kernels.h"
 
 extern const Kernels ndcore_portable, ndcore_neon, ndcore_avx2, ndcore_avx512;
-int64_t ndcore_tune[16];
 
 #ifdef ON_X86
 

@@ -1,14 +1,12 @@
 /* Running a table of byte shuffles. It interleaves, splits, reverses and repeats short axes.
  * Where a vector holds two windows, it does two repeats at once. */
 
-extern int64_t ndcore_tune[16];
-#define PASS_BYTES (ndcore_tune[9] ? ndcore_tune[9] : 4096) /* that one group covers before the next, which finds them in the cache */
-#define AHEAD_BYTES (ndcore_tune[14] ? ndcore_tune[14] : 2048)
 
 INLINE void shuffle_group(const Shuffle *pattern, int64_t group, char *target,
                           const int64_t *target_rows, const char *source, int64_t repeats,
-                          int64_t ahead, int outputs, int terms, int is_adjacent, int streams) {
+                          int outputs, int terms, int is_adjacent, int streams) {
     const int64_t source_step = pattern->source_step, target_step = pattern->target_step;
+    const int64_t ahead = pattern->ahead;
     const int64_t source_lanes[2] = {0, repeats > 1 ? source_step : 0};
     const int64_t second_lane = repeats > 1 ? target_step : 0;
     Vector masks[MAX_TERMS];
@@ -51,10 +49,10 @@ INLINE void shuffle_group(const Shuffle *pattern, int64_t group, char *target,
 
 static void shuffle_pass(const Shuffle *pattern, int64_t group, char *target,
                          const int64_t *target_rows, const char *source, int64_t repeats,
-                         int64_t ahead, int streams) {
+                         int streams) {
     const int is_adjacent = WINDOWS > 1 && pattern->target_step == WINDOW_BYTES && repeats > 1;
     switch (pattern->outputs * 32 + pattern->terms) {
-#define RUN(o, t, a) shuffle_group(pattern, group, target, target_rows, source, repeats, ahead, o, t, a, streams)
+#define RUN(o, t, a) shuffle_group(pattern, group, target, target_rows, source, repeats, o, t, a, streams)
 #define WITH(o, t) case o * 32 + t: if (is_adjacent) RUN(o, t, 1); else RUN(o, t, 0); break;
 #define WITH_FOUR(o, t) WITH(o, t) WITH(o, t + 1) WITH(o, t + 2) WITH(o, t + 3)
         WITH_FOUR(1, 1) WITH_FOUR(1, 5) WITH_FOUR(1, 9) WITH_FOUR(1, 13)
@@ -67,13 +65,10 @@ static void shuffle_pass(const Shuffle *pattern, int64_t group, char *target,
 
 static void shuffle(const Shuffle *pattern, char *target, const int64_t *target_rows,
                     const char *source, int64_t repeats, int streams) {
-    const int64_t step = pattern->source_step, distance = step < 0 ? -step : step;
-    const int64_t ahead = (AHEAD_BYTES / distance + 1) * step;
-    int64_t most = repeats;
-    if (pattern->groups > 1) most = 8 + PASS_BYTES / (pattern->groups * pattern->outputs * WINDOW_BYTES) / 2 * 2;
+    const int64_t step = pattern->source_step, most = pattern->groups > 1 ? pattern->batch : repeats;
     for (int64_t done = 0; done < repeats; done += most) {
         for (int64_t group = 0; group < pattern->groups; group++)
             shuffle_pass(pattern, group, target + done * pattern->target_step, target_rows,
-                         source + done * step, most < repeats - done ? most : repeats - done, ahead, streams);
+                         source + done * step, most < repeats - done ? most : repeats - done, streams);
     }
 }

@@ -23,6 +23,8 @@ from ndcore._planning.plan import Plan
 
 __all__ = ["repeat", "tile"]
 
+_FEW_COUNTS = 64  # Python adds up this many faster than NumPy, and its sum cannot wrap
+
 
 def _adapt_tile(call: Invocation) -> Adapted:
     rank = len(call.x.shape)
@@ -68,11 +70,12 @@ def _counts(repeats: Any) -> tuple[Array | None, int]:
         return None, int(counts.item())
     # The step copies them, and checks that they still have this sum.
     counts = counts.astype(INT64, copy=False)
-    all_bits = int(np.bitwise_or.reduce(counts))
-    if all_bits < 0:
+    if counts.size > _FEW_COUNTS and 0 <= np.bitwise_or.reduce(counts) <= MAX_BYTES // counts.size:
+        return counts, int(np.add.reduce(counts))
+    listed = counts.tolist()
+    if min(listed, default=0) < 0:
         raise ArgumentError("the counts must be at least 0, and fit 63 bits")
-    could_wrap = all_bits * counts.size > MAX_BYTES
-    return counts, sum(counts.tolist()) if could_wrap else int(np.add.reduce(counts))
+    return counts, sum(listed)
 
 
 def _adapt_repeat(call: Invocation) -> Adapted:
