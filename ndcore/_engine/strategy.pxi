@@ -206,7 +206,7 @@ cdef void group_axes(
         if only_adjacent:
             can_deepen = can_deepen and continues_rows(&nest.axes[nearest], grouping, job.item)
             is_narrow = (
-                grouping.row_count * job.item >= SQUARE_BYTES
+                grouping.row_count >= max(2, square_side(job.item))
                 and grouping.column_count < (4 if job.conversion.count else 1) * LONG_ROW
             )
         else:

@@ -106,18 +106,19 @@ cdef void allow_alignment(Dimension* dimension, int64_t grain, int64_t item) noe
 
 cdef inline int64_t unit_of(const Dimension* dimension, int64_t wanted) noexcept nogil:
     # Tiles that start at the same phase of the faster axes can share their tables.
-    return dimension.period if dimension.period <= wanted else 1
+    return dimension.period if 4 * dimension.period <= wanted else 1
 
 
 cdef void cut_crossing_tiles(Job* job) noexcept nogil:
-    cdef int64_t items = max(1, thresholds.tile_bytes // max(job.item, job.target_item // 2))
+    cdef int64_t tile_bytes = thresholds.tile_bytes // (1 if job.mover == TRANSPOSE else 2)
+    cdef int64_t items = max(1, tile_bytes // max(job.item, job.target_item // 2))
     cdef int64_t widest = max(1, STAGED_ROW_BYTES // max(job.item, job.target_item))
     cdef int64_t rows = max(tile_side(job.item), items // job.columns.size)
     cdef int64_t columns, unit = line_items(job.item) if job.mover == TRANSPOSE else 1
     columns = min(items // min(rows, job.rows.size), widest, MAX_TABLE)
     if job.joins_rows:
         columns = job.columns.size
-    elif columns < job.columns.size <= min(2 * columns, widest, MAX_TABLE):
+    elif columns < job.columns.size <= min(2 * columns, MAX_TABLE):
         # Whole rows of the target have fewer ragged ends.
         columns, rows = job.columns.size, max(1, items // job.columns.size)
     cut(&job.rows, min(rows, MAX_TABLE), unit)
@@ -159,7 +160,7 @@ cdef void cut_wide_tiles(Job* job) noexcept nogil:
 
 
 cdef void cut_woven_tiles(Job* job) noexcept nogil:
-    cdef int64_t columns = min(WOVEN_BYTES, thresholds.tile_bytes // 8) // job.item
+    cdef int64_t columns = min(WOVEN_BYTES, thresholds.tile_bytes // (10 * job.rows.size)) // job.item
     job.columns.least, job.rows.least = job.repeat_columns, job.rows.size
     cut(&job.columns, columns - columns % job.repeat_columns, job.repeat_columns)
     cut(&job.rows, job.rows.size, 1)

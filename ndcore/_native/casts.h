@@ -2,7 +2,7 @@
  * for each instruction set. */
 
 #ifdef LANES
-#include "narrowing.h"
+#include "vector_casts.h"
 #define VECTORS(call) call
 #else
 #define VECTORS(call) 0
@@ -71,10 +71,11 @@ FOR_C_NUMBERS(X)
 FACTOR(float)
 FACTOR(double)
 
-#define SCALING(NAME, Type, Float) \
+#define SCALING(NAME, Type, Float, vectors) \
     PASS(NAME##_to_##Float##_one) { \
         const Float times = Float##_at(scale, 0), plus = Float##_at(offset, 0); \
-        EACH_ELEMENT(Type, Float, 0, (Float)x * times + plus) \
+        const int64_t done = vectors; \
+        EACH_ELEMENT(Type, Float, done, (Float)x * times + plus) \
     } \
     MAP(NAME##_to_##Float##_each, Type, Float, \
         (Float)x * Float##_at(scale, k) + Float##_at(offset, k))
@@ -82,14 +83,16 @@ FACTOR(double)
 #define X(NAME, Type) \
     MAP(NAME##_to_float, Type, float, x) \
     MAP(NAME##_to_double, Type, double, x) \
-    SCALING(NAME, Type, double)
+    SCALING(NAME, Type, double, 0)
 FOR_C_NUMBERS(X)
 #undef X
 
-#define X(NAME, Type) SCALING(NAME, Type, float)
+#define X(NAME, Type) \
+    SCALING(NAME, Type, float, \
+            VECTORS(scale_integer_vectors(target, source, count, sizeof(Type), (Type)-1 < 0, times, plus)))
 FOR_NARROW_INTEGERS(X)
-X(FLOAT32, float)
 #undef X
+SCALING(FLOAT32, float, float, 0)
 
 /* ---- From floats to integers, which saturate. NaN fails every comparison, and gives 0. */
 

@@ -1,11 +1,13 @@
-/* The conversions for which compilers do not find the instructions: float16, and saturating
- * floats to 8, 16 or 32 bits. Each agrees with the scalar code in casts.h that finishes its run. */
+/* The conversions for which compilers do not find the instructions: float16, narrow integers to
+ * float32, and floats to integers of up to 32 bits. Each agrees with the scalar code in casts.h
+ * that finishes its run. */
 
 #define FLOATS (VECTOR_BYTES / 4) /* in a vector */
 
 #ifdef X86
 
 #define TIES_TO_EVEN 0
+#define WIDENED(bits, v) (is_signed ? X86(cvtepi##bits##_epi32)(v) : X86(cvtepu##bits##_epi32)(v))
 
 #ifdef FOR_AVX512
 typedef __m512 Floats;
@@ -14,6 +16,10 @@ INLINE Floats load_float16(const char *at) {
 }
 INLINE void store_float16(char *at, Floats x) {
     _mm256_storeu_si256((__m256i *)at, _mm512_cvtps_ph(x, TIES_TO_EVEN));
+}
+INLINE Vector load_integers(const char *at, int size, int is_signed) {
+    if (size == 1) return WIDENED(8, _mm_loadu_si128((const __m128i *)at));
+    return WIDENED(16, _mm256_loadu_si256((const __m256i *)at));
 }
 INLINE Floats without_nan(Floats x) {
     return _mm512_maskz_mov_ps(_mm512_cmp_ps_mask(x, x, _CMP_ORD_Q), x);
@@ -48,6 +54,12 @@ INLINE Floats load_float16(const char *at) {
 INLINE void store_float16(char *at, Floats x) {
     _mm_storeu_si128((__m128i *)at, _mm256_cvtps_ph(x, TIES_TO_EVEN));
 }
+INLINE Vector load_integers(const char *at, int size, int is_signed) {
+    int64_t bytes;
+    if (size == 2) return WIDENED(16, _mm_loadu_si128((const __m128i *)at));
+    memcpy(&bytes, at, sizeof bytes);
+    return WIDENED(8, _mm_cvtsi64_si128(bytes));
+}
 INLINE Floats without_nan(Floats x) { return _mm256_and_ps(x, _mm256_cmp_ps(x, x, _CMP_ORD_Q)); }
 INLINE Vector highest_where_too_high(Vector v, Floats x) {
     const Floats is_high = _mm256_cmp_ps(x, _mm256_set1_ps(0x1p31f), _CMP_GE_OQ);
@@ -70,8 +82,12 @@ INLINE Vector order_quarters(Vector v) {
 
 INLINE Floats load_floats(const char *at) { return X86(loadu_ps)((const float *)at); }
 INLINE void store_floats(char *at, Floats x) { X86(storeu_ps)((float *)at, x); }
-INLINE Floats scaled(Floats x, float times, float plus) {
-    return X86(add_ps)(X86(mul_ps)(x, X86(set1_ps)(times)), X86(set1_ps)(plus));
+INLINE Floats floats_from_integers(const char *at, int size, int is_signed) {
+    return X86(cvtepi32_ps)(load_integers(at, size, is_signed));
+}
+INLINE Floats all_of(float x) { return X86(set1_ps)(x); }
+INLINE Floats scaled(Floats x, Floats times, Floats plus) {
+    return X86(add_ps)(X86(mul_ps)(x, times), plus);
 }
 
 /* x86 turns NaN, and whatever does not fit, into the lowest int32. */
@@ -102,8 +118,19 @@ INLINE Floats load_float16(const char *at) {
 INLINE void store_float16(char *at, Floats x) {
     vst1_u8((uint8_t *)at, vreinterpret_u8_f16(vcvt_f16_f32(x)));
 }
-INLINE Floats scaled(Floats x, float times, float plus) {
-    return vaddq_f32(vmulq_n_f32(x, times), vdupq_n_f32(plus));
+INLINE Floats floats_from_integers(const char *at, int size, int is_signed) {
+    uint64_t bytes = 0;
+    memcpy(&bytes, at, 4 * size);
+    if (is_signed) {
+        const int16x4_t v = size == 1 ? vget_low_s16(vmovl_s8(vcreate_s8(bytes))) : vcreate_s16(bytes);
+        return vcvtq_f32_s32(vmovl_s16(v));
+    }
+    const uint16x4_t v = size == 1 ? vget_low_u16(vmovl_u8(vcreate_u8(bytes))) : vcreate_u16(bytes);
+    return vcvtq_f32_u32(vmovl_u16(v));
+}
+INLINE Floats all_of(float x) { return vdupq_n_f32(x); }
+INLINE Floats scaled(Floats x, Floats times, Floats plus) {
+    return vaddq_f32(vmulq_f32(x, times), plus);
 }
 
 /* Arm's conversions saturate, and turn NaN into 0. */
@@ -148,6 +175,18 @@ INLINE int64_t narrow_float16_vectors(char *target, const char *source, int64_t 
     return count - count % FLOATS;
 }
 
+INLINE int64_t scale_integer_vectors(char *target, const char *source, int64_t count, int size,
+                                     int is_signed, float times, float plus) {
+    const int64_t each = 4 * FLOATS;
+    for (int64_t done = 0; done + each <= count; done += each) {
+        UNROLLED for (int64_t k = 0; k < each; k += FLOATS) {
+            const Floats x = floats_from_integers(source + (done + k) * size, size, is_signed);
+            store_floats(target + 4 * (done + k), scaled(x, all_of(times), all_of(plus)));
+        }
+    }
+    return count - count % each;
+}
+
 INLINE int64_t saturate_vectors(char *target, const char *source, int64_t count, int source_size,
                                 int size, int is_signed, int nearest, int scales, float times,
                                 float plus) {
@@ -160,7 +199,8 @@ INLINE int64_t saturate_vectors(char *target, const char *source, int64_t count,
             if (source_size == 8) {
                 v[k] = int32_from_doubles(at, nearest);
             } else {
-                const Floats x = scales ? scaled(load_floats(at), times, plus) : load_floats(at);
+                Floats x = load_floats(at);
+                if (scales) x = scaled(x, all_of(times), all_of(plus));
                 v[k] = int32_from_floats(x, nearest, size, is_signed);
             }
         }
