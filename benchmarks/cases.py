@@ -183,6 +183,102 @@ def bulk_cases() -> Iterator[Case]:
     )
 
 
+def other_op_cases() -> Iterator[Case]:
+    """The ops that the bulk cases leave out, with fresh results."""
+    x, plane = _values((8, 128, 128, 16)), _values((128, 128, 16))
+    shape, flat, turned = np.array(x.shape), (1024, 2048), x.T
+    coordinates = np.random.default_rng(0).integers(8, size=(100_000, 3))
+
+    def blocks(split: tuple[int, ...], axes: tuple[int, ...], joined: tuple[int, ...]) -> Any:
+        return lambda: x.reshape(split).transpose(axes).reshape(joined)
+
+    def spread() -> np.ndarray:
+        return np.broadcast_to(plane, x.shape).copy()
+
+    def reshaped() -> np.ndarray:
+        return x.reshape(flat).copy()
+
+    def parts(places: Any) -> Any:
+        return lambda: [part.copy() for part in np.split(x, places, 3)]
+
+    by_twos = (8, 64, 2, 64, 2, 16)
+    for ours, args, theirs in [
+        (nd.shapes_of, ([x, x],), lambda: [np.array(x.shape), np.array(x.shape)]),
+        (nd.rank, (x,), lambda: np.array(x.ndim)),
+        (nd.size, (x,), lambda: np.array(x.size)),
+        (nd.size_at, (x, -1), lambda: np.array(x.shape[-1])),
+        (nd.evaluate_reduction_shape, (shape, 1), lambda: np.delete(shape, 1)),
+        (nd.broadcast_dynamic_shape, (shape, shape), lambda: np.broadcast_shapes(shape, shape)),
+        (nd.test_scalar, (x,), lambda: np.full((1, 1), x.item(0) + 2, x.dtype)),
+        (nd.set_shape, (x, flat), reshaped),
+        (nd.reshape, (x, flat), reshaped),
+        (nd.reshapeas, (x, x.reshape(flat)), reshaped),
+        (nd.flatten_2d, (x, 2), reshaped),
+        (nd.reshape_no_copy, (x, flat), lambda: x.reshape(flat)),
+        (nd.expand_dims, (x, 0), lambda: x[None].copy()),
+        (nd.squeeze, (x[None],), x.copy),
+        (nd.flatten, (x, "F"), lambda: x.flatten("F")),
+        (nd.order, (x, "F"), lambda: x.copy("F")),
+        (nd.permute, (x, (0, 3, 1, 2)), lambda: x.transpose(0, 3, 1, 2).copy()),
+        (nd.ascontiguousarray, (turned,), lambda: np.ascontiguousarray(turned)),
+        (nd.asfortranarray, (x,), lambda: np.asfortranarray(x)),
+        (nd.broadcast_to, (plane, x.shape), spread),
+        (nd.tile_to_shape, (plane, x.shape), spread),
+        (nd.assign, (x, plane), spread),
+        (nd.create, (x.shape, "f4"), lambda: np.zeros(x.shape, "f4")),
+        (nd.ones_as, (x,), lambda: np.ones_like(x)),
+        (nd.fill, (x.shape, 3, "f4"), lambda: np.full(x.shape, 3, "f4")),
+        (nd.fill_as, (x, 3), lambda: np.full_like(x, 3)),
+        (nd.identity, (x,), x.copy),
+        (nd.bitcast, (x, "u4"), lambda: x.view("u4").copy()),
+        (nd.unstack, (x, 3), lambda: [x[..., k].copy() for k in range(16)]),
+        (nd.split, (x, 4, 3), parts(4)),
+        (nd.split_v, (x, (8, 8), 3), parts([8])),
+        (nd.mirror_pad, (x, 2), lambda: np.pad(x, 2, "reflect")),
+        (nd.reverse, (x, 2), lambda: x[:, :, ::-1].copy()),
+        (nd.slice, (x, (0, 8, 8, 0), (8, 99, 99, 16)), lambda: x[:, 8:107, 8:107].copy()),
+        (nd.strided_slice, (x, (0, 0, 0), (8, 128, 128), (1, 2, 2)), lambda: x[:, ::2, ::2].copy()),
+        (nd.gather_nd, (x, coordinates), lambda: x[tuple(coordinates.T)]),
+        (nd.space_to_depth, (x, 2), blocks(by_twos, (0, 1, 3, 2, 4, 5), (8, 64, 64, 64))),
+        (
+            nd.depth_to_space,
+            (x, 2),
+            blocks((8, 128, 128, 2, 2, 4), (0, 1, 3, 2, 4, 5), (8, 256, 256, 4)),
+        ),
+        (nd.space_to_batch_nd, (x, (2, 2)), blocks(by_twos, (2, 4, 0, 1, 3, 5), (32, 64, 64, 16))),
+        (
+            nd.batch_to_space_nd,
+            (x, (2, 2)),
+            blocks((2, 2, 2, 128, 128, 16), (2, 3, 0, 4, 1, 5), (2, 256, 256, 16)),
+        ),
+    ]:
+        yield Case(ours.__name__, partial(ours, *args), {"NumPy": theirs})
+
+
+def core_cases() -> Iterator[Case]:
+    x, source = _values((1000, 1000)).T, _values(1 << 22)
+    indices, values = np.random.default_rng(0).permutation(x.size), _values(x.size)
+    a, written, target = nd.asarray(x), nd.asarray(x.copy("F")), np.ones_like(source)
+    expected, buffers = x.copy("F"), (nd.DataBuffer(target), nd.DataBuffer(source))
+    for name, ours, theirs in [
+        (
+            "memcpy",
+            lambda: (nd.DataBuffer.memcpy(*buffers), target)[1],
+            lambda: _assigned(target, source),
+        ),
+        ("batched e", lambda: a.e(indices), lambda: x.flat[indices]),
+        (
+            "batched p",
+            lambda: (written.p(indices, values), written)[1],
+            lambda: (expected.flat.__setitem__(indices, values), expected)[1],
+        ),
+        ("p", lambda: written.p(5, 0.5) or 0, lambda: expected.__setitem__((0, 5), 0.5) or 0),
+        # No reference is kept, so each call builds it anew.
+        ("shape info", lambda: nd.ShapeInfo((8, 3), "f4").shape, lambda: np.empty((8, 3)).shape),
+    ]:
+        yield Case(name, ours, {"NumPy": theirs})
+
+
 def small_cases() -> Iterator[Case]:
     x, rows = _values((4, 8)), np.array([3, 1])
     a = nd.asarray(x)

@@ -156,7 +156,7 @@ def opencv_peer(x: Array, out: Array, workload: Workload, threads: int) -> Run |
     return None
 
 
-_PEERS = {
+PEERS = {
     "NumPy": ("numpy", numpy_peer),
     "PyTorch": ("torch", torch_peer),
     "JAX": ("jax", jax_peer),
@@ -165,10 +165,12 @@ _PEERS = {
 }
 
 
+def peer_for(name: str, x: Array, workload: Workload, threads: int) -> Run | None:
+    module, prepare = PEERS[name]
+    if not find_spec(module) or not (x.dtype.isnative or module == "numpy"):
+        return None
+    return prepare(x, workload.make_output(), workload, threads)
+
+
 def peers_for(x: Array, workload: Workload, threads: int) -> dict[str, Run]:
-    runs = {
-        name: prepare(x, workload.make_output(), workload, threads)
-        for name, (module, prepare) in _PEERS.items()
-        if find_spec(module) and (x.dtype.isnative or module == "numpy")
-    }
-    return {name: run for name, run in runs.items() if run is not None}
+    return {name: run for name in PEERS if (run := peer_for(name, x, workload, threads))}

@@ -1,6 +1,6 @@
 """Prints the tables of docs/performance.md. Every timed result is checked.
 
-python benchmarks/report.py convert others bulk small workspace scaling --threads 1
+python benchmarks/report.py convert others bulk small ops core workspace scaling --threads 1
 """
 
 from __future__ import annotations
@@ -8,14 +8,14 @@ from __future__ import annotations
 import argparse
 import os
 import tracemalloc
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 from statistics import geometric_mean
 from typing import Any
 
 import numpy as np
-from cases import OTHER_WORKLOADS, Case, bulk_cases, small_cases
+from cases import OTHER_WORKLOADS, Case, bulk_cases, core_cases, other_op_cases, small_cases
 from peers import peers_for
 
 import ndcore as nd
@@ -70,8 +70,8 @@ def bulk_rows() -> Iterator[Row]:
         }
 
 
-def small_rows() -> Iterator[Row]:
-    for case in small_cases():
+def call_rows(cases: Callable[[], Iterable[Case]]) -> Iterator[Row]:
+    for case in cases():
         seconds, _ = race(case)
         yield {
             "Call": case.name,
@@ -119,14 +119,18 @@ TABLES = {
     "convert": partial(convert_rows, WORKLOADS),
     "others": partial(convert_rows, OTHER_WORKLOADS),
     "bulk": bulk_rows,
-    "small": small_rows,
+    "small": partial(call_rows, small_cases),
+    "ops": partial(call_rows, other_op_cases),
+    "core": partial(call_rows, core_cases),
     "workspace": workspace_rows,
     "scaling": scaling_rows,
 }
 
 
 def print_row(cells: Iterable[Any]) -> None:
-    print("|", " | ".join(f"{c:.2f}" if isinstance(c, float) else c for c in cells), "|", flush=True)
+    print(
+        "|", " | ".join(f"{c:.2f}" if isinstance(c, float) else c for c in cells), "|", flush=True
+    )
 
 
 def print_table(rows: Iterable[Row]) -> None:

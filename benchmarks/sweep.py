@@ -95,7 +95,9 @@ def measure(seed: str, most_bytes: int) -> Result:
     x, view = Workload("", dtype, shape).make_input(), ""
     if random.random() < 0.25:
         axis = random.randrange(x.ndim)
-        cut = random.choice([slice(None, None, -1), slice(None, None, 2), slice(x.shape[axis] > 1, None)])
+        cut = random.choice(
+            [slice(None, None, -1), slice(None, None, 2), slice(x.shape[axis] > 1, None)]
+        )
         x, view = x[(*[slice(None)] * axis, cut)], f" with {cut} on axis {axis}"
     trial = (convert_trial if is_convert else op_trial)(random, x)
     words = f"{seed}: {x.dtype} {shape}{view}, {trial.words}"

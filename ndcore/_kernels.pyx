@@ -1,5 +1,5 @@
 # cython: language_level=3, cdivision=True, wraparound=False, initializedcheck=False
-# cython: auto_pickle=False
+# cython: auto_pickle=False, autotestdict=False, freethreading_compatible=True
 """The compiled backend. ``_backends/seam.py`` says what it offers; the parts are in ``_engine``."""
 
 cimport cython
@@ -8,16 +8,17 @@ from cpython.bytes cimport PyBytes_FromStringAndSize
 from cpython.long cimport PyLong_AsLongLongAndOverflow
 from cpython.mem cimport PyMem_Calloc, PyMem_Free, PyMem_Malloc, PyMem_Realloc
 from cpython.ref cimport Py_INCREF, PyObject, PyTypeObject
-from libc.stdint cimport INT64_MAX, INT64_MIN, int64_t, uint8_t, uint64_t, uintptr_t
+from libc.stdint cimport INT64_MAX, int64_t, uint8_t, uint64_t, uintptr_t
 from libc.stdlib cimport llabs
 from libc.string cimport memcpy as copy_bytes
 from libc.string cimport memmove, memset
 
 import numpy as np
 
+from ndcore import _dtypes
 from ndcore._backends import workspace
 from ndcore._backends.memory import flat_bytes
-from ndcore._dtypes import NUMBERS, number_of
+from ndcore._dtypes import number_of
 from ndcore._errors import ArgumentError, BoundsError, DTypeError, ExtentError, OutputError
 from ndcore._planning.steps import Copy, Gather, Reflow, Repeat
 
@@ -35,6 +36,7 @@ include "_engine/conversion.pxi"
 # One strided copy: what it is, how it is planned, how it runs
 include "_engine/job.pxi"
 include "_engine/shuffle_pattern.pxi"
+include "_engine/grouping.pxi"
 include "_engine/strategy.pxi"
 include "_engine/tiling.pxi"
 include "_engine/factors.pxi"

@@ -18,7 +18,7 @@ cdef struct Conversion:
     Pass passes[MAX_PASSES]
 
 cdef dict ENGINE_NUMBERS = {
-    NUMBERS[name]: number
+    _dtypes.NUMBERS[name]: number
     for number, name in enumerate(
         "int8 int16 int32 int64 uint8 uint16 uint32 uint64 "
         "float32 float64 float16 bfloat16 bool".split()

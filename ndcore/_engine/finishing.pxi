@@ -63,7 +63,7 @@ cdef void finish_row(
     cdef const char* factors[2]
     cdef Grid converted, target
     cdef char* written = strip.target.base + strip.target.rows[row]
-    cdef Carry* carry = worker.carries + (row if job.carries_by_row else 0)
+    cdef Carry* carry = worker.carries + (row if job.streams and job.carries_by_row else 0)
     cdef int64_t zero = 0, elements = count * job.run, factor_stride
     if job.streams and not job.joins_rows and row + ROWS_AHEAD < tile.rows.count:
         fetch_ragged_ends(job, strip, row + ROWS_AHEAD)

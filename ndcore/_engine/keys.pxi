@@ -155,7 +155,9 @@ def fingerprint(int64_t token, arrays, args, out, /):
             if not cnp.PyArray_CheckExact(out) or not cnp.PyArray_ISWRITEABLE(out):
                 return None
             put_array(&key, OUT_TAG, <cnp.ndarray>out, objects)
-        if not (put_arrays(&key, tuple(arrays), out, objects) and put_value(&key, args, objects, 0)):
+        if not put_arrays(&key, tuple(arrays), out, objects):
+            return None
+        if not put_value(&key, args, objects, 0):
             return None
         spelled = PyBytes_FromStringAndSize(<char*>key.bytes, key.length)
     finally:

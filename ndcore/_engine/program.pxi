@@ -66,7 +66,8 @@ cdef class Program:
         self.extents = Extents(
             self.input_count + 1 + self.output_count + len(plan.temporaries), self.input_count + 1
         )
-        self.allocations = () if plan.supplied else allocations_for(plan.outputs, plan.starts_zeroed)
+        fresh = () if plan.supplied else plan.outputs
+        self.allocations = allocations_for(fresh, plan.starts_zeroed)
         self.temporaries = allocations_for(plan.temporaries, False)
         self.constants = plan.constants
         self.is_list = plan.is_list

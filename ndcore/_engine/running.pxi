@@ -4,7 +4,9 @@ cdef enum:
     CLAIMS = 16  # batches of tiles for each thread
 
 
-cdef Strip* start_strip(Worker* worker, const Tile* tile, int64_t sheet, int64_t row) noexcept nogil:
+cdef Strip* start_strip(
+    Worker* worker, const Tile* tile, int64_t sheet, int64_t row
+) noexcept nogil:
     cdef const Job* job = worker.job
     cdef Strip* strip = &worker.strip
     cdef int64_t k

@@ -160,7 +160,7 @@ cdef bint find_pattern(
     Shuffle* pattern, Block* block, int64_t extent, int64_t width, int64_t most_terms
 ) except -1:
     """For the shortest repeat that fills whole outputs and spans a whole window."""
-    cdef int64_t outputs, total, positions = 1, distance = llabs(block.step)
+    cdef int64_t outputs, shared, total, positions = 1, distance = llabs(block.step)
     cdef int64_t spanned = block.item  # by one position, where its items are close together
     for k in range(block.rows * block.columns):
         if llabs(block.offsets[k]) < distance:
@@ -179,9 +179,8 @@ cdef bint find_pattern(
     find_readable_ranges(block)
     # Sharing windows saves loads, if the outputs are all there is to the repeat or want the same.
     for outputs in range(min(total, MAX_SHARED), 1, -1):
-        if total % outputs == 0 and build_pattern(
-            pattern, block, outputs, min(most_terms, MAX_SHARED if total == outputs else outputs // 2)
-        ):
+        shared = min(most_terms, MAX_SHARED if total == outputs else outputs // 2)
+        if total % outputs == 0 and build_pattern(pattern, block, outputs, shared):
             return True
     return build_pattern(pattern, block, 1, min(most_terms, MAX_TERMS))
 

@@ -11,12 +11,11 @@ cdef enum:
 
 cdef int64_t tile_side(int64_t item) noexcept nogil:
     """Rows in a crossing tile: a long enough run of the source, and the rest for the columns."""
-    cdef int64_t side = 1
-    while 2 * side * item <= SOURCE_RUN_BYTES or side < 8:
-        if 4 * side * side * item > thresholds.tile_bytes:
-            break
+    cdef int64_t side = 1, area = thresholds.tile_bytes // item
+    while 4 * side * side <= area and (2 * side * item <= SOURCE_RUN_BYTES or side < 8):
         side *= 2
-    while 16 * side * side * item <= thresholds.tile_bytes and item > WIDEST:
+    # Wide items make long runs by themselves, and their tiles are nearer to square.
+    while 16 * side * side <= area and item > WIDEST:
         side *= 2
     return side
 
@@ -160,7 +159,9 @@ cdef void cut_wide_tiles(Job* job) noexcept nogil:
 
 
 cdef void cut_woven_tiles(Job* job) noexcept nogil:
-    cdef int64_t columns = min(WOVEN_BYTES, thresholds.tile_bytes // (10 * job.rows.size)) // job.item
+    # The planes of a tile, and the next one's on their way in, share the first cache.
+    cdef int64_t plane_bytes = min(WOVEN_BYTES, thresholds.tile_bytes // (10 * job.rows.size))
+    cdef int64_t columns = plane_bytes // job.item
     job.columns.least, job.rows.least = job.repeat_columns, job.rows.size
     cut(&job.columns, columns - columns % job.repeat_columns, job.repeat_columns)
     cut(&job.rows, job.rows.size, 1)
@@ -210,4 +211,4 @@ cdef void cut_strips(Job* job) noexcept nogil:
     job.strip_rows = job.rows.room if job.mover == RUNS else min(job.strip_rows, job.rows.room)
     if job.mover == WEAVE:
         job.strip_rows, job.strip_pitch = job.rows.size, PLANE_PITCH
-    job.carries_by_row = job.streams and not job.joins_rows and (job.crosses or job.mover == SHUFFLE)
+    job.carries_by_row = not job.joins_rows and (job.crosses or job.mover == SHUFFLE)

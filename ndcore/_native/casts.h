@@ -22,6 +22,8 @@
 
 #define MAP(name, From, To, value) PASS(name) { EACH_ELEMENT(From, To, 0, value) }
 
+#define IS_SIGNED(Type) ((Type)-1 < 0)
+
 #define BITS(name, From, To) \
     INLINE To name(From x) { \
         To y; \
@@ -42,7 +44,8 @@ MAP(swap8, uint64_t, uint64_t, (uint64_t)swapped32((uint32_t)x) << 32 | swapped3
 
 /* ---- Integers, which wrap, and booleans */
 
-#define FOR_NARROW_INTEGERS(X) X(INT8, int8_t) X(INT16, int16_t) X(UINT8, uint8_t) X(UINT16, uint16_t)
+#define FOR_NARROW_INTEGERS(X) \
+    X(INT8, int8_t) X(INT16, int16_t) X(UINT8, uint8_t) X(UINT16, uint16_t)
 #define FOR_WIDE_INTEGERS(X) \
     X(INT32, int32_t) X(INT64, int64_t) X(UINT32, uint32_t) X(UINT64, uint64_t)
 #define FOR_INTEGERS(X) FOR_NARROW_INTEGERS(X) FOR_WIDE_INTEGERS(X)
@@ -89,7 +92,8 @@ FOR_C_NUMBERS(X)
 
 #define X(NAME, Type) \
     SCALING(NAME, Type, float, \
-            VECTORS(scale_integer_vectors(target, source, count, sizeof(Type), (Type)-1 < 0, times, plus)))
+            VECTORS(scale_integer_vectors(target, source, count, sizeof(Type), \
+                                          IS_SIGNED(Type), times, plus)))
 FOR_NARROW_INTEGERS(X)
 #undef X
 SCALING(FLOAT32, float, float, 0)
@@ -119,12 +123,13 @@ SATURATIONS(double)
 #define WIDENING(name, NAME, Type, Float, round) \
     PASS(name) { \
         const int64_t total = count; \
+        const Float low = IS_SIGNED(Type) ? (Float)INT32_MIN : -1; \
         for (int64_t first = 0; first < total; first = count) { \
             int is_large = 0; \
             count = total - first < 256 ? total : first + 256; \
             for (int64_t k = first; k < count; k++) { \
                 const Float x = round(Float##_at(source, k)); \
-                is_large |= !((x > ((Type)-1 < 0 ? (Float)INT32_MIN : -1)) & (x < (Float)INT32_MAX)); \
+                is_large |= !((x > low) & (x < (Float)INT32_MAX)); \
             } \
             if (is_large) { \
                 EACH_ELEMENT(Float, Type, first, Float##_as_##NAME(round(x))) \
@@ -144,10 +149,11 @@ X(INT64, int64_t) X(UINT32, uint32_t) X(UINT64, uint64_t)
 
 #define NARROWING(name, NAME, Type, Float, nearest, scales) \
     PASS(name) { \
-        const float times = scales ? float_at(scale, 0) : 1, plus = scales ? float_at(offset, 0) : 0; \
+        const float times = scales ? float_at(scale, 0) : 1; \
+        const float plus = scales ? float_at(offset, 0) : 0; \
         const int64_t done = VECTORS(saturate_vectors( \
-            target, source, count, sizeof(Float), sizeof(Type), (Type)-1 < 0, nearest, scales, \
-            times, plus)); \
+            target, source, count, sizeof(Float), sizeof(Type), IS_SIGNED(Type), nearest, \
+            scales, times, plus)); \
         EACH_ELEMENT(Float, Type, done, Float##_as_##NAME(( \
             x = scales ? x * times + plus : x, nearest ? (Float)rint(x) : x))) \
     }
@@ -195,7 +201,8 @@ INLINE uint32_t widened_float16(uint32_t x) {
     const uint32_t size = x & 0x7FFF, moved = size << 13;
     const uint32_t tiny = bits_of((float)(int32_t)size * 0x1p-24f);
     const uint32_t special = moved | (size > 0x7C00 ? 0x7FC00000 : 0x7F800000);
-    return (x & 0x8000) << 16 | (size < 0x400 ? tiny : size < 0x7C00 ? moved + 0x38000000 : special);
+    const uint32_t normal = moved + 0x38000000;
+    return (x & 0x8000) << 16 | (size < 0x400 ? tiny : size < 0x7C00 ? normal : special);
 }
 
 INLINE uint32_t float16_bits(uint32_t x) {

@@ -11,7 +11,8 @@
 #endif
 
 #define INTEGER_ENTRIES(NAME, Type) \
-    .to_integer[NAME] = {[1] = NAME##_to_1, [2] = NAME##_to_2, [4] = NAME##_to_4, [8] = NAME##_to_8}, \
+    .to_integer[NAME] = {[1] = NAME##_to_1, [2] = NAME##_to_2, \
+                         [4] = NAME##_to_4, [8] = NAME##_to_8}, \
     .from_float[0][0][NAME] = float_to_##NAME, \
     .from_float[0][1][NAME] = float_to_nearest_##NAME, \
     .from_float[1][0][NAME] = double_to_##NAME, \

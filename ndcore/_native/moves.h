@@ -102,9 +102,13 @@ INLINE void grid_loop(const Grid *written, const Grid *read, int64_t rows, int64
     for (int64_t r = 0; r < rows; r++) {
         char *to = target.base + target.rows[r];
         const char *from = source.base + source.rows[r];
-        if (!target.columns) listed_loop(to, NULL, from, source.columns, columns, item, word, is_exact, 0, 1);
-        else if (!source.columns) listed_loop(to, target.columns, from, NULL, columns, item, word, is_exact, 1, 0);
-        else listed_loop(to, target.columns, from, source.columns, columns, item, word, is_exact, 1, 1);
+#define ROW(lists_target, lists_source) \
+    listed_loop(to, target.columns, from, source.columns, columns, item, word, is_exact, \
+                lists_target, lists_source)
+        if (!target.columns) ROW(0, 1);
+        else if (!source.columns) ROW(1, 0);
+        else ROW(1, 1);
+#undef ROW
     }
 }
 

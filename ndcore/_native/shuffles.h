@@ -52,7 +52,8 @@ static void shuffle_pass(const Shuffle *pattern, int64_t group, char *target,
                          int streams) {
     const int is_adjacent = WINDOWS > 1 && pattern->target_step == WINDOW_BYTES && repeats > 1;
     switch (pattern->outputs * 32 + pattern->terms) {
-#define RUN(o, t, a) shuffle_group(pattern, group, target, target_rows, source, repeats, o, t, a, streams)
+#define RUN(o, t, a) \
+    shuffle_group(pattern, group, target, target_rows, source, repeats, o, t, a, streams)
 #define WITH(o, t) case o * 32 + t: if (is_adjacent) RUN(o, t, 1); else RUN(o, t, 0); break;
 #define WITH_FOUR(o, t) WITH(o, t) WITH(o, t + 1) WITH(o, t + 2) WITH(o, t + 3)
         WITH_FOUR(1, 1) WITH_FOUR(1, 5) WITH_FOUR(1, 9) WITH_FOUR(1, 13)
@@ -65,10 +66,11 @@ static void shuffle_pass(const Shuffle *pattern, int64_t group, char *target,
 
 static void shuffle(const Shuffle *pattern, char *target, const int64_t *target_rows,
                     const char *source, int64_t repeats, int streams) {
-    const int64_t step = pattern->source_step, most = pattern->groups > 1 ? pattern->batch : repeats;
-    for (int64_t done = 0; done < repeats; done += most) {
+    const int64_t batch = pattern->groups > 1 ? pattern->batch : repeats;
+    for (int64_t done = 0; done < repeats; done += batch) {
+        const int64_t count = batch < repeats - done ? batch : repeats - done;
         for (int64_t group = 0; group < pattern->groups; group++)
             shuffle_pass(pattern, group, target + done * pattern->target_step, target_rows,
-                         source + done * step, most < repeats - done ? most : repeats - done, streams);
+                         source + done * pattern->source_step, count, streams);
     }
 }

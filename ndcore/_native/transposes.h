@@ -46,14 +46,16 @@ INLINE void transpose_full_block(char *target, const int64_t *restrict rows, con
     const int side = SQUARE_BYTES / item;
     Vector v[LANES][SQUARE_BYTES];
     UNROLLED for (int lane = 0; lane < LANES; lane++) {
-        UNROLLED for (int k = 0; k < side; k++) v[lane][k] = load(source + columns[lane * side + k]);
+        UNROLLED for (int k = 0; k < side; k++)
+            v[lane][k] = load(source + columns[lane * side + k]);
         transpose_lanes(v[lane], item);
     }
     UNROLLED for (int k = 0; k < side; k++) {
         Vector row[LANES];
         UNROLLED for (int lane = 0; lane < LANES; lane++) row[lane] = v[lane][k];
         exchange_lanes(row);
-        UNROLLED for (int lane = 0; lane < LANES; lane++) store(target + rows[lane * side + k], row[lane]);
+        UNROLLED for (int lane = 0; lane < LANES; lane++)
+            store(target + rows[lane * side + k], row[lane]);
     }
 }
 
@@ -73,8 +75,9 @@ INLINE void transpose_blocks(const Grid *target, const Grid *source, int64_t row
             if (ahead) prefetch_lines(ahead, lines);
             char *corner = to.base + c * item;
             const char *start = from.base + r * item;
-            if (spread == BOTH) transpose_full_block(corner, to.rows + r, start, from.columns + c, item);
-            else transpose_block(corner, to.rows + r, start, from.columns + c, item, spread);
+            const int64_t *offsets = from.columns + c;
+            if (spread == BOTH) transpose_full_block(corner, to.rows + r, start, offsets, item);
+            else transpose_block(corner, to.rows + r, start, offsets, item, spread);
         }
     }
 }
@@ -106,7 +109,8 @@ static void transpose_pixels(const Grid *target, const Grid *source, int64_t row
         masks[2][k] = (uint8_t)((packed / 3 * 4 + packed % 3) % WINDOW_BYTES);
     }
     const Vector narrow = load(masks[2]);
-    const int64_t width = 4 * LANES, blocked = columns < width + PIXEL_MARGIN ? 0 : columns - PIXEL_MARGIN;
+    const int64_t width = 4 * LANES;
+    const int64_t blocked = columns < width + PIXEL_MARGIN ? 0 : columns - PIXEL_MARGIN;
     const int64_t *restrict offsets = source->columns;
     for (int64_t r = 0; r < rows; r += 4) {
         if (r > rows - 4) r = rows - 4;

@@ -72,7 +72,8 @@ INLINE __m128i rounded_doubles(const char *at, int nearest) {
     return nearest ? _mm256_cvtpd_epi32(capped) : _mm256_cvttpd_epi32(capped);
 }
 INLINE Vector int32_from_doubles(const char *at, int nearest) {
-    return _mm256_set_m128i(rounded_doubles(at + VECTOR_BYTES, nearest), rounded_doubles(at, nearest));
+    return _mm256_set_m128i(rounded_doubles(at + VECTOR_BYTES, nearest),
+                            rounded_doubles(at, nearest));
 }
 INLINE Vector order_halves(Vector v) { return _mm256_permute4x64_epi64(v, 0xD8); }
 INLINE Vector order_quarters(Vector v) {
@@ -102,7 +103,8 @@ INLINE Vector int32_from_floats(Floats x, int nearest, int size, int is_signed) 
 INLINE Vector packed(const Vector *v, int size, int is_signed) {
     if (size == 4) return v[0];
     if (size == 2)
-        return order_halves(is_signed ? X86(packs_epi32)(v[0], v[1]) : X86(packus_epi32)(v[0], v[1]));
+        return order_halves(is_signed ? X86(packs_epi32)(v[0], v[1])
+                                      : X86(packus_epi32)(v[0], v[1]));
     const Vector low = X86(packs_epi32)(v[0], v[1]), high = X86(packs_epi32)(v[2], v[3]);
     return order_quarters(is_signed ? X86(packs_epi16)(low, high) : X86(packus_epi16)(low, high));
 }
@@ -122,10 +124,12 @@ INLINE Floats floats_from_integers(const char *at, int size, int is_signed) {
     uint64_t bytes = 0;
     memcpy(&bytes, at, 4 * size);
     if (is_signed) {
-        const int16x4_t v = size == 1 ? vget_low_s16(vmovl_s8(vcreate_s8(bytes))) : vcreate_s16(bytes);
+        const int16x4_t v =
+            size == 1 ? vget_low_s16(vmovl_s8(vcreate_s8(bytes))) : vcreate_s16(bytes);
         return vcvtq_f32_s32(vmovl_s16(v));
     }
-    const uint16x4_t v = size == 1 ? vget_low_u16(vmovl_u8(vcreate_u8(bytes))) : vcreate_u16(bytes);
+    const uint16x4_t v =
+        size == 1 ? vget_low_u16(vmovl_u8(vcreate_u8(bytes))) : vcreate_u16(bytes);
     return vcvtq_f32_u32(vmovl_u16(v));
 }
 INLINE Floats all_of(float x) { return vdupq_n_f32(x); }

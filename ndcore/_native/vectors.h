@@ -32,8 +32,10 @@ INLINE void store_lane(char *at, Vector v, int lane) {
                                                 : _mm512_extracti32x4_epi32(v, 3));
 }
 INLINE void exchange_lanes(Vector *v) {
-    const Vector a = _mm512_shuffle_i32x4(v[0], v[1], 0x44), b = _mm512_shuffle_i32x4(v[0], v[1], 0xEE);
-    const Vector c = _mm512_shuffle_i32x4(v[2], v[3], 0x44), d = _mm512_shuffle_i32x4(v[2], v[3], 0xEE);
+    const Vector a = _mm512_shuffle_i32x4(v[0], v[1], 0x44);
+    const Vector b = _mm512_shuffle_i32x4(v[0], v[1], 0xEE);
+    const Vector c = _mm512_shuffle_i32x4(v[2], v[3], 0x44);
+    const Vector d = _mm512_shuffle_i32x4(v[2], v[3], 0xEE);
     v[0] = _mm512_shuffle_i32x4(a, c, 0x88), v[1] = _mm512_shuffle_i32x4(a, c, 0xDD);
     v[2] = _mm512_shuffle_i32x4(b, d, 0x88), v[3] = _mm512_shuffle_i32x4(b, d, 0xDD);
 }
@@ -102,10 +104,12 @@ INLINE Vector pick(Vector v, Vector window, Vector mask) { return vqtbx1q_u8(v, 
     vreinterpretq_u8_u##bits( \
         vzip##half##q_u##bits(vreinterpretq_u##bits##_u8(a), vreinterpretq_u##bits##_u8(b)))
 INLINE Vector zip_low(Vector a, Vector b, int item) {
-    return item == 1 ? vzip1q_u8(a, b) : item == 2 ? ZIP(1, 16) : item == 4 ? ZIP(1, 32) : ZIP(1, 64);
+    return item == 1 ? vzip1q_u8(a, b) : item == 2 ? ZIP(1, 16)
+           : item == 4 ? ZIP(1, 32) : ZIP(1, 64);
 }
 INLINE Vector zip_high(Vector a, Vector b, int item) {
-    return item == 1 ? vzip2q_u8(a, b) : item == 2 ? ZIP(2, 16) : item == 4 ? ZIP(2, 32) : ZIP(2, 64);
+    return item == 1 ? vzip2q_u8(a, b) : item == 2 ? ZIP(2, 16)
+           : item == 4 ? ZIP(2, 32) : ZIP(2, 64);
 }
 
 #endif
