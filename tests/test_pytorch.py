@@ -65,6 +65,21 @@ def test_dlpack_both_ways_and_of_both_kinds(dtype):
         assert_same(imported, a)
 
 
+def test_a_repeated_call_treats_tensors_as_the_first_did():
+    x, out = torch.arange(6.0).reshape(2, 3), torch.zeros(3, 2)
+    for _ in range(3):
+        version = out._version
+        assert nd.transpose(x, out=out) is out
+        assert out._version > version
+        assert torch.equal(out, x.T)
+        assert torch.equal(nd.transpose(x), x.T)
+        assert all(map(torch.equal, nd.split(x, np.int64(2)), x.split(1)))
+        assert torch.equal(nd.transpose(torch.complex(x, x).conj().imag.clone()), -x.T)
+        assert torch.equal(nd.transpose(torch._neg_view(x)), -x.T)
+        with torch.no_grad(), pytest.raises(nd.ExchangeError, match="detach"):
+            nd.transpose(x.clone().requires_grad_())
+
+
 def test_pytorchs_dtypes_and_sizes_are_arguments():
     x = torch.arange(6, dtype=torch.uint8)
     result = nd.convert(x, None, torch.bfloat16, scale=torch.tensor(0.5))

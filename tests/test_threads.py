@@ -132,17 +132,21 @@ def test_a_child_has_one_thread_unless_the_count_was_chosen(no_thread_settings):
 def test_fork_while_another_thread_is_copying_and_planning():
     program = """
         nd.set_num_threads(2)
-        stop = threading.Event()
+        stop, under_way = threading.Event(), threading.Event()
         def copy():
             for rows in range(10**9):
                 nd.transpose(x[: 500 + rows % 499])
                 nd.ShapeInfo((rows, 2), "float32")
+                if rows == 200:
+                    under_way.set()
                 if stop.is_set():
                     return
         def child():
             return works() and nd.ShapeInfo((7, 11), "int8").size == 77
         copier = threading.Thread(target=copy)
         copier.start()
+        # AddressSanitizer's own allocator hangs in a child forked while a thread is starting.
+        under_way.wait()
         print(*[in_child(child) for _ in range(20)])
         stop.set()
         copier.join()

@@ -71,7 +71,11 @@ def call(planner: Planner, arrays: Sequence[Any], args: tuple[Any, ...], out: An
         entry = lookup(active_backend().fingerprint(planner.token, arrays, args, out))
         if entry is not None:
             return entry[0](arrays, out)
-        if planner.lazily is not None and is_dask_array(arrays[0]):
+        if arrays and pytorch.is_tensor(arrays[0]):
+            result = _repeat_on_tensors(planner, arrays, args, out)
+            if result is not None:
+                return result
+        elif planner.lazily is not None and is_dask_array(arrays[0]):
             if out is not None:
                 raise ArgumentError("takes no out with a Dask array; use dask.array.store")
             return planner.lazily(arrays, *freeze(args))
@@ -79,6 +83,24 @@ def call(planner: Planner, arrays: Sequence[Any], args: tuple[Any, ...], out: An
         return run(planner, inputs, freeze(args), None if out is None else [out])
     except NdcoreError as error:
         raise in_context(error, planner.name, arrays) from error.__cause__
+
+
+def _repeat_on_tensors(
+    planner: Planner, arrays: Sequence[Any], args: tuple[Any, ...], out: Any
+) -> Any:
+    """The short way again, for ordinary tensors. None if the call needs the long way."""
+    view = pytorch.quick_view
+    views, target = list(map(view, arrays)), None if out is None else view(out)
+    entry = lookup(active_backend().fingerprint(planner.token, views, args, target))
+    if entry is None:
+        return None
+    result = entry.run(views, target)
+    if out is not None:
+        mark_written([out])
+        return out
+    if isinstance(result, list):
+        return list(map(pytorch.from_numpy, result))
+    return pytorch.from_numpy(result)
 
 
 def prepare(planner: Planner, function: Callable[..., _T], *args: Any) -> _T:

@@ -11,6 +11,8 @@ cdef enum Tag:
     BIG_INTEGER_TAG, OTHER_TEXT_TAG, CLASS_TAG, DTYPE_TAG
     ARRAY_TAG, SAME_ARRAYS_TAG, OUT_TAG
 
+cdef frozenset NUMPY_INTEGERS = frozenset([np.dtype(letter).type for letter in "bhilqBHILQ"])
+
 cdef struct Key:
     uint8_t* bytes
     Py_ssize_t length, room
@@ -137,6 +139,8 @@ cdef bint put_value(Key* key, value, list objects, int depth) except -1:
     elif kind is str or kind is type:
         objects.append(value)
         put_number(key, OTHER_TEXT_TAG if kind is str else CLASS_TAG)
+    elif kind in NUMPY_INTEGERS:
+        return put_value(key, int(value), objects, depth)
     elif isinstance(value, cnp.dtype):
         put_number(key, DTYPE_TAG)
         put_dtype(key, <cnp.dtype>value, objects)

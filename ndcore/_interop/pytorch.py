@@ -15,6 +15,17 @@ def is_tensor(value: Any) -> bool:
     return torch is not None and isinstance(value, torch.Tensor)
 
 
+def quick_view(value: Any) -> Any:
+    """An ordinary tensor as an ``ndarray``. Anything else as it is, for ``to_numpy`` to judge."""
+    torch = sys.modules["torch"]
+    if type(value) is not torch.Tensor or value.requires_grad or value.dtype is torch.bfloat16:
+        return value
+    try:
+        return value.numpy()
+    except (TypeError, RuntimeError):
+        return value
+
+
 def to_numpy(tensor: Any, *, to_write: bool) -> Array:
     torch = sys.modules["torch"]
     if not tensor.is_cpu:
