@@ -168,7 +168,7 @@ cdef void cut_woven_tiles(Job* job) noexcept nogil:
 
 
 cdef void cut_tiles(Job* job) noexcept nogil:
-    cdef int64_t sheets = 1
+    cdef int64_t least_share, sheets = 1
     cdef int operand
     cdef Worker sizing
     if job.mover == TRANSPOSE:
@@ -197,7 +197,9 @@ cdef void cut_tiles(Job* job) noexcept nogil:
     )
     job.columns.is_tabled[TARGET] = job.scatters and (job.is_staged or job.mover == TABLE)
     job.tiles = job.sheets.tiles * job.rows.tiles * job.columns.tiles
-    job.most_threads = min(job.tiles, job.bytes // max(1, thresholds.thread_bytes))
+    # Rearranging takes about twice as long as copying, so it is worth sharing sooner.
+    least_share = thresholds.thread_bytes // (1 if job.mover == RUNS else 2)
+    job.most_threads = min(job.tiles, job.bytes // max(1, least_share))
     job.scratch_bytes = lay_out_worker(&sizing, job, NULL)
 
 

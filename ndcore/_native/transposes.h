@@ -46,8 +46,11 @@ INLINE void transpose_full_block(char *target, const int64_t *restrict rows, con
     const int side = SQUARE_BYTES / item;
     Vector v[LANES][SQUARE_BYTES];
     UNROLLED for (int lane = 0; lane < LANES; lane++) {
-        UNROLLED for (int k = 0; k < side; k++)
+        UNROLLED for (int k = 0; k < side; k++) {
             v[lane][k] = load(source + columns[lane * side + k]);
+            /* With a power-of-two stride, few lines of a tile stay in the second cache. */
+            prefetch_line((uintptr_t)source + columns[lane * side + k] + LINE);
+        }
         transpose_lanes(v[lane], item);
     }
     UNROLLED for (int k = 0; k < side; k++) {
