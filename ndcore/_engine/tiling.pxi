@@ -2,6 +2,7 @@
 
 cdef enum:
     MAX_TABLE = 1024  # offsets in one range of a dimension
+    CROWDING_STRIDE = 2048
     SOURCE_RUN_BYTES = 512
     WOVEN_BYTES = 4096  # of each plane; converted, they are at most half that, and fit PLANE_PITCH
     STAGED_ROW_BYTES = 4096
@@ -34,6 +35,14 @@ cdef bint varies_along(const Dimension* dimension, int operand) noexcept nogil:
     return False
 
 
+cdef bint crowds_cache_sets(const Job* job) noexcept nogil:
+    """Whether a transpose's lines are so spaced that the caches can hold few of them."""
+    return job.mover == TRANSPOSE and (
+        job.columns.axes[0].stride[SOURCE] % CROWDING_STRIDE == 0
+        or job.rows.axes[0].stride[TARGET] % CROWDING_STRIDE == 0
+    )
+
+
 cdef void choose_stages(Job* job) noexcept nogil:
     cdef int64_t row_bytes = job.columns.size * job.target_item
     cdef int64_t target_bytes = row_bytes * job.rows.size * job.sheets.size
@@ -55,7 +64,7 @@ cdef void choose_stages(Job* job) noexcept nogil:
         and not (varies_along(&job.rows, SCALE) or varies_along(&job.rows, OFFSET))
     )
     job.streams = (
-        target_bytes >= thresholds.stream_bytes
+        target_bytes >= thresholds.stream_bytes // (2 if crowds_cache_sets(job) else 1)
         and job.kernels.vector_bytes
         and not job.scatters
         and row_bytes * (job.rows.size if job.joins_rows else 1) >= SHORT_ROW_BYTES
@@ -72,7 +81,7 @@ cdef void choose_stages(Job* job) noexcept nogil:
 
 cdef Lookahead lookahead_for(const Job* job, int64_t column_distance) noexcept nogil:
     # Prefetches slow a copy that is in the caches already. A shuffle makes its own.
-    if job.bytes < thresholds.stream_bytes or job.mover == SHUFFLE:
+    if (job.bytes < thresholds.stream_bytes and not job.streams) or job.mover == SHUFFLE:
         return NO_LOOKAHEAD
     if job.crosses or (job.mover != RUNS and LINE // 2 <= job.item < column_distance):
         return DOWN_COLUMNS

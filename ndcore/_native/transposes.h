@@ -49,7 +49,7 @@ INLINE void transpose_full_block(char *target, const int64_t *restrict rows, con
         UNROLLED for (int k = 0; k < side; k++) {
             v[lane][k] = load(source + columns[lane * side + k]);
             /* With a power-of-two stride, few lines of a tile stay in the second cache. */
-            prefetch_line((uintptr_t)source + columns[lane * side + k] + LINE);
+            prefetch_line((uintptr_t)source + columns[lane * side + k] + 2 * LINE);
         }
         transpose_lanes(v[lane], item);
     }
@@ -68,19 +68,24 @@ INLINE void transpose_blocks(const Grid *target, const Grid *source, int64_t row
     const int side = SQUARE_BYTES / item;
     const int height = spread & DOWN ? side * LANES : side;
     const int width = spread & ACROSS ? side * LANES : side;
-    const int lines = (height * width * item + LINE - 1) / LINE;
     const Grid to = {target->base, target->rows, NULL};
     const Grid from = {source->base + source->rows[0], NULL, source->columns};
-    for (int64_t r = 0; r < rows; r += height) {
-        if (r > rows - height) r = rows - height;
+    /* Go down to the end of the source's lines first, unless the target's would crowd one set. */
+    const int is_single =
+        height * item == LINE || rows == 1 || (to.rows[1] - to.rows[0]) % 1024 == 0;
+    const int band = is_single ? height : LINE / item;
+    for (int64_t top = 0; top < rows; top += band) {
         for (int64_t c = 0; c < columns; c += width) {
             if (c > columns - width) c = columns - width;
-            if (ahead) prefetch_lines(ahead, lines);
+            if (ahead) prefetch_lines(ahead, (band * width * item + LINE - 1) / LINE);
             char *corner = to.base + c * item;
-            const char *start = from.base + r * item;
             const int64_t *offsets = from.columns + c;
-            if (spread == BOTH) transpose_full_block(corner, to.rows + r, start, offsets, item);
-            else transpose_block(corner, to.rows + r, start, offsets, item, spread);
+            for (int down = 0; down < band && top + down < rows; down += height) {
+                const int64_t r = top + down < rows - height ? top + down : rows - height;
+                const char *start = from.base + r * item;
+                if (spread == BOTH) transpose_full_block(corner, to.rows + r, start, offsets, item);
+                else transpose_block(corner, to.rows + r, start, offsets, item, spread);
+            }
         }
     }
 }
