@@ -152,12 +152,21 @@ cdef void list_offsets(
 ) noexcept nogil:
     cdef Cursor cursor
     cdef int64_t k, first, length, stride = axes[0].stride[operand]
+    cdef int64_t next_stride = axes[1].stride[operand] if rank > 1 else LISTED
     seek(&cursor, axes, rank, start)
     while count:
         first = offset_at(&cursor, operand, listed)
         length = 1 if stride == LISTED else run_length(&cursor, count)
-        for k in range(length):
-            offsets[k] = first + k * stride
+        # Whole runs follow each other by the second stride, with no need to add up the rest.
+        while True:
+            for k in range(length):
+                offsets[k] = first + k * stride
+            offsets += length
+            count -= length
+            if length != axes[0].extent or count < length or next_stride == LISTED:
+                break
+            if cursor.index[1] + 1 == axes[1].extent:
+                break
+            cursor.index[1] += 1
+            first += next_stride
         advance(&cursor, length)
-        offsets += length
-        count -= length

@@ -381,27 +381,37 @@ cdef class RepeatStep(Step):
     cdef error(self, Fault fault):
         return ArgumentError("the counts do not add up to the length of the result")
 
+    cdef int64_t list_copies(
+        self, int64_t* offsets, int64_t room, int64_t* counts, int64_t position
+    ) noexcept nogil:
+        """Fill the room from ``position`` on, and return the position that is then unfinished."""
+        cdef int64_t k, offset, taken, stride = self.counted.axes[0].stride[SOURCE]
+        cdef bint is_flat = self.counted.rank == 1
+        while True:
+            taken = min(counts[position], room)
+            offset = position * stride if is_flat else self.counted.offset_of(position)
+            # Most counts are small, and a loop of unknown length would be mispredicted.
+            for k in range(SURPLUS_ENTRIES):
+                offsets[k] = offset
+            for k in range(SURPLUS_ENTRIES, taken):
+                offsets[k] = offset
+            if taken == room:
+                counts[position] -= taken
+                return position
+            offsets += taken
+            room -= taken
+            position += 1
+
     cdef void run(self, const Call* call) noexcept nogil:
-        cdef int64_t* counts = call.table
         cdef int64_t* offsets = call.table + self.counted.size
-        cdef int64_t k, offset, taken, filled, fresh, position = 0, done = 0
+        cdef int64_t kept, fresh, position = 0, done = 0
         cdef Operands operands
         while done < self.length:
             # A short last window starts with the end of the one before.
             fresh = min(self.window, self.length - done)
-            filled = self.window - fresh
-            memmove(offsets, offsets + fresh, 8 * filled)
-            while filled < self.window:
-                taken = min(counts[position], self.window - filled)
-                offset = self.counted.offset_of(position)
-                # Most counts are small, and a loop of unknown length would be mispredicted.
-                for k in range(SURPLUS_ENTRIES):
-                    offsets[filled + k] = offset
-                for k in range(SURPLUS_ENTRIES, taken):
-                    offsets[filled + k] = offset
-                filled += taken
-                counts[position] -= taken
-                position += counts[position] == 0
+            kept = self.window - fresh
+            memmove(offsets, offsets + fresh, 8 * kept)
+            position = self.list_copies(offsets + kept, fresh, call.table, position)
             done += fresh
             operands = self.operands(call)
             operands.listed[SOURCE] = offsets

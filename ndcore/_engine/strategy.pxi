@@ -99,7 +99,7 @@ cdef int choose_mover(Job* job, Nest* nest, Axis run) except -1:
         job.kernels.transpose != NULL
         and job.item in (1, 2, PIXEL_BYTES, 4, 8, 16)
         and nest.axes[0].stride[TARGET] == job.target_item
-        and fills_squares(&grouping, job)
+        and fills_squares(&grouping, nest, job)
     )
     if try_shuffle(job, nest, &grouping, can_transpose):
         job.mover = SHUFFLE
@@ -111,9 +111,23 @@ cdef int choose_mover(Job* job, Nest* nest, Axis run) except -1:
     return arrange(job, nest, run, &grouping)
 
 
-cdef bint fills_squares(const Grouping* grouping, const Job* job) noexcept nogil:
+cdef bint rows_follow(const Grouping* grouping, const Nest* nest, const Job* job) noexcept nogil:
+    """Whether each row will start in the target where the one before it ends."""
+    for k in range(grouping.rows):
+        if grouping.row_axes[k] != grouping.columns + k:
+            return False
+        if nest.axes[grouping.row_axes[k]].stride[SOURCE] < 0:
+            return False
+    return is_dense(nest.axes, grouping.columns + grouping.rows, TARGET, job.target_item)
+
+
+cdef bint fills_squares(const Grouping* grouping, const Nest* nest, const Job* job) noexcept nogil:
     cdef int64_t shorter = min(grouping.row_count, grouping.column_count)
     cdef int64_t side = square_side(job.item), sheet = grouping.row_count * grouping.column_count
+    if grouping.column_count < (LONG_ROW // 2 if job.conversion.count else side):
+        # Such short rows are staged, and finishing them one by one would take longer than a table.
+        if not rows_follow(grouping, nest, job):
+            return False
     if job.item == PIXEL_BYTES:
         return shorter >= side and grouping.column_count >= LONG_ROW
     if shorter >= side:
@@ -137,8 +151,8 @@ cdef bint try_shuffle(Job* job, const Nest* nest, Grouping* chosen, bint can_tra
         if can_transpose:
             most_terms = MAX_SHARED
         else:
-            # Moving the items one by one costs about a load and a half for each.
-            most_terms = 3 * kernels.window_bytes // (2 * job.item)
+            # A term costs about as much as moving two items one by one.
+            most_terms = max(kernels.vector_bytes, 2 * SQUARE_BYTES) // (2 * job.item)
         for long_axis in reversed(range(nest.rank)):
             if find_block(&block, &grouping, job, nest, long_axis) and find_pattern(
                 &job.pattern, &block, nest.axes[long_axis].extent, kernels.window_bytes, most_terms
