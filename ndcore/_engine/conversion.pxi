@@ -4,6 +4,7 @@ cdef enum:
     RAW = -1  # as a number type: bytes, which can only be moved
     MAX_PASSES = 7
     CHUNK = 512  # elements that go through all the passes together
+    BATCH = 64  # elements that every pass takes in whole vectors
     WIDEST = 8  # bytes in the widest number
 
 cdef struct Element:
@@ -139,13 +140,37 @@ cdef inline void convert_run(
     const char* offset=NULL,
     int64_t factor_stride=0,
 ) noexcept nogil:
-    if conversion.count == 1:
-        conversion.passes[0](target, source, count, scale, offset)
-    else:
+    """The passes take a tail one element at a time, so a long one is made a whole batch."""
+    cdef int64_t last, tail = count % BATCH
+    if tail < BATCH // 8 or (count < BATCH and factor_stride):
         convert_chunks(conversion, target, source, count, scale, offset, factor_stride)
+    elif count < BATCH:
+        convert_padded(conversion, target, source, count, scale, offset)
+    else:
+        last = count - BATCH
+        convert_chunks(conversion, target, source, count - tail, scale, offset, factor_stride)
+        if factor_stride:
+            scale += last * factor_stride
+            offset += last * factor_stride
+        convert_chunks(
+            conversion, target + last * conversion.target_size,
+            source + last * conversion.source_size, BATCH, scale, offset, factor_stride,
+        )
 
 
-cdef void convert_chunks(
+cdef void convert_padded(
+    const Conversion* conversion, char* target, const char* source, int64_t count,
+    const char* scale, const char* offset,
+) noexcept nogil:
+    cdef char padded[BATCH * WIDEST]
+    cdef char converted[BATCH * WIDEST]
+    memset(padded, 0, BATCH * conversion.source_size)
+    copy_bytes(padded, source, count * conversion.source_size)
+    convert_chunks(conversion, converted, padded, BATCH, scale, offset, 0)
+    copy_bytes(target, converted, count * conversion.target_size)
+
+
+cdef inline void convert_chunks(
     const Conversion* conversion,
     char* target,
     const char* source,
@@ -161,7 +186,7 @@ cdef void convert_chunks(
     cdef int64_t length
     cdef int k, last = conversion.count - 1
     while count:
-        length = min(count, CHUNK)
+        length = min(count, CHUNK) if last else count
         read = source
         for k in range(last + 1):
             written = target if k == last else buffers + k % 2 * CHUNK * WIDEST

@@ -92,7 +92,7 @@ cdef void group_axes(
                 and grouping.column_count < (4 if job.conversion.count else 1) * LONG_ROW
             )
         else:
-            is_narrow = grouping.column_count < LONG_ROW // 2 and job.item < LINE // 2
+            is_narrow = grouping.column_count < LONG_ROW // (2 if job.item < LINE // 2 else 16)
         can_widen = (
             grouping.columns < nest.rank
             and is_free(grouping, grouping.columns)

@@ -6,6 +6,7 @@ cdef enum:
     FEW_ENTRIES = 128
     HELD_BYTES = 8192  # a smaller call is over before another thread could take the GIL
 
+cdef dict STEP_TYPES = {Copy: CopyStep, Reflow: ReflowStep, Gather: GatherStep, Repeat: RepeatStep}
 cdef int64_t RECYCLED_BYTES = workspace.RECYCLED_BYTES
 cdef object entered_workspaces = workspace.entered.get
 
@@ -26,7 +27,7 @@ cdef class Allocation:
         self.layout, self.dtype, self.is_zeroed = layout, layout.dtype, is_zeroed
         self.is_fortran = layout.letter == "f"
         self.rank = len(layout.shape)
-        self.size = reach_size(layout)
+        self.size = byte_count(layout)
         if self.size > MAX_REACH:
             raise MemoryError(f"cannot allocate {self.size} bytes")
         reach = reach_of_layout(layout)

@@ -113,6 +113,7 @@ cdef int choose_mover(Job* job, Nest* nest, Axis run) except -1:
 
 cdef bint rows_follow(const Grouping* grouping, const Nest* nest, const Job* job) noexcept nogil:
     """Whether each row will start in the target where the one before it ends."""
+    cdef int k
     for k in range(grouping.rows):
         if grouping.row_axes[k] != grouping.columns + k:
             return False
@@ -131,7 +132,7 @@ cdef bint fills_squares(const Grouping* grouping, const Nest* nest, const Job* j
     if job.item == PIXEL_BYTES:
         return shorter >= side and grouping.column_count >= LONG_ROW
     if shorter >= side:
-        return shorter > 1 and sheet >= (2 * LONG_ROW if job.conversion.count else LONG_ROW // 2)
+        return shorter > 1 and sheet >= LONG_ROW * (2 if job.conversion.count or side <= 2 else 1)
     return shorter >= PADDED_ITEMS and sheet >= 2 * LONG_ROW
 
 
