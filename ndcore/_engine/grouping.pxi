@@ -2,7 +2,7 @@
 
 cdef enum:
     LONG_RUN_BYTES = 1024  # shorter runs are items, and are moved in tiles
-    LONG_CONVERTED_RUN_BYTES = 256
+    LONG_CONVERTED_RUN = 256  # elements, enough for the tail of a pass not to matter
     LONG_ROW = 64  # items, over which the cost of starting a row is spread thinly enough
     PIXEL_BYTES = 3
 
@@ -43,7 +43,7 @@ cdef void group_runs(Grouping* grouping, const Nest* nest, const Job* job) noexc
     cdef int k, columns = 1
     while (
         columns < nest.rank
-        and size_of(nest.axes, columns) * job.item < LONG_CONVERTED_RUN_BYTES
+        and size_of(nest.axes, columns) * job.run < LONG_CONVERTED_RUN
         and is_dense(nest.axes, columns + 1, SOURCE, job.item)
         and is_dense(nest.axes, columns + 1, TARGET, job.target_item)
     ):

@@ -40,11 +40,11 @@ cdef inline bint is_run(const Axis* axis, int64_t item, int64_t target_item) noe
 cdef Axis take_run(const Job* job, Nest* nest) noexcept nogil:
     """Remove the first axis if it is a short run on both sides."""
     cdef Axis first = nest.axes[0]
-    cdef int64_t longest = LONG_CONVERTED_RUN_BYTES if job.conversion.count else LONG_RUN_BYTES
     if (
         nest.rank == 1
         or not is_run(&first, job.conversion.source_size, job.conversion.target_size)
-        or first.extent * job.conversion.source_size >= longest
+        or first.extent * job.conversion.source_size >= LONG_RUN_BYTES
+        or (job.conversion.count and first.extent >= LONG_CONVERTED_RUN)
     ):
         return new_axis(1, 0, 0)
     nest.rank -= 1
@@ -147,7 +147,9 @@ cdef bint try_shuffle(Job* job, const Nest* nest, Grouping* chosen, bint can_tra
         return False
     for narrower in range(level, PORTABLE, -1):
         kernels = kernels_by_level[narrower]
-        if kernels == NULL or (can_transpose and narrower != level):
+        if kernels == NULL or 2 * job.item > kernels.window_bytes:
+            continue
+        if can_transpose and narrower != level:
             continue
         if can_transpose:
             most_terms = MAX_SHARED

@@ -7,7 +7,7 @@ cdef enum:
     WOVEN_BYTES = 4096  # of each plane; converted, they are at most half that, and fit PLANE_PITCH
     STAGED_ROW_BYTES = 4096
     STRIP_BYTES = 8192  # a strip is this large, unless the mover needs more rows at once
-    SHORT_ROW_BYTES = 256  # rows shorter than this have too few whole lines to stream
+    SHORT_ROW_BYTES = 512  # rows shorter than this have too few whole lines to stream
 
 
 cdef int64_t tile_side(int64_t item) noexcept nogil:
