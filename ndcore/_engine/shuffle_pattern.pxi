@@ -176,6 +176,9 @@ cdef bint find_pattern(
     total = block.rows * block.row_outputs
     if block.row_bytes < width or total > MAX_OUTPUTS:
         return False
+    # Each group loads its masks anew for each sheet, which a few repeats do not pay for.
+    if total > MAX_SHARED and extent < thresholds.plain_elements // 4 * block.positions:
+        return False
     find_readable_ranges(block)
     # Sharing windows saves loads, if the outputs are all there is to the repeat or want the same.
     for outputs in range(min(total, MAX_SHARED), 1, -1):

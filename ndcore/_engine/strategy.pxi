@@ -176,6 +176,7 @@ cdef bint try_weave(Job* job, const Nest* nest) except -1:
         and job.target_item < job.item <= WIDEST
         and nest.rank > 1
         and nest.axes[0].extent <= MAX_PLANES
+        and nest.axes[1].extent >= 2 * thresholds.plain_elements
         and nest.axes[1].stride[SOURCE] == job.item
         and is_dense(nest.axes, 2, TARGET, job.target_item)
     ):
