@@ -9,7 +9,13 @@ from ndcore._dispatch import plan_cache
 SIMD_LEVELS = compiled.simd_levels() if compiled else ["portable"]
 
 # Small enough that an array of a few hundred elements is cut into tiles, streamed and shared out.
-LOWERED = {"plain_elements": 0, "tile_bytes": 1024, "stream_bytes": 0, "thread_bytes": 64}
+LOWERED = {
+    "plain_elements": 0,
+    "tile_bytes": 1024,
+    "stream_bytes": 0,
+    "ordered_stream_bytes": 0,
+    "thread_bytes": 64,
+}
 
 
 @contextmanager

@@ -55,6 +55,7 @@ cdef extern from "kernels.h" nogil:
         Pass* round_to_odd
 
     const Kernels* ndcore_kernels(int level)
+    bint ndcore_is_skylake_server()
 
     int64_t shared_load(int64_t* cell)
     int64_t shared_add(int64_t* cell, int64_t n)

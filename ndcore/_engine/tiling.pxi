@@ -43,6 +43,13 @@ cdef bint crowds_cache_sets(const Job* job) noexcept nogil:
     )
 
 
+cdef int64_t uncached_bytes(const Job* job) noexcept nogil:
+    """The size from which streaming and prefetching pay."""
+    if job.crosses and not job.is_padded:
+        return thresholds.stream_bytes
+    return thresholds.ordered_stream_bytes
+
+
 cdef void choose_stages(Job* job) noexcept nogil:
     cdef int64_t row_bytes = job.columns.size * job.target_item
     cdef int64_t target_bytes = row_bytes * job.rows.size * job.sheets.size
@@ -63,14 +70,14 @@ cdef void choose_stages(Job* job) noexcept nogil:
         and is_dense(job.rows.axes, job.rows.rank, TARGET, row_bytes)
         and not (varies_along(&job.rows, SCALE) or varies_along(&job.rows, OFFSET))
     )
+    job.is_padded = (
+        job.mover == TRANSPOSE and min(job.rows.size, job.columns.size) * job.item < SQUARE_BYTES
+    )
     job.streams = (
-        target_bytes >= thresholds.stream_bytes // (2 if crowds_cache_sets(job) else 1)
+        target_bytes >= uncached_bytes(job) // (2 if crowds_cache_sets(job) else 1)
         and job.kernels.vector_bytes
         and not job.scatters
         and row_bytes * (job.rows.size if job.joins_rows else 1) >= SHORT_ROW_BYTES
-    )
-    job.is_padded = (
-        job.mover == TRANSPOSE and min(job.rows.size, job.columns.size) * job.item < SQUARE_BYTES
     )
     # A shuffle that makes one pass can stream from its registers.
     job.is_staged = job.is_padded or job.conversion.count or (
@@ -81,7 +88,7 @@ cdef void choose_stages(Job* job) noexcept nogil:
 
 cdef Lookahead lookahead_for(const Job* job, int64_t column_distance) noexcept nogil:
     # Prefetches slow a copy that is in the caches already. A shuffle makes its own.
-    if (job.bytes < thresholds.stream_bytes and not job.streams) or job.mover == SHUFFLE:
+    if (job.bytes < uncached_bytes(job) and not job.streams) or job.mover == SHUFFLE:
         return NO_LOOKAHEAD
     if job.crosses or (job.mover != RUNS and LINE // 2 <= job.item < column_distance):
         return DOWN_COLUMNS

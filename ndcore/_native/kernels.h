@@ -111,4 +111,6 @@ typedef struct {
 /* NULL if this build or this CPU lacks the level. threadpoolctl knows the library by this name. */
 EXPORTED const Kernels *ndcore_kernels(int level);
 
+int ndcore_is_skylake_server(void);
+
 #endif

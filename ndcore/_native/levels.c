@@ -37,11 +37,15 @@ static int has_avx2(void) {
     return has_bits(1, ECX, osxsave | avx | f16c) && system_saves(0x6) && has_bits(7, EBX, avx2);
 }
 
+static int has_early_avx512(void) {
+    const uint32_t f = 1u << 16, dq = 1u << 17, bw = 1u << 30, vl = 1u << 31;
+    return has_avx2() && system_saves(0xE6) && has_bits(7, EBX, f | dq | bw | vl);
+}
+
 /* VBMI gives the shuffles, and leaves out the older CPUs that slow their clock for AVX-512. */
 static int has_avx512(void) {
-    const uint32_t f = 1u << 16, dq = 1u << 17, bw = 1u << 30, vl = 1u << 31, vbmi = 1u << 1;
-    return has_avx2() && system_saves(0xE6) && has_bits(7, EBX, f | dq | bw | vl) &&
-           has_bits(7, ECX, vbmi);
+    const uint32_t vbmi = 1u << 1;
+    return has_early_avx512() && has_bits(7, ECX, vbmi);
 }
 
 #endif
@@ -54,4 +58,13 @@ const Kernels *ndcore_kernels(int level) {
     if (level == NEON) return &ndcore_neon;
 #endif
     return level == PORTABLE ? &ndcore_portable : NULL;
+}
+
+/* Skylake, Cascade Lake and Cooper Lake Xeons share one memory system, and all lack VBMI. */
+int ndcore_is_skylake_server(void) {
+#ifdef ON_X86
+    return has_early_avx512() && !has_avx512();
+#else
+    return 0;
+#endif
 }
