@@ -133,8 +133,14 @@ class Draw(Random):
         reach = np.minimum(lengths, min(np.iinfo(dtype).max, 2**62))
         values = noise(4 * prod(shape), self.data.randrange(_POOL)).view("u4").reshape(shape)
         values = values % (2 * reach) - reach if dtype.kind == "i" else values % reach
+        values = np.asarray(values).astype(dtype)
         # A repeated element could be a valid index for one axis and not for another.
-        return self.place(np.asarray(values).astype(dtype), may_repeat=lengths.ndim == 0)
+        placed = self.place(values, may_repeat=lengths.ndim == 0)
+        if np.isin(placed, values).all():
+            return placed
+        # Windows that overlap by part of an element have mixed the bytes of two indices.
+        self.inputs.pop()
+        return self.place(values, may_repeat=False)
 
     def place(self, values, may_repeat=True):
         placed = self._placed(values.shape, values.dtype, may_repeat)
