@@ -7,11 +7,12 @@ cdef enum:
 cdef struct Thresholds:
     int64_t plain_elements  # a copy of at most this many items is not worth cutting into tiles
     int64_t tile_bytes  # a transposed tile, which should fit the second-level cache twice over
+    int64_t tile_stretch  # a streamed transpose's tile has this many times the rows
     int64_t stream_bytes  # a target of this size would not stay in cache, so stores bypass it
     int64_t ordered_stream_bytes  # the same, where both sides are walked nearly in order
     int64_t thread_bytes  # the least work that pays for waking a thread
 
-cdef Thresholds thresholds = Thresholds(64, 128 << 10, 12 << 20, 12 << 20, 256 << 10)
+cdef Thresholds thresholds = Thresholds(64, 128 << 10, 1, 12 << 20, 12 << 20, 256 << 10)
 cdef int64_t thread_limit = 1
 cdef int level = PORTABLE
 cdef const Kernels* kernels_by_level[LEVELS]
@@ -57,6 +58,8 @@ cdef void detect_cpu():
     if ndcore_is_skylake_server():
         # Its last cache is nearly as slow as memory, and its streaming stores slower than others.
         thresholds.stream_bytes, thresholds.ordered_stream_bytes = 3 << 20, INT64_MAX
+        # It fetches ahead well only along longer runs of the source.
+        thresholds.tile_stretch = 4
 
 
 detect_cpu()

@@ -130,6 +130,8 @@ cdef void cut_crossing_tiles(Job* job) noexcept nogil:
     cdef int64_t widest = max(1, STAGED_ROW_BYTES // max(job.item, job.target_item))
     cdef int64_t rows = max(tile_side(job.item), items // job.columns.size)
     cdef int64_t columns, unit = line_items(job.item) if job.mover == TRANSPOSE else 1
+    if job.streams and job.mover == TRANSPOSE and not (job.joins_rows or job.conversion.count):
+        rows = max(rows, min(tile_side(job.item) * thresholds.tile_stretch, MAX_TABLE))
     columns = min(items // min(rows, job.rows.size), widest, MAX_TABLE)
     if job.joins_rows:
         columns = job.columns.size
