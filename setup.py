@@ -49,9 +49,9 @@ def extensions() -> list[Extension]:
 
     kernels = Extension(
         "ndcore._kernels",
-        ["ndcore/_kernels.pyx", *sorted(glob("ndcore/_native/*.c"))],
-        depends=sorted(glob("ndcore/_native/*.h")),
-        include_dirs=["ndcore/_native", numpy.get_include()],
+        ["ndcore/_kernels.pyx", *sorted(glob("ndcore/_engine/**/*.c", recursive=True))],
+        depends=sorted(glob("ndcore/_engine/**/*.h", recursive=True)),
+        include_dirs=["ndcore/_engine/native", "ndcore/_engine", numpy.get_include()],
         define_macros=[("NPY_NO_DEPRECATED_API", "NPY_2_0_API_VERSION")],
         libraries=["m"] if os.name == "posix" else [],
     )

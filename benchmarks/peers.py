@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from ndcore._cli.workloads import Workload, with_numpy
-from ndcore._dtypes import Array, working_dtype
+from ndcore._core.dtypes import Array, working_dtype
 
 Run = Callable[[], Any]
 

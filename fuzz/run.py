@@ -19,7 +19,7 @@ def main() -> None:
         sys.exit(f"usage: python fuzz/run.py {{{','.join(TARGETS)}}} [libFuzzer's arguments]")
     name, *arguments = sys.argv[1:]
     # The seed files come from the tests' own writer.
-    sys.path.append(str(Path(__file__).parents[1] / "tests"))
+    sys.path.append(str(Path(__file__).parents[1] / "tests" / "helpers"))
     # Not the targets themselves: their branches say nothing about ndcore's.
     with atheris.instrument_imports(include=["ndcore"]):
         importlib.import_module("ndcore._files.formats")

@@ -1,8 +1,8 @@
 from collections.abc import Hashable, Mapping, Sequence
 from typing import Any, final
 
-from ndcore._dtypes import Array
-from ndcore._planning.plan import Plan
+from ndcore._core.dtypes import Array
+from ndcore._core.plan import Plan
 
 NAME: str
 

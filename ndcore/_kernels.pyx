@@ -15,42 +15,18 @@ from libc.string cimport memmove, memset
 
 import numpy as np
 
-from ndcore import _dtypes
-from ndcore._backends import workspace
-from ndcore._backends.memory import flat_bytes
-from ndcore._dtypes import number_of
-from ndcore._errors import ArgumentError, BoundsError, DTypeError, ExtentError, OutputError
-from ndcore._planning.steps import Copy, Gather, Reflow, Repeat
+from ndcore._core import workspace
+from ndcore._core.memory import flat_bytes
+from ndcore._core.dtypes import is_castable, name_of
+from ndcore._core.errors import ArgumentError, BoundsError, DTypeError, ExtentError, OutputError
+from ndcore._core.steps import Copy, Gather, Reflow, Repeat
 
 cnp.import_array()
 
 NAME = "cython"
 
-# Foundations
-include "_engine/declarations.pxi"
-include "_engine/settings.pxi"
-include "_engine/pool.pxi"
-include "_engine/nest.pxi"
-include "_engine/conversion.pxi"
-
-# One strided copy: what it is, how it is planned, how it runs
-include "_engine/job.pxi"
-include "_engine/shuffle_pattern.pxi"
-include "_engine/grouping.pxi"
-include "_engine/strategy.pxi"
-include "_engine/tiling.pxi"
-include "_engine/factors.pxi"
-include "_engine/worker.pxi"
-include "_engine/movers.pxi"
-include "_engine/finishing.pxi"
-include "_engine/running.pxi"
-
-# The seam
-include "_engine/extents.pxi"
-include "_engine/indices.pxi"
-include "_engine/steps.pxi"
-include "_engine/indexed_steps.pxi"
-include "_engine/program.pxi"
-include "_engine/keys.pxi"
-include "_engine/element_access.pxi"
-include "_engine/storage.pxi"
+include "_engine/base/parts.pxi"
+include "_engine/job/parts.pxi"
+include "_engine/seam/parts.pxi"
+include "_engine/resizing/parts.pxi"
+include "_engine/quantizing/parts.pxi"

@@ -6,8 +6,8 @@ from collections.abc import Hashable, Sequence
 from typing import TYPE_CHECKING, Any, Protocol
 
 if TYPE_CHECKING:
-    from ndcore._dtypes import Array
-    from ndcore._planning.plan import Plan
+    from ndcore._core.dtypes import Array
+    from ndcore._core.plan import Plan
 
 
 class Program(Protocol):

@@ -9,8 +9,8 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import TYPE_CHECKING
 
-from ndcore._errors import BackendError
-from ndcore._planning.arguments import choice
+from ndcore._core.arguments import choice
+from ndcore._core.errors import BackendError
 
 if TYPE_CHECKING:
     from ndcore._backends.seam import Backend

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from typing import SupportsIndex
 
 from ndcore._backends.selection import compiled
-from ndcore._planning.arguments import integer
-from ndcore._planning.freezing import freeze
+from ndcore._core.arguments import integer
+from ndcore._interop.freezing import freeze
 
 MAX_THREADS = 256
 

@@ -14,10 +14,10 @@ from ndcore._cli.parsing import dtype_name, integer_list
 from ndcore._cli.tables import print_table
 from ndcore._cli.timing import best_seconds, plain_copy
 from ndcore._cli.workloads import WORKLOADS, Workload, with_numpy
-from ndcore._dtypes import number_of
-from ndcore._errors import ArgumentError, NdcoreError
-from ndcore._planning.arguments import permutation
-from ndcore._planning.layout import check_shape
+from ndcore._core.arguments import permutation
+from ndcore._core.dtypes import is_castable
+from ndcore._core.errors import ArgumentError, NdcoreError
+from ndcore._core.layout import check_shape
 
 _SHOWN = ("matrix f32", "NCHW to NHWC", "HWC to CHW", "BGR to RGB", "camera frame", "stereo")
 _ROUNDS = 3
@@ -47,7 +47,7 @@ def _chosen(arguments: Namespace) -> list[Workload]:
     check_shape(shape, dtype.itemsize)
     if not prod(shape):
         raise ArgumentError(f"shape {shape} has no elements to time")
-    if not number_of(dtype) and dtype.kind not in "fc":
+    if not is_castable(dtype) and dtype.kind not in "fc":
         raise ArgumentError(f"--dtype must be a type of number, got {dtype}")
     axes = permutation(arguments.axes or tuple(reversed(range(len(shape)))), len(shape))
     return [Workload(f"{dtype} {shape} to axes {axes}", dtype, shape, axes)]

@@ -10,16 +10,16 @@ from typing import Any, BinaryIO
 import ndcore
 from ndcore._cli.blockwise import convert_blockwise, is_gapless
 from ndcore._cli.parsing import dtype_name, integer_list
-from ndcore._dtypes import DType, is_float, native, number_of
-from ndcore._errors import DTypeError
+from ndcore._core.arguments import permutation
+from ndcore._core.dtypes import DType, is_castable, is_float, native
+from ndcore._core.errors import DTypeError
+from ndcore._core.layout import Layout, check_shape, dense_strides
 from ndcore._files.atomic import replacing
 from ndcore._files.entries import Entry
 from ndcore._files.formats import entries_in, only_entry
 from ndcore._files.npy import npy_header
 from ndcore._files.saving import HeaderWriter, encoded, header_writer, write_all
 from ndcore._files.source import Source, open_source
-from ndcore._planning.arguments import permutation
-from ndcore._planning.layout import Layout, check_shape, dense_strides
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -91,7 +91,7 @@ def _planned(stored: Layout, arguments: Namespace) -> tuple[Layout, DType]:
     given, scaled = native(stored.dtype), bool(_factors(arguments))
     dtype = given if arguments.dtype is None else arguments.dtype
     for each in (given, dtype):
-        if (scaled or dtype != given) and not number_of(each):
+        if (scaled or dtype != given) and not is_castable(each):
             raise DTypeError(f"dtype {each} cannot be cast or scaled, only moved")
     if scaled and arguments.dtype is None and not is_float(dtype):
         raise DTypeError(f"scaling {dtype} needs a dtype for the result, such as --dtype float32")

@@ -13,7 +13,7 @@ from typing import Any, NoReturn
 
 from ndcore import __version__
 from ndcore._cli.parsing import Parser, with_negative_values_attached
-from ndcore._errors import NdcoreError
+from ndcore._core.errors import NdcoreError
 
 _COMMANDS = {
     "info": "print the version, backend, SIMD level and thread count",

@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 import ndcore
-from ndcore._dtypes import INTEGERS
+from ndcore._core.dtypes import INTEGERS
 
 _PREFACE = """\
 # Ops

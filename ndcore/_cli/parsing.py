@@ -7,8 +7,8 @@ import re
 from collections.abc import Sequence
 from typing import NoReturn
 
-from ndcore._dtypes import DType, as_dtype
-from ndcore._errors import DTypeError
+from ndcore._core.dtypes import DType, as_dtype
+from ndcore._core.errors import DTypeError
 
 _LONG_OPTION = re.compile(r"--[\w-]+")
 _NEGATIVE_VALUE = re.compile(r"-(\.?\d|inf)")

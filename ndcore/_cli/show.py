@@ -5,7 +5,7 @@ from __future__ import annotations
 from argparse import ArgumentParser, Namespace
 
 from ndcore._cli.tables import print_table
-from ndcore._dtypes import native
+from ndcore._core.dtypes import native
 from ndcore._files.formats import entries_in
 from ndcore._files.source import open_source
 

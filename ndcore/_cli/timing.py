@@ -8,7 +8,7 @@ from time import perf_counter
 
 import numpy as np
 
-from ndcore._dtypes import BYTE
+from ndcore._core.dtypes import BYTE
 
 _ROUND_SECONDS = 0.01
 _LEAST_CALLS = 2  # the first call of a round finds another contender's data in the caches

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ndcore._dtypes import Array, DType, as_dtype, native, working_dtype
+from ndcore._core.dtypes import Array, DType, as_dtype, native, working_dtype
 
 _DISTINCT_VALUES = 100_003  # a prime, so that no row or plane repeats another
 

@@ -9,18 +9,18 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from ndcore._backends.memory import flat_bytes, require_disjoint, require_writable, share_elements
 from ndcore._backends.selection import active_backend
+from ndcore._core.dtypes import Array
+from ndcore._core.errors import ArgumentError, NdcoreError, ShapeError
+from ndcore._core.layout import Layout
+from ndcore._core.memory import flat_bytes, require_disjoint, require_writable, share_elements
+from ndcore._core.plan import Plan
 from ndcore._dispatch import plan_cache
 from ndcore._dispatch.operands import Operand, as_operand
 from ndcore._dispatch.plan_cache import Entry, lookup
-from ndcore._dtypes import Array
-from ndcore._errors import ArgumentError, NdcoreError, ShapeError
 from ndcore._interop import pytorch
+from ndcore._interop.freezing import freeze
 from ndcore._interop.importing import is_dask_array
-from ndcore._planning.freezing import freeze
-from ndcore._planning.layout import Layout
-from ndcore._planning.plan import Plan
 
 _T = TypeVar("_T")
 _tokens = count()

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ndcore._array.ndarray import NDArray, wrap
-from ndcore._dtypes import Array, DType
+from ndcore._core.dtypes import Array, DType
+from ndcore._core.layout import Layout, Shape, check_rank
 from ndcore._interop import pytorch
 from ndcore._interop.importing import import_array
-from ndcore._planning.layout import Layout, Shape, check_rank
+from ndcore._libnd4j.ndarray import NDArray, wrap
 
 
 def _as_numpy(result: Array, letter: str, shapeless: bool) -> Array:

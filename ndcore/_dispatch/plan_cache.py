@@ -6,8 +6,8 @@ from collections import deque
 from collections.abc import Callable, Hashable
 from typing import Any, NamedTuple
 
-from ndcore._locks import fork_safe_lock
-from ndcore._planning.plan import Plan
+from ndcore._core.locks import fork_safe_lock
+from ndcore._core.plan import Plan
 
 # A step weighs as much as this many inputs, outputs or listed arguments, roughly by their memory.
 _STEP_WEIGHT = 128

@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import IO
 
-from ndcore._errors import FileFormatError
+from ndcore._core.errors import FileFormatError
 from ndcore._files.array_stream import next_array
 from ndcore._files.entries import Entries
 from ndcore._files.normalizer import normalizer_entries

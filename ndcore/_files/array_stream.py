@@ -6,13 +6,13 @@ import struct
 from itertools import count as counting
 from math import prod
 
-from ndcore._array.extras import EMPTY
-from ndcore._array.shape_info import ShapeInfo
-from ndcore._dtypes import DType, as_dtype, name_of
-from ndcore._errors import DTypeError
+from ndcore._core.dtypes import TABLE, DType, as_dtype, name_of
+from ndcore._core.errors import DTypeError
+from ndcore._core.layout import MAX_RANK, Layout, Shape, dense_strides
 from ndcore._files.entries import Entries, require_shape, stored_entry
 from ndcore._files.source import Source, java_string
-from ndcore._planning.layout import MAX_RANK, Layout, Shape, dense_strides
+from ndcore._libnd4j.extras import EMPTY
+from ndcore._libnd4j.shape_info import ShapeInfo
 
 _CURRENT_MODE = "MIXED_DATA_TYPES"
 # A buffer's mode tells how wide its count is.
@@ -25,21 +25,7 @@ _COUNT_CODES = {
 }
 MODE_MARKS = tuple(map(java_string, _COUNT_CODES))
 
-_DTYPE_NAMES = {
-    "BOOL": "bool",
-    "BYTE": "int8",
-    "SHORT": "int16",
-    "INT": "int32",
-    "LONG": "int64",
-    "UBYTE": "uint8",
-    "UINT16": "uint16",
-    "UINT32": "uint32",
-    "UINT64": "uint64",
-    "HALF": "float16",
-    "BFLOAT16": "bfloat16",
-    "FLOAT": "float32",
-    "DOUBLE": "float64",
-}
+_DTYPE_NAMES = {row.nd4j: name for name, row in TABLE.items() if row.nd4j}
 _TYPE_NAMES = {dtype: name for name, dtype in _DTYPE_NAMES.items()}
 _REFUSED_TYPES = {
     "COMPRESSED": "a COMPRESSED buffer is not supported; decompress it in ND4J and save it again",

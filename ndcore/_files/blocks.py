@@ -7,7 +7,7 @@ from itertools import product
 from math import prod
 from typing import TypeAlias
 
-from ndcore._planning.layout import Layout, Shape
+from ndcore._core.layout import Layout, Shape
 
 Box: TypeAlias = tuple[slice, ...]
 

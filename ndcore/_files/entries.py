@@ -7,11 +7,11 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from ndcore._dtypes import BYTE, Array, DType, native
-from ndcore._errors import ShapeError
+from ndcore._core.dtypes import BYTE, Array, DType, native
+from ndcore._core.errors import ShapeError
+from ndcore._core.layout import Layout, Shape, check_shape
 from ndcore._files.source import CHUNK_BYTES, Source
 from ndcore._ops.converting import convert
-from ndcore._planning.layout import Layout, Shape, check_shape
 
 
 class Entry(NamedTuple):

@@ -6,6 +6,7 @@ import struct
 from collections.abc import Callable
 from typing import TypeVar
 
+from ndcore._core.layout import MAX_RANK
 from ndcore._files.archive import archive_entries
 from ndcore._files.array_stream import MODE_MARKS, stream_entries
 from ndcore._files.dataset import dataset_entries
@@ -14,7 +15,6 @@ from ndcore._files.normalizer import NORMALIZER_MARK, normalizer_entries
 from ndcore._files.npy import NPY_MARK, npy_entries
 from ndcore._files.source import JAVA_OBJECT_MARK, Source, java_string
 from ndcore._files.text import is_text, text_entries
-from ndcore._planning.layout import MAX_RANK
 
 _T = TypeVar("_T")
 _HEAD_BYTES = 256

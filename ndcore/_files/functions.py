@@ -5,8 +5,10 @@ from __future__ import annotations
 from os import PathLike
 from typing import IO, TYPE_CHECKING, TypeAlias
 
-from ndcore._dtypes import Array
+from ndcore._core.dtypes import Array
 from ndcore._interop.kinds import ArrayLike
+
+__all__ = ["load", "load_all", "save"]
 
 if TYPE_CHECKING:
     from io import BufferedIOBase, RawIOBase

@@ -10,11 +10,11 @@ from itertools import count
 
 from numpy.lib import format as numpy_format
 
-from ndcore._dtypes import DType, require_plain
-from ndcore._errors import DTypeError
+from ndcore._core.dtypes import DType, require_plain
+from ndcore._core.errors import DTypeError
+from ndcore._core.layout import Layout, Shape, dense_strides
 from ndcore._files.entries import Entries, require_shape, stored_entry
 from ndcore._files.source import Source
-from ndcore._planning.layout import Layout, Shape, dense_strides
 
 NPY_MARK = numpy_format.MAGIC_PREFIX
 MAX_HEADER_BYTES = 10_000  # NumPy's own limit

@@ -8,17 +8,17 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from ndcore._core.dtypes import BYTE, Array, DType, native
+from ndcore._core.errors import NdcoreError, ShapeError
+from ndcore._core.layout import Layout, Shape, dense_strides
 from ndcore._dispatch.calling import in_context
 from ndcore._dispatch.operands import as_operand
-from ndcore._dtypes import BYTE, Array, DType, native
-from ndcore._errors import NdcoreError, ShapeError
 from ndcore._files.array_stream import stream_header
 from ndcore._files.atomic import replacing
 from ndcore._files.blocks import block_shape, boxes
 from ndcore._files.entries import transcode
 from ndcore._files.npy import npy_header
 from ndcore._files.source import is_path, name_of_file, require_binary
-from ndcore._planning.layout import Layout, Shape, dense_strides
 
 # From a shape, a dtype and an order to a header, and the dtype in which elements follow it.
 HeaderWriter: TypeAlias = Callable[[Shape, DType, str], tuple[bytes, DType]]

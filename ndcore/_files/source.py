@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from ndcore._errors import ArgumentTypeError, FileFormatError
+from ndcore._core.errors import ArgumentTypeError, FileFormatError
 
 CHUNK_BYTES = 1 << 20
 JAVA_OBJECT_MARK = b"\xac\xed"

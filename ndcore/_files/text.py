@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from ndcore._dtypes import FLOAT64
+from ndcore._core.dtypes import FLOAT64
+from ndcore._core.layout import Layout, Shape
 from ndcore._files.entries import Entries, Entry, require_shape
 from ndcore._files.source import Source
 from ndcore._ops.converting import convert
-from ndcore._planning.layout import Layout, Shape
 
 MAX_TEXT_BYTES = 256 << 20  # parsing takes many times this much memory
 

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 import ndcore
-from ndcore._dtypes import Array, DType
-from ndcore._planning.layout import Shape
+from ndcore._core.dtypes import Array, DType
+from ndcore._core.layout import Shape
 
 
 def convert_lazily(

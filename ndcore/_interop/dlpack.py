@@ -12,9 +12,9 @@ from typing import Any
 
 import numpy as np
 
-from ndcore._dtypes import Array, as_dtype, name_of
-from ndcore._errors import ExchangeError
-from ndcore._planning.byte_order import raw_dtype
+from ndcore._core.byte_order import raw_dtype
+from ndcore._core.dtypes import Array, as_dtype, name_of
+from ndcore._core.errors import ExchangeError
 
 CPU = (1, 0)
 _HOST_DEVICES = (1, 3, 11)  # CPU, and the pinned host memory of CUDA and ROCm

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from ndcore._dtypes import BYTE, Array
-from ndcore._errors import ArgumentTypeError, ExchangeError, NdcoreError, ShapeError
+from ndcore._core.dtypes import BYTE, Array
+from ndcore._core.errors import ArgumentTypeError, ExchangeError, NdcoreError, ShapeError
 from ndcore._interop import dlpack, pytorch
 
 

@@ -21,8 +21,8 @@ Integers: TypeAlias = Any  # an integer, or a sequence or array of them
 Axis: TypeAlias = SupportsIndex
 
 if TYPE_CHECKING:
-    from ndcore._array.ndarray import NDArray
-    from ndcore._dtypes import Array
+    from ndcore._core.dtypes import Array
+    from ndcore._libnd4j.ndarray import NDArray
 
     class _Tensor(Protocol):
         def data_ptr(self) -> int: ...

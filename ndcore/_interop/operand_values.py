@@ -7,17 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from ndcore._dtypes import (
+from ndcore._core.dtypes import (
     FLOAT64,
     INT64,
     Array,
     DType,
+    is_castable,
     is_integer,
     native,
-    number_of,
     require_plain,
 )
-from ndcore._errors import BoundsError, DTypeError
+from ndcore._core.errors import BoundsError, DTypeError
 from ndcore._interop.importing import import_array, refuse_hidden
 
 
@@ -28,7 +28,7 @@ def narrowed(value: int, dtype: DType) -> int | float:
     if is_integer(dtype):
         return value % 2**64
     magnitude = abs(value)
-    if number_of(dtype) != number_of(FLOAT64):
+    if native(dtype) != FLOAT64:
         # Round to odd, so that the cast that follows is the only rounding.
         dropped = magnitude.bit_length() - 53
         magnitude = (magnitude >> dropped | bool(magnitude % (1 << dropped))) << dropped
@@ -43,7 +43,7 @@ def is_array(value: Any) -> bool:
 
 def values_for(value: Any, dtype: DType) -> Array:
     """``value`` as an array that a step can copy into an array of ``dtype``."""
-    if number_of(dtype):
+    if is_castable(dtype):
         return np.asarray(narrowed(value, dtype)) if type(value) is int else import_array(value)
     require_plain(dtype)
     if type(value) is int and value == 0 and dtype.kind == "V":

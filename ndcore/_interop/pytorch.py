@@ -5,9 +5,9 @@ from __future__ import annotations
 import sys
 from typing import Any
 
-from ndcore._dtypes import Array, as_dtype, name_of
-from ndcore._errors import DTypeError, ExchangeError
-from ndcore._planning.byte_order import raw_dtype
+from ndcore._core.byte_order import raw_dtype
+from ndcore._core.dtypes import Array, as_dtype, name_of
+from ndcore._core.errors import DTypeError, ExchangeError
 
 
 def is_tensor(value: Any) -> bool:

@@ -7,16 +7,16 @@ from itertools import product
 from math import prod
 from typing import Any
 
+from ndcore._core.arguments import choice, integer, integers, pairs
+from ndcore._core.dtypes import INTEGERS
+from ndcore._core.errors import ShapeError
+from ndcore._core.layout import Layout, Shape
+from ndcore._core.plan import Plan
 from ndcore._dispatch.calling import call
-from ndcore._dispatch.invocation import Adapted, Invocation
-from ndcore._dispatch.planned_op import op
-from ndcore._dtypes import INTEGERS
-from ndcore._errors import ShapeError
 from ndcore._interop.kinds import ArrayLike, Integers, one_to_one
+from ndcore._libnd4j.invocation import Adapted, Invocation
+from ndcore._libnd4j.planned_op import op
 from ndcore._ops.common import MAX_BLOCKS, paired
-from ndcore._planning.arguments import choice, integer, integers, pairs
-from ndcore._planning.layout import Layout, Shape
-from ndcore._planning.plan import Plan
 
 __all__ = ["batch_to_space_nd", "depth_to_space", "space_to_batch_nd", "space_to_depth"]
 

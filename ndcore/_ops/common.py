@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
+from ndcore._core.arguments import order_letter
+from ndcore._core.dtypes import Array
+from ndcore._core.errors import ArgumentError, ArgumentTypeError
+from ndcore._core.layout import Layout, Shape
 from ndcore._dispatch.calling import Planner
 from ndcore._dispatch.operands import dtype_of
-from ndcore._dtypes import Array
-from ndcore._errors import ArgumentError, ArgumentTypeError
 from ndcore._interop.operand_values import values_for
-from ndcore._planning.arguments import order_letter
-from ndcore._planning.layout import Layout, Shape
 
 # As a planner's order argument: that of the first input, which is what libnd4j mostly returns.
 AS_INPUT = ("as input",)

@@ -7,18 +7,18 @@ from typing import Any
 
 import numpy as np
 
+from ndcore._core.arguments import choice, order_letter, permutation
+from ndcore._core.byte_order import common_words, is_swapped
+from ndcore._core.dtypes import FLOAT64, from_number, is_castable, is_float, native, require_plain
+from ndcore._core.errors import DTypeError, ShapeError
+from ndcore._core.layout import Layout, Shape
+from ndcore._core.plan import Plan
 from ndcore._dispatch.calling import Planner, call
-from ndcore._dispatch.invocation import Adapted, Invocation
 from ndcore._dispatch.operands import Operand, as_operand
-from ndcore._dispatch.planned_op import op
-from ndcore._dtypes import FLOAT64, from_number, is_float, native, number_of, require_plain
-from ndcore._errors import DTypeError, ShapeError
 from ndcore._interop.kinds import ArrayLike, DTypeLike, Integers, one_to_one
 from ndcore._interop.operand_values import narrowed
-from ndcore._planning.arguments import choice, order_letter, permutation
-from ndcore._planning.byte_order import common_words, is_swapped
-from ndcore._planning.layout import Layout, Shape
-from ndcore._planning.plan import Plan
+from ndcore._libnd4j.invocation import Adapted, Invocation
+from ndcore._libnd4j.planned_op import op
 
 __all__ = ["BitCast", "Cast", "bitcast", "cast", "convert", "test_scalar"]
 
@@ -33,7 +33,7 @@ def _plan_convert(
         factors
         and dtype is None
         and plan.out is None
-        and number_of(x.dtype)
+        and is_castable(x.dtype)
         and not is_float(x.dtype)
     ):
         raise DTypeError(f"scaling {x.dtype} needs a dtype or an out, such as dtype='float32'")

@@ -6,17 +6,17 @@ from typing import Any
 
 import numpy as np
 
+from ndcore._core.arguments import one_axis
+from ndcore._core.dtypes import INT64, INTEGERS, is_integer
+from ndcore._core.errors import DTypeError, ShapeError
+from ndcore._core.layout import Layout
+from ndcore._core.plan import Plan
 from ndcore._dispatch.calling import call, prepare
-from ndcore._dispatch.invocation import Adapted, Invocation, scalar
-from ndcore._dispatch.planned_op import op
-from ndcore._dtypes import INT64, INTEGERS, is_integer
-from ndcore._errors import DTypeError, ShapeError
 from ndcore._interop.kinds import ArrayLike, Axis, one_to_one
 from ndcore._interop.operand_values import index_array
+from ndcore._libnd4j.invocation import Adapted, Invocation, scalar
+from ndcore._libnd4j.planned_op import op
 from ndcore._ops.common import AS_INPUT, result_order
-from ndcore._planning.arguments import one_axis
-from ndcore._planning.layout import Layout
-from ndcore._planning.plan import Plan
 
 __all__ = ["gather", "gather_nd"]
 

@@ -8,18 +8,18 @@ from typing import Any
 
 import numpy as np
 
+from ndcore._core.arguments import one_axis, order_letter
+from ndcore._core.dtypes import DType, native, require_plain
+from ndcore._core.errors import ArgumentError, DTypeError, ShapeError
+from ndcore._core.layout import Layout, replaced
+from ndcore._core.plan import Plan
+from ndcore._core.steps import Place
 from ndcore._dispatch.calling import call
-from ndcore._dispatch.invocation import Adapted, Invocation
 from ndcore._dispatch.operands import Operand
-from ndcore._dispatch.planned_op import op
-from ndcore._dtypes import DType, native, require_plain
-from ndcore._errors import ArgumentError, DTypeError, ShapeError
 from ndcore._interop.kinds import ArrayLike, Axis, many_to_one
+from ndcore._libnd4j.invocation import Adapted, Invocation
+from ndcore._libnd4j.planned_op import op
 from ndcore._ops.common import AS_INPUT, listed, result_order
-from ndcore._planning.arguments import one_axis, order_letter
-from ndcore._planning.layout import Layout, replaced
-from ndcore._planning.plan import Plan
-from ndcore._planning.steps import Place
 
 __all__ = [
     "Pack",

@@ -6,20 +6,20 @@ from typing import Any
 
 import numpy as np
 
-from ndcore._array.ndarray import NDArray
+from ndcore._core.arguments import dimensions, order_letter
+from ndcore._core.dtypes import FLOAT32, INTEGERS, NUMERIC, as_dtype, from_number
+from ndcore._core.errors import ArgumentError, ArityError, DTypeError, ShapeError
+from ndcore._core.layout import broadcast_shapes
+from ndcore._core.plan import Plan
 from ndcore._dispatch.calling import Planner, call, prepare
-from ndcore._dispatch.invocation import Adapted, Invocation, first_element, scalar
-from ndcore._dispatch.op import INHERIT
 from ndcore._dispatch.operands import dtype_of
-from ndcore._dispatch.planned_op import op
-from ndcore._dtypes import FLOAT32, INTEGERS, NUMERIC, as_dtype, from_number
-from ndcore._errors import ArgumentError, ArityError, DTypeError, ShapeError
 from ndcore._interop.kinds import ArrayLike, DTypeLike, Integers, one_to_one
 from ndcore._interop.operand_values import is_array, values_for
+from ndcore._libnd4j.invocation import Adapted, Invocation, first_element, scalar
+from ndcore._libnd4j.ndarray import NDArray
+from ndcore._libnd4j.op import INHERIT
+from ndcore._libnd4j.planned_op import op
 from ndcore._ops.common import AS_INPUT, fill_value, order_from_code, result_order
-from ndcore._planning.arguments import dimensions, order_letter
-from ndcore._planning.layout import broadcast_shapes
-from ndcore._planning.plan import Plan
 
 __all__ = [
     "assign",

@@ -5,17 +5,17 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+from ndcore._core.arguments import choice, one_axis, pairs
+from ndcore._core.dtypes import INDICES, native
+from ndcore._core.errors import ArgumentError, DTypeError, ShapeError
+from ndcore._core.layout import Layout, Shape
+from ndcore._core.plan import Plan
 from ndcore._dispatch.calling import call, prepare
-from ndcore._dispatch.invocation import Adapted, Invocation, first_element, scalar
-from ndcore._dispatch.planned_op import op
-from ndcore._dtypes import INDICES, native
-from ndcore._errors import ArgumentError, DTypeError, ShapeError
 from ndcore._interop.kinds import ArrayLike, Integers, one_to_one
 from ndcore._interop.operand_values import values_for
+from ndcore._libnd4j.invocation import Adapted, Invocation, first_element, scalar
+from ndcore._libnd4j.planned_op import op
 from ndcore._ops.common import AS_INPUT, fill_value, paired, result_order
-from ndcore._planning.arguments import choice, one_axis, pairs
-from ndcore._planning.layout import Layout, Shape
-from ndcore._planning.plan import Plan
 
 __all__ = ["mirror_pad", "pad"]
 

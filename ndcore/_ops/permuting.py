@@ -6,18 +6,18 @@ from typing import Any
 
 import numpy as np
 
-from ndcore._array.ndarray import NDArray
+from ndcore._core.arguments import order_letter, permutation
+from ndcore._core.dtypes import INTEGERS
+from ndcore._core.plan import Plan
 from ndcore._dispatch.calling import Planner, call, prepare
-from ndcore._dispatch.invocation import Adapted, Invocation
 from ndcore._dispatch.operands import as_operand
-from ndcore._dispatch.planned_op import op
-from ndcore._dtypes import INTEGERS
 from ndcore._interop import pytorch
 from ndcore._interop.kinds import ArrayLike, Integers, one_to_one
+from ndcore._libnd4j.invocation import Adapted, Invocation
+from ndcore._libnd4j.ndarray import NDArray
+from ndcore._libnd4j.planned_op import op
 from ndcore._ops.common import AS_INPUT, result_order
 from ndcore._ops.converting import convert
-from ndcore._planning.arguments import order_letter, permutation
-from ndcore._planning.plan import Plan
 
 __all__ = ["ascontiguousarray", "asfortranarray", "order", "permute", "transpose"]
 

@@ -5,16 +5,16 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+from ndcore._core.arguments import dimensions, integers, one_axis
+from ndcore._core.dtypes import INT64, INTEGERS, NUMERIC, DType, from_number, is_integer, native
+from ndcore._core.errors import ArgumentError, DTypeError, ShapeError
+from ndcore._core.layout import Shape, broadcast_shapes
+from ndcore._core.plan import Plan
 from ndcore._dispatch.calling import call
-from ndcore._dispatch.invocation import Adapted, Invocation
-from ndcore._dispatch.planned_op import op
-from ndcore._dtypes import INT64, INTEGERS, NUMERIC, DType, from_number, is_integer, native
-from ndcore._errors import ArgumentError, DTypeError, ShapeError
 from ndcore._interop.kinds import ArrayLike, Axis, DTypeLike, Integers, one_to_one
+from ndcore._libnd4j.invocation import Adapted, Invocation
+from ndcore._libnd4j.planned_op import op
 from ndcore._ops.common import listed
-from ndcore._planning.arguments import dimensions, integers, one_axis
-from ndcore._planning.layout import Shape, broadcast_shapes
-from ndcore._planning.plan import Plan
 
 __all__ = [
     "broadcast_dynamic_shape",

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 from typing import Any
 
+from ndcore._core.arguments import distinct_axes, integers, one_axis
+from ndcore._core.dtypes import INDICES
+from ndcore._core.errors import ArityError, ShapeError
+from ndcore._core.layout import Layout
+from ndcore._core.plan import Plan
 from ndcore._dispatch.calling import call
-from ndcore._dispatch.invocation import Adapted, Invocation
-from ndcore._dispatch.planned_op import op
-from ndcore._dtypes import INDICES
-from ndcore._errors import ArityError, ShapeError
 from ndcore._interop.kinds import ArrayLike, Integers, one_to_one
+from ndcore._libnd4j.invocation import Adapted, Invocation
+from ndcore._libnd4j.planned_op import op
 from ndcore._ops.common import AS_INPUT, MAX_BLOCKS, result_order
-from ndcore._planning.arguments import distinct_axes, integers, one_axis
-from ndcore._planning.layout import Layout
-from ndcore._planning.plan import Plan
 
 __all__ = ["reverse", "reverse_v2", "roll"]
 

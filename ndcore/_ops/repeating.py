@@ -7,19 +7,19 @@ from typing import Any
 
 import numpy as np
 
+from ndcore._core.arguments import integer, integers, one_axis
+from ndcore._core.dtypes import INT64, INTEGERS, Array
+from ndcore._core.errors import ArgumentError, ShapeError
+from ndcore._core.layout import MAX_BYTES, check_rank
+from ndcore._core.plan import Plan
 from ndcore._dispatch.calling import call, prepare
-from ndcore._dispatch.invocation import Adapted, Invocation
 from ndcore._dispatch.operands import Operand
-from ndcore._dispatch.planned_op import op
-from ndcore._dtypes import INT64, INTEGERS, Array
-from ndcore._errors import ArgumentError, ShapeError
 from ndcore._interop.importing import import_array
 from ndcore._interop.kinds import ArrayLike, Axis, Integers, one_to_one
 from ndcore._interop.operand_values import index_array
+from ndcore._libnd4j.invocation import Adapted, Invocation
+from ndcore._libnd4j.planned_op import op
 from ndcore._ops.common import AS_INPUT, result_order
-from ndcore._planning.arguments import integer, integers, one_axis
-from ndcore._planning.layout import MAX_BYTES, check_rank
-from ndcore._planning.plan import Plan
 
 __all__ = ["repeat", "tile"]
 

@@ -5,20 +5,20 @@ from __future__ import annotations
 from math import prod
 from typing import Any
 
-from ndcore._array.ndarray import NDArray
+from ndcore._core.arguments import dimensions, distinct_axes, integer, integers, order_letter
+from ndcore._core.byte_order import common_words
+from ndcore._core.dtypes import INT64, INTEGERS, native, require_plain
+from ndcore._core.errors import ArgumentError, AxisError, DTypeError, ShapeError
+from ndcore._core.layout import Layout, Shape, check_rank, check_shape, dense_strides
+from ndcore._core.plan import Plan
 from ndcore._dispatch.calling import Planner, call, prepare, run
-from ndcore._dispatch.invocation import Adapted, Invocation
 from ndcore._dispatch.operands import as_operand, dtype_of
-from ndcore._dispatch.planned_op import op
-from ndcore._dtypes import INT64, INTEGERS, native, require_plain
-from ndcore._errors import ArgumentError, AxisError, DTypeError, ShapeError
+from ndcore._interop.freezing import freeze
 from ndcore._interop.kinds import ArrayLike, Axis, Integers, one_to_one
+from ndcore._libnd4j.invocation import Adapted, Invocation
+from ndcore._libnd4j.ndarray import NDArray
+from ndcore._libnd4j.planned_op import op
 from ndcore._ops.common import AS_INPUT, order_from_code, result_order
-from ndcore._planning.arguments import dimensions, distinct_axes, integer, integers, order_letter
-from ndcore._planning.byte_order import common_words
-from ndcore._planning.freezing import freeze
-from ndcore._planning.layout import Layout, Shape, check_rank, check_shape, dense_strides
-from ndcore._planning.plan import Plan
 
 __all__ = [
     "expand_dims",

@@ -5,14 +5,14 @@ from __future__ import annotations
 import builtins
 from typing import Any
 
+from ndcore._core.arguments import integer, integers
+from ndcore._core.errors import ArgumentError, ArityError, BoundsError, ExtentError
+from ndcore._core.layout import MAX_RANK
+from ndcore._core.plan import Plan
 from ndcore._dispatch.calling import call
-from ndcore._dispatch.invocation import Adapted, Invocation
-from ndcore._dispatch.planned_op import op
-from ndcore._errors import ArgumentError, ArityError, BoundsError, ExtentError
 from ndcore._interop.kinds import ArrayLike, Integers, one_to_one
-from ndcore._planning.arguments import integer, integers
-from ndcore._planning.layout import MAX_RANK
-from ndcore._planning.plan import Plan
+from ndcore._libnd4j.invocation import Adapted, Invocation
+from ndcore._libnd4j.planned_op import op
 
 __all__ = ["slice", "strided_slice", "stridedslice"]
 

@@ -7,17 +7,17 @@ from collections.abc import Sequence
 from itertools import accumulate, pairwise
 from typing import Any
 
+from ndcore._core.arguments import integer, integers, one_axis
+from ndcore._core.dtypes import INTEGERS
+from ndcore._core.errors import ShapeError
+from ndcore._core.layout import Layout
+from ndcore._core.plan import Plan
+from ndcore._core.steps import Place
 from ndcore._dispatch.calling import call
-from ndcore._dispatch.invocation import Adapted, Invocation
-from ndcore._dispatch.planned_op import op
-from ndcore._dtypes import INTEGERS
-from ndcore._errors import ShapeError
 from ndcore._interop.kinds import ArrayLike, Axis, Integers, one_to_many
+from ndcore._libnd4j.invocation import Adapted, Invocation
+from ndcore._libnd4j.planned_op import op
 from ndcore._ops.common import AS_INPUT, result_order
-from ndcore._planning.arguments import integer, integers, one_axis
-from ndcore._planning.layout import Layout
-from ndcore._planning.plan import Plan
-from ndcore._planning.steps import Place
 
 __all__ = ["split", "split_v", "unpack", "unstack"]
 

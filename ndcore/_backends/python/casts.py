@@ -4,21 +4,20 @@ from __future__ import annotations
 
 import numpy as np
 
-from ndcore._dtypes import (
+from ndcore._core.byte_order import raw_dtype
+from ndcore._core.dtypes import (
     FLOAT32,
     FLOAT64,
-    NUMBERS,
     Array,
     DType,
+    is_castable,
     is_float,
     is_integer,
+    name_of,
     native,
-    number_of,
     working_dtype,
 )
-from ndcore._planning.byte_order import raw_dtype
 
-_BFLOAT16 = NUMBERS["bfloat16"]
 _BLOCK_ELEMENTS = 1 << 16
 
 
@@ -43,12 +42,12 @@ def convert_into(
 
 def _bits(array: Array) -> Array:
     raw = raw_dtype(array.itemsize)
-    swapped = number_of(array.dtype) and not array.dtype.isnative
+    swapped = is_castable(array.dtype) and not array.dtype.isnative
     return array.view(raw.newbyteorder() if swapped else raw)
 
 
 def _numpy_agrees(source: DType, target: DType) -> bool:
-    if source.kind == "b" or _BFLOAT16 in (number_of(source), number_of(target)):
+    if source.kind == "b" or "bfloat16" in (name_of(source), name_of(target)):
         return False
     return not (is_float(source) and is_integer(target))
 
@@ -79,9 +78,9 @@ def _cast(values: Array, dtype: DType, nearest: bool = False) -> Array:
     """A new array of a native dtype."""
     if values.dtype.kind == "b":
         values = values.view(np.uint8) != 0
-    elif number_of(values.dtype) == _BFLOAT16:
+    elif name_of(values.dtype) == "bfloat16":
         values = (_bits(values).astype(np.uint32) << 16).view(FLOAT32)
-    if number_of(dtype) == _BFLOAT16:
+    if name_of(dtype) == "bfloat16":
         return _to_bfloat16_bits(values).view(dtype)
     if is_float(values.dtype) and is_integer(dtype):
         return _saturate(values, dtype, nearest)

@@ -8,9 +8,9 @@ import numpy as np
 
 from ndcore._backends.python.casts import convert_into
 from ndcore._backends.python.indices import checked_indices
-from ndcore._dtypes import Array, native
-from ndcore._errors import BoundsError, OutputError
-from ndcore._planning.byte_order import raw_dtype
+from ndcore._core.byte_order import raw_dtype
+from ndcore._core.dtypes import Array, native
+from ndcore._core.errors import BoundsError, OutputError
 
 
 class Elements:

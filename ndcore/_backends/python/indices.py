@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from ndcore._dtypes import INT64, Array
-from ndcore._errors import BoundsError
+from ndcore._core.dtypes import INT64, Array
+from ndcore._core.errors import BoundsError
 
 
 def checked_indices(indices: Array, extent: int) -> Array:

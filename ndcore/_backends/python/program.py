@@ -8,16 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from ndcore._backends.memory import flat_bytes
 from ndcore._backends.python.casts import convert_into
 from ndcore._backends.python.indices import checked_indices
-from ndcore._backends.workspace import allocate
-from ndcore._dtypes import BYTE, INT64, Array
-from ndcore._errors import ArgumentError, ExtentError, OutputError
-from ndcore._planning.byte_order import raw_dtype
-from ndcore._planning.layout import Layout
-from ndcore._planning.plan import Plan
-from ndcore._planning.steps import Copy, Gather, Reflow, Repeat, Step
+from ndcore._core.byte_order import raw_dtype
+from ndcore._core.dtypes import BYTE, INT64, Array
+from ndcore._core.errors import ArgumentError, ExtentError, OutputError
+from ndcore._core.layout import Layout
+from ndcore._core.memory import flat_bytes
+from ndcore._core.plan import Plan
+from ndcore._core.steps import Copy, Gather, Reflow, Repeat, Step
+from ndcore._core.workspace import allocate
 
 _Buffers = list[tuple[Array, int]]
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from itertools import pairwise
 
-from ndcore._dtypes import Array
-from ndcore._errors import ExtentError
-from ndcore._planning.layout import dense_strides
+from ndcore._core.dtypes import Array
+from ndcore._core.errors import ExtentError
+from ndcore._core.layout import dense_strides
 
 _EMPTY_BIT = 8
 

@@ -1,1 +1,0 @@
-"""The array core of libnd4j: ``NDArray``, ``DataBuffer`` and ``ShapeInfo``."""

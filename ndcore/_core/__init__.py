@@ -1,0 +1,1 @@
+"""What every other folder builds on: errors, dtypes, layouts, plans and memory."""

@@ -1,0 +1,75 @@
+"""Questions about an array's memory, and views of it, for either backend."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from types import SimpleNamespace
+
+import numpy as np
+
+from ndcore._core.dtypes import BYTE, Array
+from ndcore._core.errors import OutputError
+
+# How hard NumPy may search for a shared element before we assume that there is one.
+_MAX_WORK = 100_000
+
+
+def flat_bytes(array: Array) -> tuple[Array, int]:
+    """Every byte from the array's lowest to its highest, and where its first element lies."""
+    if array.nbytes == 0:
+        return np.empty(0, BYTE), 0
+    if array.flags.forc:
+        return np.ndarray(array.nbytes, BYTE, array), 0
+    low, high = np.lib.array_utils.byte_bounds(array)
+    interface = {
+        "version": 3,
+        "shape": (high - low,),
+        "typestr": "|u1",
+        "data": (low, not array.flags.writeable),
+    }
+    owner = SimpleNamespace(__array_interface__=interface, array=array)
+    return np.asarray(owner), array.ctypes.data - low
+
+
+def share_elements(first: Array, second: Array) -> bool:
+    try:
+        return np.shares_memory(first, second, max_work=_MAX_WORK)  # type: ignore[arg-type]
+    except (np.exceptions.TooHardError, OverflowError):
+        return True
+
+
+def require_writable(array: Array) -> None:
+    flags = array.flags
+    if not flags.forc and _overlaps_itself(array):
+        raise OutputError(
+            f"the target overlaps itself: shape {array.shape} with byte strides {array.strides}"
+        )
+    if not flags.writeable:
+        raise OutputError("the target is read-only")
+
+
+def _overlaps_itself(array: Array) -> bool:
+    reach = array.itemsize
+    for stride, extent in sorted(zip(map(abs, array.strides), array.shape, strict=True)):
+        if extent > 1 and stride < reach:
+            break
+        reach += stride * (extent - 1)
+    else:
+        return False
+    # Two colliding elements first differ on some axis, and can be slid to index 0 there.
+    while array.ndim:
+        if share_elements(array[:1], array[1:]):
+            return True
+        array = array[0, ...]
+    return False
+
+
+def require_disjoint(outputs: Sequence[Array]) -> None:
+    bounds = sorted((*np.lib.array_utils.byte_bounds(a), k) for k, a in enumerate(outputs))
+    earlier: list[tuple[int, int]] = []
+    for low, high, position in bounds:
+        earlier = [(end, other) for end, other in earlier if end > low]
+        for _, other in earlier:
+            if share_elements(outputs[position], outputs[other]):
+                raise OutputError(f"outputs {other} and {position} overlap")
+        earlier.append((high, position))

@@ -1,0 +1,149 @@
+"""One call in libnd4j's convention, as an op's adapter reads it."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from ndcore._core.arguments import integers
+from ndcore._core.dtypes import (
+    INT64,
+    DType,
+    as_dtype,
+    from_number,
+    is_castable,
+    is_float,
+    is_integer,
+)
+from ndcore._core.errors import (
+    ArgumentError,
+    ArgumentTypeError,
+    ArityError,
+    BoundsError,
+    DTypeError,
+)
+from ndcore._core.layout import Layout, Shape
+from ndcore._dispatch.operands import Operand
+from ndcore._interop.freezing import freeze
+
+# What an adapter returns: the planner's inputs and its arguments.
+Adapted: TypeAlias = tuple[list[Operand], tuple[Any, ...]]
+
+
+class OpArguments(NamedTuple):
+    """The four argument lists of a call: integers, floats, bools and dtypes."""
+
+    iargs: tuple[int, ...]
+    targs: tuple[float, ...]
+    bargs: tuple[bool, ...]
+    dargs: tuple[DType, ...]
+
+
+def checked_arguments(iargs: Any, targs: Any, bargs: Any, dargs: Any) -> OpArguments:
+    whole = integers(_listed(iargs, "iargs"), "iargs")
+    reals, flags = _listed(targs, "targs"), _listed(bargs, "bargs")
+    if not all(type(t) is float or (type(t) is int and abs(t) < 2**1023) for t in reals):
+        raise ArgumentTypeError(f"targs must be floats, got {reals}")
+    if whole and not -(2**63) <= min(whole) <= max(whole) < 2**63:
+        raise ArgumentError(f"iargs must fit 64 bits, got {whole}")
+    if not all(type(flag) in (bool, int) and flag in (0, 1) for flag in flags):
+        raise ArgumentTypeError(f"bargs must be bools, got {flags}")
+    dtypes = [from_number(d) if type(d) is int else as_dtype(d) for d in _listed(dargs, "dargs")]
+    return OpArguments(whole, tuple(map(float, reals)), tuple(map(bool, flags)), tuple(dtypes))
+
+
+def _listed(values: Any, what: str) -> tuple[Any, ...]:
+    frozen = freeze(values)
+    if type(frozen) is not tuple:
+        raise ArgumentTypeError(f"{what} must be a list, got {values!r}")
+    return frozen
+
+
+class Invocation:
+    __slots__ = ("arguments", "bargs", "dargs", "iargs", "inputs", "outs", "targs")
+
+    def __init__(
+        self, inputs: list[Operand], arguments: OpArguments, outs: Sequence[Any] | None = None
+    ) -> None:
+        self.inputs = inputs
+        self.arguments = arguments
+        self.iargs, self.targs, self.bargs, self.dargs = arguments
+        self.outs = outs
+
+    @property
+    def x(self) -> Operand:
+        return self.input(0)
+
+    def has(self, position: int) -> bool:
+        return position < len(self.inputs)
+
+    def input(self, position: int) -> Operand:
+        if not self.has(position):
+            raise ArityError(f"needs {position + 1} inputs, got {len(self.inputs)}")
+        return self.inputs[position]
+
+    def iarg(self, position: int, what: str) -> int:
+        if position >= len(self.iargs):
+            raise ArityError(f"needs {what} as iarg {position}, got {len(self.iargs)} iargs")
+        return self.iargs[position]
+
+    def barg(self, position: int) -> bool:
+        return position < len(self.bargs) and self.bargs[position]
+
+    def integers(self, position: int) -> Shape:
+        """The elements of an input, flat and in C order. Floats are truncated."""
+        array = self.input(position).array
+        if isinstance(array, Layout):
+            if array.size == 0:
+                return ()
+            raise ArgumentTypeError(f"needs the values of input {position}, got only a ShapeInfo")
+        if not is_castable(array.dtype):
+            raise DTypeError(f"input {position} must hold numbers, got {array.dtype}")
+        values = freeze(array.reshape(-1) if array.size <= 2**24 else array)
+        if not all(map(math.isfinite, values)):
+            raise ArgumentError(f"input {position} must be finite")
+        return tuple(map(int, values))
+
+    def first_integer(self, position: int, what: str) -> int:
+        values = self.integers(position)
+        if not values:
+            raise ArgumentError(f"needs {what} in input {position}, which is empty")
+        return values[0]
+
+    def indices(self, position: int) -> Operand:
+        """An input as integer indices, whose values only the running op needs."""
+        operand = self.input(position)
+        array = operand.array
+        if is_integer(array.dtype):
+            return operand
+        if not is_float(array.dtype):
+            raise DTypeError(f"the indices must be integers or floats, got {array.dtype}")
+        if isinstance(array, Layout):
+            return operand._replace(array=array.retype(INT64))
+        with np.errstate(invalid="ignore"):
+            wide = array.astype(np.float64)
+        if not (np.abs(wide) < 2.0**63).all():
+            raise BoundsError("an index is not finite, or does not fit 64 bits")
+        return operand._replace(array=wide.astype(INT64))
+
+
+def scalar(value: Any, dtype: Any = None) -> Operand:
+    """An argument as a run-time operand."""
+    with np.errstate(over="ignore"):
+        return Operand(np.asarray(value, dtype))
+
+
+def first_element(operand: Operand) -> Operand:
+    array = operand.array
+    if array.size == 0:
+        raise ArgumentError("needs a value, got an empty array")
+    if isinstance(array, Layout):
+        return operand._replace(array=array.view((), ()))
+    return operand._replace(array=array[(*[0] * array.ndim, ...)])
+
+
+def data_only(call: Invocation) -> Adapted:
+    return [call.x], ()

@@ -1,0 +1,3 @@
+"""Block formats."""
+
+__all__: list[str] = []

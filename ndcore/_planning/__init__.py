@@ -1,1 +1,0 @@
-"""Layouts, argument checks and plans: what an op will do, worked out without its data."""

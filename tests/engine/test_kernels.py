@@ -1,0 +1,149 @@
+"""Each kernel of the compiled engine, on purpose rather than by chance, against NumPy."""
+
+from dataclasses import replace
+from math import prod
+
+import exact_casts
+import numpy as np
+import pytest
+from engine_settings import SIMD_LEVELS, engine_settings
+from exact_casts import assert_same
+from guarded_memory import Placed, noise, region
+
+import ndcore as nd
+from ndcore._cli.workloads import WORKLOADS, with_numpy
+from ndcore._core.layout import dense_strides
+from ndcore._dispatch import plan_cache
+
+pytestmark = pytest.mark.once
+each_level = pytest.mark.parametrize("simd", SIMD_LEVELS)
+SIZES = ["u1", "u2", "u4", "u8"]
+
+
+def dense(slot, shape, dtype, start):
+    """``start`` bytes after an unreadable page, or for None, ending at one."""
+    dtype = np.dtype(dtype)
+    length = prod(shape) * dtype.itemsize
+    memory = region(slot, length)
+    start = len(memory) - length if start is None else start
+    return Placed(memory, start, shape, dense_strides(shape, dtype.itemsize), dtype)
+
+
+def check(shape, dtype, axes=None, *, flip=(), result=None, start=None, out_start=272, **factors):
+    source = dense(0, shape, dtype, start)
+    values = noise(source.array.nbytes, len(shape)).view(dtype).reshape(shape)
+    source.write(values)
+    expected = exact_casts.convert(np.flip(values, flip), axes, dtype=result, **factors)
+    target = dense(1, expected.shape, expected.dtype, out_start)
+    target.remember()
+    nd.convert(np.flip(source.array, flip), axes, out=target.array, **factors)
+    assert_same(target.array, expected, any_nan=result is not None)
+    assert target.guards_are_unchanged()
+
+
+@each_level
+@pytest.mark.parametrize("lowered", [False, True])
+@pytest.mark.parametrize("dtype", SIZES)
+def test_2_to_17_channels_split_interleaved_and_reversed(simd, lowered, dtype):
+    with engine_settings(simd, 2, lowered):
+        for channels in range(2, 18):
+            for length, start in ((259, None), (1024, 0)):
+                check((length, channels), dtype, (1, 0), start=start, out_start=256)
+                check((channels, length), dtype, (1, 0), start=start)
+                check((length, channels), dtype, flip=1, start=start)
+                check((length, channels), dtype, flip=0, start=start)
+                check((length, channels), dtype, (1, 0), flip=(0, 1), start=start)
+
+
+@each_level
+@pytest.mark.parametrize("lowered", [False, True])
+def test_items_of_every_size_transposed(simd, lowered):
+    with engine_settings(simd, 2, lowered):
+        for size in (*range(1, 35), 63, 64, 65, 383, 384, 1023, 1024):
+            for rows, columns in ((70, 9), (9, 70), (67, 131) if size < 20 else (5, 3)):
+                check((rows, columns, size), "u1", (1, 0, 2))
+                check((rows, columns, size), "u1", (1, 0, 2), flip=1, start=0)
+
+
+@each_level
+@pytest.mark.parametrize("dtype", SIZES)
+def test_sides_around_a_square_and_a_vector(simd, dtype):
+    sides = (4, 5, 7, 8, 15, 16, 17, 31, 33, 63, 64, 65)
+    with engine_settings(simd):
+        for rows in sides:
+            for columns in sides:
+                check((3, rows, columns), dtype, (0, 2, 1))
+                check((rows, 3, columns), dtype, (2, 1, 0), start=0)
+
+
+@each_level
+@pytest.mark.parametrize("shape", [(192, 128), (131, 97), (3, 1000), (1024, 4), (1, 5000)])
+def test_streaming_to_every_alignment(simd, shape):
+    with engine_settings(simd, 2, lowered=True):
+        for start in range(256, 320):
+            check(shape, "u2", (1, 0), out_start=start)
+            check(shape, "u2", (1, 0), result="f4", out_start=start, scale=0.5)
+
+
+@each_level
+@pytest.mark.parametrize("lowered", [False, True])
+@pytest.mark.parametrize(("dtype", "result"), [("f4", "u1"), ("f4", "f2"), ("f8", "i4")])
+def test_planes_narrowed_then_interleaved(simd, lowered, dtype, result):
+    with engine_settings(simd, 2, lowered):
+        for planes in range(2, 10):
+            per_plane, per_position = np.arange(planes) + 0.5, np.arange(2101.0)[:, None]
+            for scale in (None, 3.0, per_plane, per_position):
+                check((planes, 2101), dtype, (1, 0), result=result, scale=scale)
+
+
+@each_level
+@pytest.mark.parametrize("dtype", SIZES)
+def test_many_narrow_arrays_joined_and_split(simd, dtype):
+    with engine_settings(simd, 2, lowered=True):
+        for count in (2, 3, 4, 5, 9, 16, 70):
+            parts = [noise(8 * 333, k).view(dtype)[:333].copy() for k in range(count)]
+            joined = nd.stack(parts, -1)
+            assert_same(joined, np.stack(parts, -1))
+            assert_same(np.array(nd.unstack(joined, axis=-1)), np.array(parts))
+
+
+@pytest.mark.parametrize("length", [16383, 16384, 16385, 40000])
+def test_repeat_across_the_windows_of_its_list(length):
+    counts = np.random.default_rng(0).multinomial(length, np.ones(9000) / 9000)
+    x = np.arange(18000).reshape(2, 9000)
+    assert_same(nd.repeat(x, counts, 1), np.repeat(x, counts, 1))
+    assert_same(nd.repeat(x[:, :2], [length, 1], 1), np.repeat(x[:, :2], [length, 1], 1))
+
+
+@pytest.mark.parametrize("workload", WORKLOADS, ids=lambda workload: workload.name)
+def test_the_benchmarks_at_the_default_thresholds(workload):
+    if prod(workload.shape) > 3e7:
+        workload = replace(workload, shape=(workload.shape[0] // 4, *workload.shape[1:]))
+    x, arguments = workload.make_input(), workload.arguments()
+    expected = with_numpy(x, workload.make_output(), **arguments)
+    for simd in SIMD_LEVELS:
+        for threads in (1, 3):
+            with engine_settings(simd, threads):
+                assert np.array_equal(nd.convert(x, **arguments), expected), (simd, threads)
+
+
+@pytest.mark.skipif(len(SIMD_LEVELS) < 2, reason="needs a CPU with vector kernels")
+@pytest.mark.parametrize(
+    ("shape", "dtype", "axes", "result", "words"),
+    [
+        ((4, 8), "f4", (1, 0), None, "plain"),
+        ((1 << 20,), "f4", None, "f2", "runs"),
+        ((500, 500), "f4", (1, 0), None, "transpose of 4-byte items"),
+        ((500, 500, 3), "u1", (1, 0, 2), None, "transpose of 3-byte items"),
+        ((500, 500, 3), "u1", (2, 0, 1), None, "shuffle"),
+        ((3, 500, 500), "f4", (1, 2, 0), "u1", "weave"),
+        ((50, 50, 100), "u1", (1, 0, 2), None, "strided of 100-byte items"),
+        ((2000, 2000), "f4", (1, 0), None, "streamed"),
+        ((2000, 2000), "f4", (1, 0), None, "threads=3"),
+    ],
+)
+def test_a_program_names_its_kernel(shape, dtype, axes, result, words):
+    with engine_settings(SIMD_LEVELS[-1], 3):
+        nd.convert(np.zeros(shape, dtype), axes, result)
+        (entry,) = plan_cache._entries.values()
+        assert words in repr(entry.run.__self__)

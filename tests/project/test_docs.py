@@ -1,0 +1,32 @@
+"""The README and the manual: their examples run, and their links lead somewhere."""
+
+import re
+from pathlib import Path
+
+import pytest
+from child_process import run_python
+
+ROOT = Path(__file__).parents[2]
+PAGES = {page: page.read_text("utf-8") for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]}
+EXAMPLES = {
+    page.name: "\n".join(blocks)
+    for page, text in PAGES.items()
+    if (blocks := re.findall(r"^```python\n(.*?)^```", text, re.DOTALL | re.MULTILINE))
+}
+
+
+@pytest.mark.parametrize("name", sorted(EXAMPLES))
+def test_the_examples_of_a_page_run_in_order(name, tmp_path):
+    for module in re.findall(r"^import (torch|dask|zarr)", EXAMPLES[name], re.MULTILINE):
+        pytest.importorskip(module)
+    (tmp_path / "page.py").write_text(EXAMPLES[name], "utf-8")
+    done = run_python("page.py", cwd=tmp_path)
+    assert done.returncode == 0, done.stderr
+
+
+@pytest.mark.once
+def test_links():
+    for page, text in PAGES.items():
+        for link in re.findall(r"\]\(([\w./-]+)(?:#[\w-]+)?\)", text):
+            assert (page.parent / link).exists(), (page.name, link)
+        assert page.name == "README.md" or f"docs/{page.name}" in PAGES[ROOT / "README.md"]
