@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import reprlib
 import sys
 from typing import Any, Literal, NamedTuple, TypeAlias
 
@@ -117,8 +118,11 @@ def from_number(number: int) -> DType:
     return as_dtype(NAMES[number])
 
 
-def as_dtype(spec: Any) -> DType:
-    """The native dtype meant by a name, a NumPy dtype or type, or a PyTorch dtype."""
+def as_dtype(spec: Any, *, keep_order: bool = False) -> DType:
+    """The dtype meant by a name, a NumPy dtype or type, or a PyTorch dtype.
+
+    It is native, unless ``keep_order`` keeps a byte order that was asked for.
+    """
     torch = sys.modules.get("torch")
     if torch is not None and isinstance(spec, torch.dtype):
         spec = str(spec).removeprefix("torch.")
@@ -128,11 +132,12 @@ def as_dtype(spec: Any) -> DType:
         raise DTypeError("needs a dtype, got None")
     try:
         dtype: DType = np.dtype(_with_field_lists(spec))
-    except (TypeError, ValueError, SyntaxError) as error:
-        raise DTypeError(f"{spec!r} is not a dtype") from error
+    except (TypeError, ValueError, SyntaxError):
+        # NumPy's own message quotes the whole argument.
+        raise DTypeError(f"{reprlib.repr(spec)} is not a dtype") from None
     if dtype.subdtype is not None:
         raise DTypeError(f"{dtype} is a subarray dtype; put its dimensions in the shape")
-    return native(dtype)
+    return dtype if keep_order else native(dtype)
 
 
 def _with_field_lists(spec: Any) -> Any:
