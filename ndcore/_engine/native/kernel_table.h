@@ -11,27 +11,27 @@
 #endif
 
 #define INTEGER_ENTRIES(NAME, Type) \
-    .to_integer[NAME] = {[1] = NAME##_to_1, [2] = NAME##_to_2, \
-                         [4] = NAME##_to_4, [8] = NAME##_to_8}, \
-    .from_float[0][0][NAME] = float_to_##NAME, \
-    .from_float[0][1][NAME] = float_to_nearest_##NAME, \
-    .from_float[1][0][NAME] = double_to_##NAME, \
-    .from_float[1][1][NAME] = double_to_nearest_##NAME,
+    .to_integer[NUMBER_##NAME] = {[1] = NAME##_to_1, [2] = NAME##_to_2, \
+                                  [4] = NAME##_to_4, [8] = NAME##_to_8}, \
+    .from_float[0][0][NUMBER_##NAME] = float_to_##NAME, \
+    .from_float[0][1][NUMBER_##NAME] = float_to_nearest_##NAME, \
+    .from_float[1][0][NUMBER_##NAME] = double_to_##NAME, \
+    .from_float[1][1][NUMBER_##NAME] = double_to_nearest_##NAME,
 
 #define NUMBER_ENTRIES(NAME, Type) \
-    .to_boolean[NAME] = NAME##_to_boolean, \
-    .to_float[0][NO_FACTORS][NAME] = NAME##_to_float, \
-    .to_float[1][NO_FACTORS][NAME] = NAME##_to_double, \
-    .to_float[1][ONE_FACTOR][NAME] = NAME##_to_double_one, \
-    .to_float[1][FACTOR_EACH][NAME] = NAME##_to_double_each,
+    .to_boolean[NUMBER_##NAME] = NAME##_to_boolean, \
+    .to_float[0][NO_FACTORS][NUMBER_##NAME] = NAME##_to_float, \
+    .to_float[1][NO_FACTORS][NUMBER_##NAME] = NAME##_to_double, \
+    .to_float[1][ONE_FACTOR][NUMBER_##NAME] = NAME##_to_double_one, \
+    .to_float[1][FACTOR_EACH][NUMBER_##NAME] = NAME##_to_double_each,
 
 #define NARROW_ENTRIES(NAME, Type) \
-    .to_float[0][ONE_FACTOR][NAME] = NAME##_to_float_one, \
-    .to_float[0][FACTOR_EACH][NAME] = NAME##_to_float_each,
+    .to_float[0][ONE_FACTOR][NUMBER_##NAME] = NAME##_to_float_one, \
+    .to_float[0][FACTOR_EACH][NUMBER_##NAME] = NAME##_to_float_each,
 
 #define SCALED_ENTRIES(NAME, Type) \
-    .scale_to_integer[0][NAME] = float_scaled_to_##NAME, \
-    .scale_to_integer[1][NAME] = float_scaled_to_nearest_##NAME,
+    .scale_to_integer[0][NUMBER_##NAME] = float_scaled_to_##NAME, \
+    .scale_to_integer[1][NUMBER_##NAME] = float_scaled_to_nearest_##NAME,
 
 const Kernels TABLE = {
 #ifdef LANES
@@ -51,9 +51,10 @@ const Kernels TABLE = {
     FOR_NARROW_INTEGERS(NARROW_ENTRIES)
     FOR_NARROW_INTEGERS(SCALED_ENTRIES)
     NARROW_ENTRIES(FLOAT32, float)
-    .to_float[0][NO_FACTORS][FLOAT16] = FLOAT16_to_float,
-    .to_float[0][NO_FACTORS][BFLOAT16] = BFLOAT16_to_float,
-    .from_float[0][0][FLOAT16] = float_to_FLOAT16,
-    .from_float[0][0][BFLOAT16] = float_to_BFLOAT16,
-    .round_to_odd = {[INT64] = INT64_to_odd, [UINT64] = UINT64_to_odd, [FLOAT64] = FLOAT64_to_odd},
+    .to_float[0][NO_FACTORS][NUMBER_FLOAT16] = FLOAT16_to_float,
+    .to_float[0][NO_FACTORS][NUMBER_BFLOAT16] = BFLOAT16_to_float,
+    .from_float[0][0][NUMBER_FLOAT16] = float_to_FLOAT16,
+    .from_float[0][0][NUMBER_BFLOAT16] = float_to_BFLOAT16,
+    .round_to_odd = {[NUMBER_INT64] = INT64_to_odd, [NUMBER_UINT64] = UINT64_to_odd,
+                     [NUMBER_FLOAT64] = FLOAT64_to_odd},
 };

@@ -10,9 +10,13 @@
 
 enum Level { PORTABLE, NEON, AVX2, AVX512, LEVELS };
 
+/* Prefixed, because Windows' headers make types of most of the bare names. */
 enum Number {
-    INT8, INT16, INT32, INT64, UINT8, UINT16, UINT32, UINT64, FLOAT32, FLOAT64,
-    FLOAT16, BFLOAT16, BOOLEAN, NUMBERS
+    NUMBER_INT8, NUMBER_INT16, NUMBER_INT32, NUMBER_INT64,
+    NUMBER_UINT8, NUMBER_UINT16, NUMBER_UINT32, NUMBER_UINT64,
+    NUMBER_FLOAT32, NUMBER_FLOAT64, NUMBER_FLOAT16, NUMBER_BFLOAT16, NUMBER_BOOLEAN,
+    NUMBER_FLOAT8_E4M3FN, NUMBER_FLOAT8_E5M2, NUMBER_FLOAT8_E4M3FNUZ, NUMBER_FLOAT8_E5M2FNUZ,
+    NUMBER_FLOAT8_E8M0FNU, NUMBERS
 };
 
 enum Factors { NO_FACTORS, ONE_FACTOR, FACTOR_EACH };
@@ -100,7 +104,7 @@ typedef struct {
                     const char *source, int64_t repeats, int streams);
 
     Pass swap_bytes[9];                   /* by item size */
-    Pass to_integer[UINT64 + 1][9];       /* by source and target size */
+    Pass to_integer[NUMBER_UINT64 + 1][9]; /* by source and target size */
     Pass to_boolean[NUMBERS];             /* by source */
     Pass to_float[2][3][NUMBERS];         /* by (target is float64), Factors and source */
     Pass from_float[2][2][NUMBERS];       /* by (source is float64), (to nearest) and target */

@@ -13,16 +13,20 @@
 
 #define LINE 64 /* bytes in a cache line */
 
+#ifdef _WIN32
+#define EXPORTED __declspec(dllexport)
+#else
+#define EXPORTED __attribute__((visibility("default")))
+#endif
+
 #ifdef _MSC_VER
 #include <intrin.h>
 #define INLINE static __forceinline
-#define EXPORTED __declspec(dllexport)
 #define UNROLLED
 #define LIKELY(condition) (condition)
 #define restrict __restrict
 #else
 #define INLINE static inline __attribute__((always_inline))
-#define EXPORTED __attribute__((visibility("default")))
 #define LIKELY(condition) __builtin_expect(condition, 1)
 #define UNROLLED _Pragma("GCC unroll 16")
 #endif
