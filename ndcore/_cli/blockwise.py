@@ -12,9 +12,9 @@ from typing import BinaryIO
 import numpy as np
 
 from ndcore._cli.progress import progress_bar
+from ndcore._core.blocks import Box, block_shape, boxes, runs, slowest_first
 from ndcore._core.dtypes import BYTE, Array
 from ndcore._core.layout import Layout
-from ndcore._files.blocks import Box, block_shape, boxes, runs, slowest_first
 from ndcore._files.entries import transcode
 from ndcore._files.source import Source
 

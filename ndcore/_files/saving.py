@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from ndcore._core.blocks import block_shape, boxes
 from ndcore._core.dtypes import BYTE, Array, DType, native
 from ndcore._core.errors import NdcoreError, ShapeError
 from ndcore._core.layout import Layout, Shape, dense_strides
@@ -15,7 +16,6 @@ from ndcore._dispatch.calling import in_context
 from ndcore._dispatch.operands import as_operand
 from ndcore._files.array_stream import stream_header
 from ndcore._files.atomic import replacing
-from ndcore._files.blocks import block_shape, boxes
 from ndcore._files.entries import transcode
 from ndcore._files.npy import npy_header
 from ndcore._files.source import is_path, name_of_file, require_binary
