@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,7 +11,7 @@ from contextvars import ContextVar
 from typing import TYPE_CHECKING
 
 from ndcore._core.arguments import choice
-from ndcore._core.errors import BackendError
+from ndcore._core.errors import BackendError, NdcoreError
 
 if TYPE_CHECKING:
     from ndcore._backends.seam import Backend
@@ -23,6 +24,8 @@ except ImportError as error:
 else:
     compiled = _kernels
 
+_SIMD_LEVELS = ("portable", "neon", "avx2", "avx512")
+
 
 def _named(name: str, what: str) -> Backend:
     if choice(name, ("cython", "python"), what) == "python":
@@ -34,7 +37,9 @@ def _named(name: str, what: str) -> Backend:
     return compiled
 
 
-def _default() -> Backend:
+def _from_environment() -> Backend:
+    if compiled is not None and (cap := os.environ.get("NDCORE_SIMD")):
+        compiled.cap_simd(choice(cap.lower(), _SIMD_LEVELS, "NDCORE_SIMD"))
     name = os.environ.get("NDCORE_BACKEND")
     if not name and compiled is None:
         warnings.warn(f"{_missing}; using the Python backend", RuntimeWarning, stacklevel=2)
@@ -42,8 +47,31 @@ def _default() -> Backend:
     return _named(name or "cython", "NDCORE_BACKEND")
 
 
-_active: ContextVar[Backend] = ContextVar("ndcore_backend", default=_default())  # noqa: B039
+def _is_command_line() -> bool:
+    """Whether this import is that of ``ndcore ...`` or ``python -m ndcore ...``."""
+    program = sys.argv[0] if sys.argv else ""
+    if program == "-m":  # until the module has been found
+        return sys.orig_argv[-len(sys.argv)] in ("ndcore", "-mndcore")
+    return os.path.basename(program) in ("ndcore", "ndcore.exe")
+
+
+try:
+    _default = _from_environment()
+except NdcoreError as error:
+    # The command's own handler of errors cannot run before the package has been imported.
+    if _is_command_line():
+        sys.exit(f"ndcore: {error}")
+    raise
+
+_active: ContextVar[Backend] = ContextVar("ndcore_backend", default=_default)
 active_backend = _active.get
+# The open blocks, each under a key of its own. Generators may close them in any order.
+_blocks: ContextVar[tuple[tuple[object, Backend], ...]] = ContextVar("ndcore_blocks", default=())
+
+
+def _set_blocks(blocks: tuple[tuple[object, Backend], ...]) -> None:
+    _blocks.set(blocks)
+    _active.set(blocks[-1][1] if blocks else _default)
 
 
 def get_backend() -> str:
@@ -59,17 +87,14 @@ def use_backend(name: str) -> Iterator[None]:
     ...     nd.get_backend()
     'python'
     """
-    token = _active.set(_named(name, "the backend"))
+    block = (object(), _named(name, "the backend"))
+    _set_blocks((*_blocks.get(), block))
     try:
         yield
     finally:
-        _active.reset(token)
+        _set_blocks(tuple([other for other in _blocks.get() if other is not block]))
 
 
 def simd_level() -> str:
     """The instruction set that the active backend's kernels use."""
     return compiled.simd_level() if compiled is not None and get_backend() == "cython" else "none"
-
-
-if compiled is not None and (_cap := os.environ.get("NDCORE_SIMD")):
-    compiled.cap_simd(choice(_cap.lower(), ("portable", "neon", "avx2", "avx512"), "NDCORE_SIMD"))

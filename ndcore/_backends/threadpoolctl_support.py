@@ -1,17 +1,18 @@
-"""Letting threadpoolctl, where it is installed, see and limit the thread pool."""
+"""Letting threadpoolctl, where a program uses it, see and limit the thread pool."""
 
 from __future__ import annotations
 
-from contextlib import suppress
-from importlib.util import find_spec
+import sys
+from typing import Any
 
-import ndcore
 from ndcore._backends import threads
 from ndcore._backends.selection import compiled
+from ndcore._core.import_hooks import when_imported
 
 
-def _register() -> None:
-    import threadpoolctl
+def _register(threadpoolctl: Any) -> None:
+    if not hasattr(threadpoolctl, "register"):
+        return  # releases before 3.2 cannot learn of other libraries
 
     class Controller(threadpoolctl.LibController):  # type: ignore[misc]
         user_api = internal_api = "ndcore"
@@ -25,12 +26,11 @@ def _register() -> None:
             threads.limit_threads(num_threads)
 
         def get_version(self) -> str:
-            return ndcore.__version__
+            return str(sys.modules["ndcore"].__version__)
 
     threadpoolctl.register(Controller)
 
 
-if compiled is not None and find_spec("threadpoolctl"):
-    # Releases before 3.2 cannot learn of other libraries.
-    with suppress(AttributeError):
-        _register()
+# Importing threadpoolctl ourselves would set KMP_DUPLICATE_LIB_OK for the whole process.
+if compiled is not None:
+    when_imported("threadpoolctl", _register)

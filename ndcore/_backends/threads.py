@@ -3,31 +3,44 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+import sys
 from typing import SupportsIndex
 
+from ndcore._backends.cpus import available_cpus as available_cpus
 from ndcore._backends.selection import compiled
 from ndcore._core.arguments import integer
-from ndcore._interop.freezing import freeze
+from ndcore._core.scalars import plain_number
 
 MAX_THREADS = 256
 
 _count = 1
 _is_explicit = False
+_is_settled = False
+
+
+def settle() -> None:
+    """Give a worker process one thread, as workers share the cores. Call it before any work."""
+    global _is_settled
+    if not _is_settled:
+        _is_settled = True
+        if not _is_explicit and _is_worker():
+            _apply(1, explicit=False)
 
 
 def get_num_threads() -> int:
     """The most threads that one call may use."""
+    settle()
     return _count
 
 
 def set_num_threads(n: SupportsIndex) -> None:
     """Let each later call use up to ``n`` threads (at most 256). Forked children inherit it."""
-    _apply(integer(freeze(n), "the thread count", least=1), explicit=True)
+    _apply(integer(plain_number(n), "the thread count", least=1), explicit=True)
 
 
 def limit_threads(count: int) -> None:
     """For a passing limit, whose undoing must not turn the default into an explicit count."""
+    settle()
     _apply(max(1, count), explicit=_is_explicit)
 
 
@@ -47,35 +60,12 @@ def _from_environment() -> int | None:
     return None
 
 
-def _words(path: str) -> list[str]:
-    try:
-        with open(path, encoding="utf-8", errors="surrogateescape") as file:
-            return file.read().split()
-    except OSError:
-        return []
-
-
-def _quotas(root: str) -> Iterator[int]:
-    """Whole CPUs allowed by this process's cgroup and by each one above it, version 1 or 2."""
-    groups = {"/"}
-    for line in _words(f"{root}/proc/self/cgroup"):
-        group = line.split(":", 2)[-1]
-        while group.startswith("/") and group not in groups:
-            groups.add(group)
-            group = os.path.dirname(group)
-    for group in groups:
-        version_1 = f"{root}/sys/fs/cgroup/cpu{group}"
-        limit = _words(f"{root}/sys/fs/cgroup{group}/cpu.max") or (
-            _words(f"{version_1}/cpu.cfs_quota_us") + _words(f"{version_1}/cpu.cfs_period_us")
-        )
-        if len(limit) == 2 and limit[0].isdecimal():
-            yield max(1, int(limit[0]) // int(limit[1]))
-
-
-def available_cpus(root: str = "") -> int:
-    """What affinity and the container's quota allow."""
-    visible = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min([visible or 1, *_quotas(root)])
+def _is_worker() -> bool:
+    process = sys.modules.get("multiprocessing.process")
+    # A spawned child has no parent yet while it imports the main module.
+    return process is not None and (
+        process.parent_process() is not None or hasattr(process.current_process(), "_inheriting")
+    )
 
 
 def _after_fork() -> None:

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import sys
+from contextlib import suppress
 from typing import Any
 
 from ndcore._core.byte_order import raw_dtype
 from ndcore._core.dtypes import Array, as_dtype, name_of
 from ndcore._core.errors import DTypeError, ExchangeError
+from ndcore._core.import_hooks import when_imported
 
 
 def is_tensor(value: Any) -> bool:
@@ -68,3 +70,25 @@ def mark_written(tensor: Any) -> None:
     """Let autograd notice a write to a tensor that it saved for a backward pass."""
     if not tensor.is_inference():
         sys.modules["torch"].autograd.graph.increment_version(tensor)
+
+
+def view_of(tensor: Any, array: Array) -> Any:
+    """``array``, a view of the tensor's elements, as a view that autograd knows to be one."""
+    if tensor.is_neg() or tensor.is_conj():
+        return from_numpy(array)  # it views a resolved copy
+    size = array.itemsize
+    shift = (array.ctypes.data - tensor.data_ptr()) // size if array.size else 0
+    strides = [abs(stride) // size for stride in array.strides]
+    return tensor.as_strided(array.shape, strides, tensor.storage_offset() + shift)
+
+
+def _keep_compiler_out(dynamo: Any) -> None:
+    """Have ``torch.compile`` break its graph at any call into ndcore, which it cannot trace.
+
+    ``torch.compiler.disable`` would do the same, but by a wrapper that every call pays for.
+    """
+    with suppress(AttributeError):  # PyTorch must still import if it drops this function
+        dynamo.trace_rules.add("ndcore")
+
+
+when_imported("torch._dynamo", _keep_compiler_out)
