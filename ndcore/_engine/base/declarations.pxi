@@ -83,6 +83,9 @@ cdef extern from "kernels.h" nogil:
     void finish_streaming()
     void yield_processor()
 
+cdef extern from "<string.h>" nogil:
+    int memcmp(const void*, const void*, size_t)
+
 cdef extern from "<fenv.h>" nogil:
     ctypedef struct fenv_t:
         pass

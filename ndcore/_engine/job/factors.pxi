@@ -7,13 +7,20 @@ cdef struct FactorRow:
     int64_t phase, count
 
 
-cdef void plan_factors(Job* job, const Element* elements, Element working) noexcept nogil:
+cdef void plan_factor_conversions(Job* job, const Request* request) noexcept nogil:
+    cdef Element working = working_float(request.source, request.target)
+    for k in range(2):
+        job.factors[k].conversion = plan_conversion(request.factors[k], working)
+
+
+cdef void plan_factors(Job* job, const Request* request) noexcept nogil:
     cdef int k, axis, rank = 1 + job.columns.rank
     cdef Factor* factor
-    job.factor_kind = ONE_FACTOR
+    if not request.factors:
+        return
+    plan_factor_conversions(job, request)
     for k in range(2):
         factor = &job.factors[k]
-        factor.conversion = plan_conversion(elements[k], working)
         factor.period = 1
         for axis in range(rank):
             if job.axes[axis].stride[SCALE + k]:
@@ -22,7 +29,11 @@ cdef void plan_factors(Job* job, const Element* elements, Element working) noexc
         factor.is_ready = (
             not factor.conversion.count
             and not job.joins_rows
-            and is_dense(job.axes, rank, SCALE + k, working.size)
+            and is_dense(job.axes, rank, SCALE + k, factor.conversion.target_size)
+        )
+    if job.factor_kind == FACTOR_EACH:
+        job.conversion = plan_conversion(
+            request.source, request.target, FACTOR_EACH, request.nearest
         )
 
 

@@ -48,7 +48,7 @@ cdef inline int64_t find_factors(
     for k in range(SCALE, OPERANDS if job.factor_kind else SCALE):
         factors[k - SCALE] = factor_row(
             job, k, &worker.factors[k - SCALE],
-            sheet_base(worker.task, tile, sheet, k) + tile.rows.offsets[k][row],
+            sheet_base(worker, tile, sheet, k) + tile.rows.offsets[k][row],
             tile.columns.start * job.run, elements,
         )
     return job.factors[0].conversion.target_size if job.factor_kind == FACTOR_EACH else 0
@@ -100,28 +100,3 @@ cdef void finish_strip(Worker* worker, const Strip* strip) noexcept nogil:
             together * strip.tile.columns.count,
         )
         row += together
-
-
-cdef void weave_sheet(Worker* worker, const Tile* tile, int64_t sheet) noexcept nogil:
-    cdef const Job* job = worker.job
-    cdef char* planes = worker.strip.items.base
-    cdef int64_t row, factor_stride, zero = 0, columns = tile.columns.count
-    cdef const char* factors[2]
-    cdef Grid source, target, woven
-    find_grid(&source, worker.task, tile, sheet, SOURCE, 0)
-    find_grid(&target, worker.task, tile, sheet, TARGET, 0)
-    for row in range(tile.rows.count):
-        factor_stride = find_factors(factors, worker, tile, sheet, row, columns * job.run)
-        if job.lookahead:
-            prefetch_lines(&worker.ahead, columns * (job.item - job.target_item) // LINE + 1)
-        convert_run(
-            &job.conversion, planes + row * PLANE_PITCH, source.base + source.rows[row],
-            columns * job.run, factors[0], factors[1], factor_stride,
-        )
-    set_grid(&woven, worker.converted if job.streams else target.base, &zero, NULL)
-    shuffle_columns(worker, &woven, planes, columns)
-    if job.streams:
-        job.kernels.stream_run(
-            target.base, woven.base, tile.rows.count * columns * job.target_item, &worker.ahead,
-            worker.carries,
-        )

@@ -6,11 +6,9 @@ cdef enum:
     LONG_ROW = 64  # items, over which the cost of starting a row is spread thinly enough
     PIXEL_BYTES = 3
 
-cdef struct Grouping:
-    int columns  # the first so many axes
-    int rows
-    int row_axes[MAX_AXES]
-    int64_t column_count, row_count
+
+cdef inline bint is_run(const Axis* axis, int64_t item, int64_t target_item) noexcept nogil:
+    return is_dense(axis, 1, SOURCE, item) and is_dense(axis, 1, TARGET, target_item)
 
 
 cdef inline int64_t square_side(int64_t item) noexcept nogil:
@@ -36,21 +34,6 @@ cdef bint is_free(const Grouping* grouping, int axis) noexcept nogil:
         if grouping.row_axes[k] == axis:
             return False
     return axis >= grouping.columns
-
-
-cdef void group_runs(Grouping* grouping, const Nest* nest, const Job* job) noexcept nogil:
-    # Only factors keep adjacent axes apart. Short ones are still best taken together.
-    cdef int k, columns = 1
-    while (
-        columns < nest.rank
-        and size_of(nest.axes, columns) * job.run < LONG_CONVERTED_RUN
-        and is_dense(nest.axes, columns + 1, SOURCE, job.item)
-        and is_dense(nest.axes, columns + 1, TARGET, job.target_item)
-    ):
-        columns += 1
-    start_grouping(grouping, nest, columns)
-    for k in range(columns, nest.rank):
-        add_row_axis(grouping, nest, k)
 
 
 cdef inline int64_t source_distance(const Axis* axis) noexcept nogil:
@@ -113,20 +96,16 @@ cdef void group_axes(
             return
 
 
-cdef int arrange(Job* job, const Nest* nest, Axis run, const Grouping* grouping) except -1:
-    cdef Axis* axis
+cdef void arrange(Job* job, const Request* request, const Grouping* grouping) noexcept nogil:
+    """Give the job its dimensions, and to begin with no stage but the mover's."""
+    cdef const Nest* nest = request.nest
     cdef int k
-    job.axes = <Axis*>zeroed(nest.rank + 3, sizeof(Axis))
-    copy_bytes(job.shift, nest.shift, sizeof(job.shift))
-    job.axes[0] = run
+    job.axes[0] = request.run
     job.rank = 1 + grouping.columns
     copy_bytes(job.axes + 1, nest.axes, grouping.columns * sizeof(Axis))
     close_dimension(job, &job.columns, grouping.columns)
     for k in range(grouping.rows):
-        axis = &job.axes[job.rank]
-        axis[0] = nest.axes[grouping.row_axes[k]]
-        if job.mover == TRANSPOSE and axis.stride[SOURCE] < 0:
-            flip_axis(axis, job.shift)
+        job.axes[job.rank] = nest.axes[grouping.row_axes[k]]
         job.rank += 1
     close_dimension(job, &job.rows, grouping.rows)
     for k in range(nest.rank):
@@ -134,7 +113,11 @@ cdef int arrange(Job* job, const Nest* nest, Axis run, const Grouping* grouping)
             job.axes[job.rank] = nest.axes[k]
             job.rank += 1
     close_dimension(job, &job.sheets, nest.rank - grouping.columns - grouping.rows)
-    return 0
+    job.move_sheet = move_strips
+    job.scatters = not is_dense(job.columns.axes, job.columns.rank, TARGET, job.target_item)
+    job.crosses = job.joins_rows = job.carries_by_row = False
+    job.lookahead = NO_LOOKAHEAD
+    job.buffer_rows = job.buffer_bytes = job.converted_bytes = 0
 
 
 cdef void close_dimension(Job* job, Dimension* dimension, int rank) noexcept nogil:
@@ -148,3 +131,5 @@ cdef void close_dimension(Job* job, Dimension* dimension, int rank) noexcept nog
     dimension.size = size_of(dimension.axes, rank)
     dimension.period = size_of(dimension.axes, rank - 1)
     dimension.least = 1
+    dimension.grain = dimension.slack = 0
+    memset(dimension.is_tabled, 0, sizeof(dimension.is_tabled))

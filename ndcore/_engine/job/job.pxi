@@ -1,20 +1,41 @@
-# A Job is one strided copy, planned without its data.
-#
-# Its axes fall into three dimensions: columns (the target's fastest axes), rows (the source's) and
-# sheets (the rest). A tile is a range of each. A mover puts a strip of a tile's rows into the
-# target's order; if the job is staged, it puts them in a buffer, from which each row is converted,
-# streamed or scattered to the target.
+# A Job is one strided copy, planned without its data. It points into itself, so it cannot be moved;
+# it owns nothing, and running it changes nothing in it.
 
-cdef enum Mover:
-    PLAIN  # no tiles at all
-    RUNS  # the columns are adjacent on both sides already
-    STRIDED
-    TABLE
-    TRANSPOSE
-    SHUFFLE
-    WEAVE  # rows are planes, which shrink by conversion first and are then shuffled together
+cdef enum:
+    MAX_SCRATCH = 768 << 10  # for each thread
 
-cdef tuple MOVER_NAMES = ("plain", "runs", "strided", "table", "transpose", "shuffle", "weave")
+# A way of doing jobs. Each has a file in movers/.
+cdef struct Mover:
+    const char* name
+    # Decline, leaving the request as it was, or fill in all that ``run`` will read.
+    bint (*plan)(Job* job, Request* request) noexcept nogil
+    # The tiles from ``first`` up to ``stop``. Other threads may be running other tiles.
+    void (*run)(
+        const Job* job, const Operands* operands, char* scratch, int64_t first, int64_t stop
+    ) noexcept nogil
+    list (*describe)(const Job* job)  # may be NULL
+
+cdef struct Grouping:
+    int columns  # the first so many axes
+    int rows
+    int row_axes[MAX_AXES]
+    int64_t column_count, row_count
+
+# What the movers are asked to do.
+cdef struct Request:
+    Nest* nest  # in the target's order
+    Element source, target
+    const Element* factors  # NULL, or the scale's and the offset's
+    bint nearest
+    int64_t elements
+    Axis run  # through an item, once the nest is one of items
+    bint is_grouped, can_transpose
+    Grouping grouping
+
+# Where one call's operands are.
+cdef struct Operands:
+    char* base[OPERANDS]
+    const int64_t* listed[OPERANDS]
 
 cdef enum Lookahead:
     NO_LOOKAHEAD
@@ -38,61 +59,67 @@ cdef struct Factor:
     bint is_ready  # a row of them lies in memory just as the passes want it
 
 cdef struct Job:
+    # plan_job fills in these before it asks any mover: for one tile, and no scratch.
+    const Mover* mover
     const Kernels* kernels  # for the mover
-    Mover mover
     Conversion conversion
     int64_t shift[OPERANDS]
     int64_t bytes  # read and written
-
-    # Adjacent elements move as one item. The first axis runs through it; the dimensions follow.
-    Axis* axes
-    int rank
-    int64_t run, item, target_item
-    Dimension columns, rows, sheets
-
+    int64_t run, item, target_item  # adjacent elements move as one item
+    int64_t tiles, most_threads
+    int64_t scratch_bytes  # for each thread
     int factor_kind
-    Factor factors[2]
-    Shuffle pattern
-    int64_t repeat_columns  # in one repeat of the pattern
+    bint streams
 
+    # The rest is for the movers that want it.
+    Factor factors[2]
+    Fusion fusion
+
+    Dimension columns, rows, sheets  # see staging.pxi
+    void (*move_sheet)(Worker*, const Tile*, int64_t) noexcept nogil
+    void (*move_rows)(Worker*, const Grid*, const Grid*, int64_t, int64_t) noexcept nogil
     bint crosses  # rows, not columns, are neighbours in the source
     bint scatters  # the target's columns are not adjacent
-    bint streams
-    bint is_padded  # a side of the transpose is shorter than a square
     bint is_staged
     bint joins_rows  # the rows are adjacent in the target, so a strip is finished as one
     bint carries_by_row  # a row goes on in the next tile, not in the next row
     Lookahead lookahead
     int64_t strip_rows, strip_pitch
-    int64_t tiles
-    int64_t scratch_bytes  # for each thread
-    int64_t most_threads
+    int64_t buffer_rows, buffer_bytes, converted_bytes
 
-# Where one call's operands are.
-cdef struct Operands:
-    char* base[OPERANDS]
-    const int64_t* listed[OPERANDS]
+    const Shuffle* pattern
+    int64_t repeat_columns  # in one repeat of the pattern
+    int far_axes  # a bit for each axis of the columns that the pattern leaves open
+
+    int rank
+    Axis axes[MAX_AXES + 3]
 
 
-cdef void release_job(Job* job) noexcept:
-    PyMem_Free(job.axes)
-    PyMem_Free(job.pattern.rows)
+cdef inline void release_job(Job* job) noexcept nogil:
+    pass
 
 
 cdef inline int threads_for(const Job* job, int64_t limit) noexcept nogil:
     return <int>max(1, min(limit, job.most_threads))
 
 
+cdef inline void share_tiles(Job* job, int64_t tiles, bint rearranges) noexcept nogil:
+    """Rearranging takes about twice as long as copying, so it is worth sharing sooner."""
+    cdef int64_t least_share = max(1, thresholds.thread_bytes >> rearranges)
+    job.tiles = tiles
+    job.most_threads = min(tiles, job.bytes // least_share) if job.bytes > least_share else 1
+
+
 cdef str describe_job(const Job* job):
-    words = [f"{MOVER_NAMES[job.mover]} of {job.item}-byte items"]
-    if job.mover != PLAIN:
-        words.append(f"tiles of {job.sheets.tile}x{job.rows.tile}x{job.columns.tile}")
-    if job.mover in (SHUFFLE, WEAVE):
-        words.append(f"{job.pattern.terms} terms")
+    if job.mover == NULL:
+        return f"plain of {job.item}-byte items"
+    words = [f"{job.mover.name.decode()} of {job.item}-byte items"]
+    if job.mover.describe != NULL:
+        words += job.mover.describe(job)
     if job.conversion.count:
         words.append(f"{job.conversion.count} passes")
-    if job.is_staged or job.streams:
-        words.append("streamed" if job.streams else "staged")
+    if job.streams:
+        words.append("streamed")
     words += [LEVEL_NAMES[k] for k in range(LEVELS) if kernels_by_level[k] == job.kernels]
     words.append(f"threads={threads_for(job, shared_load(&thread_limit))}")
     return ", ".join(words)

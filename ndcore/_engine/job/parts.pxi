@@ -1,12 +1,14 @@
 # One strided copy: what it is, how it is planned, how it runs.
 
+include "../fused/parts.pxi"
 include "job.pxi"
-include "shuffle_pattern.pxi"
 include "grouping.pxi"
-include "strategy.pxi"
 include "tiling.pxi"
 include "factors.pxi"
 include "worker.pxi"
-include "movers.pxi"
 include "finishing.pxi"
+include "staging.pxi"
+include "../movers/parts.pxi"
+include "planning.pxi"
 include "running.pxi"
+include "../movers/lookup.pxi"

@@ -21,16 +21,10 @@ cdef struct Strip:
     int64_t finished  # rows that it shares with the strip before
     Grid items, target
 
-cdef struct Task:
-    const Job* job
-    Operands operands
-    char* scratch
-    int64_t early_columns, early_rows  # how far the cuts are moved back, to fall between lines
-    int64_t next_tile, batch
-
 cdef struct Worker:
     const Job* job
-    const Task* task
+    const Operands* operands
+    int64_t early_columns, early_rows  # how far the cuts are moved back, to fall between lines
     Tile tiles[2]  # the second is for the next tile, while it is prefetched
     Prefetch ahead
     Shuffle pattern
@@ -48,15 +42,10 @@ cdef inline int64_t carry_count(const Job* job) noexcept nogil:
     return job.streams * job.is_staged * (job.rows.room if job.carries_by_row else 1)
 
 
-cdef inline int64_t buffer_row_count(const Job* job) noexcept nogil:
-    if not job.is_staged or job.mover == RUNS:
-        return 0
-    return max(job.strip_rows, SQUARE_BYTES * job.is_padded)
-
-
 cdef inline void* carve(char* memory, int64_t* used, int64_t size) noexcept nogil:
-    used[0] += rounded_up(size, LINE)
-    return memory + used[0] - rounded_up(size, LINE) if memory else NULL
+    cdef int64_t start = used[0]
+    used[0] += (size + LINE - 1) & -LINE
+    return memory + start if memory else NULL
 
 
 cdef void lay_out_range(
@@ -71,47 +60,53 @@ cdef void lay_out_range(
 
 cdef int64_t lay_out_worker(Worker* worker, const Job* job, char* memory) noexcept nogil:
     """Share out the scratch memory, or with none, only count its bytes."""
-    cdef int64_t used = 0, factor_bytes = WIDEST, rows = buffer_row_count(job)
-    cdef int64_t buffer_bytes = rows * job.strip_pitch + SQUARE_BYTES * job.is_padded
+    cdef int64_t used = 0, factor_bytes = WIDEST
     cdef int k
     for k in range(slots_for(job)):
         lay_out_range(&worker.tiles[k].columns, &job.columns, memory, &used)
         lay_out_range(&worker.tiles[k].rows, &job.rows, memory, &used)
         lay_out_range(&worker.tiles[k].sheets, &job.sheets, memory, &used)
-    worker.strip.items.base = <char*>carve(memory, &used, buffer_bytes)
-    worker.strip.items.rows = <int64_t*>carve(memory, &used, 8 * rows)
+    worker.strip.items.base = <char*>carve(memory, &used, job.buffer_bytes)
+    worker.strip.items.rows = <int64_t*>carve(memory, &used, 8 * job.buffer_rows)
     worker.strip.items.columns = NULL
     worker.carries = <Carry*>carve(memory, &used, carry_count(job) * sizeof(Carry))
-    if job.mover == WEAVE:
-        worker.converted = <char*>carve(memory, &used, job.streams * buffer_bytes)
-    elif job.conversion.count and (job.streams or job.scatters):
-        worker.converted = <char*>carve(
-            memory, &used, 2 * STREAMED_BYTES if job.streams else job.columns.room * job.target_item
-        )
+    worker.converted = <char*>carve(memory, &used, job.converted_bytes)
     if job.factor_kind == FACTOR_EACH:
         factor_bytes = job.columns.room * job.run * job.factors[0].conversion.target_size
         factor_bytes *= job.strip_rows if job.joins_rows else 1
     for k in range(2 if job.factor_kind else 0):
         worker.factors[k].values = <char*>carve(memory, &used, factor_bytes)
         worker.factors[k].base = NULL
-    worker.pattern = job.pattern
-    if job.mover == SHUFFLE and farthest_in_source(&job.columns) == LISTED:
-        worker.pattern.windows = <int64_t*>carve(memory, &used, 8 * window_count(job))
     return used
 
 
-cdef void start_worker(Worker* worker, const Task* task, int seat) noexcept nogil:
-    cdef const Job* job = task.job
+cdef int64_t items_into_line(
+    const Dimension* dimension, const char* start, int64_t item
+) noexcept nogil:
+    """How far back the cuts must move for tiles to start at a line; 0 if they cannot."""
+    cdef int64_t early = 0
+    if dimension.tiles == 1 or dimension.tile * item % LINE:
+        return 0
+    while early < min(dimension.slack, dimension.tile):
+        if (<uintptr_t>start - early * item) % LINE == 0:
+            return early
+        early += dimension.grain
+    return 0
+
+
+cdef void start_worker(
+    Worker* worker, const Job* job, const Operands* operands, char* scratch
+) noexcept nogil:
     cdef int64_t k
-    worker.job, worker.task = job, task
+    worker.job, worker.operands = job, operands
+    worker.early_columns = items_into_line(&job.columns, operands.base[TARGET], job.target_item)
+    worker.early_rows = items_into_line(&job.rows, operands.base[SOURCE], job.item)
     memset(&worker.ahead, 0, sizeof(Prefetch))
-    lay_out_worker(worker, job, task.scratch + seat * job.scratch_bytes)
-    for k in range(buffer_row_count(job)):
+    lay_out_worker(worker, job, scratch)
+    for k in range(job.buffer_rows):
         (<int64_t*>worker.strip.items.rows)[k] = k * job.strip_pitch
     for k in range(carry_count(job)):
         worker.carries[k].end = NULL
-    if worker.pattern.windows != job.pattern.windows:
-        relocate_windows(worker.pattern.windows, job, task.operands.listed[SOURCE])
 
 
 cdef void find_range(
@@ -144,25 +139,27 @@ cdef void find_range(
             )
 
 
-cdef void find_tile(Tile* tile, const Task* task, int64_t number) noexcept nogil:
-    cdef const Job* job = task.job
-    cdef int64_t band = number // job.columns.tiles
-    find_range(
-        &tile.columns, &job.columns, &task.operands, number % job.columns.tiles, task.early_columns
-    )
-    find_range(&tile.rows, &job.rows, &task.operands, band % job.rows.tiles, task.early_rows)
-    find_range(&tile.sheets, &job.sheets, &task.operands, band // job.rows.tiles, 0)
+cdef void find_tile(Tile* tile, const Worker* worker, int64_t number) noexcept nogil:
+    cdef const Job* job = worker.job
+    cdef int64_t column = 0, row = 0
+    if number:
+        column, number = number % job.columns.tiles, number // job.columns.tiles
+        row, number = number % job.rows.tiles, number // job.rows.tiles
+    find_range(&tile.columns, &job.columns, worker.operands, column, worker.early_columns)
+    find_range(&tile.rows, &job.rows, worker.operands, row, worker.early_rows)
+    find_range(&tile.sheets, &job.sheets, worker.operands, number, 0)
 
 
 cdef inline char* sheet_base(
-    const Task* task, const Tile* tile, int64_t sheet, int operand
+    const Worker* worker, const Tile* tile, int64_t sheet, int operand
 ) noexcept nogil:
     cdef int64_t shift = tile.sheets.shift[operand] + tile.rows.shift[operand]
-    return task.operands.base[operand] + shift + tile.sheets.offsets[operand][sheet]
+    return worker.operands.base[operand] + shift + tile.sheets.offsets[operand][sheet]
 
 
 cdef inline void find_grid(
-    Grid* grid, const Task* task, const Tile* tile, int64_t sheet, int operand, int64_t dense_item
+    Grid* grid, const Worker* worker, const Tile* tile, int64_t sheet, int operand,
+    int64_t dense_item,
 ) noexcept nogil:
     """``dense_item`` is the distance between columns if they are adjacent, else 0."""
     cdef int64_t shift = tile.columns.shift[operand]
@@ -170,7 +167,7 @@ cdef inline void find_grid(
         shift = tile.columns.start * dense_item
     set_grid(
         grid,
-        sheet_base(task, tile, sheet, operand) + shift,
+        sheet_base(worker, tile, sheet, operand) + shift,
         tile.rows.offsets[operand],
         tile.columns.offsets[operand],
     )

@@ -46,10 +46,11 @@ cdef class Step:
         nest.shift[SOURCE] += step.source.offset
         nest.shift[TARGET] += step.target.offset
         require_convertible(step.source.dtype, step.target.dtype)
-        return plan_job(
+        plan_job(
             &self.job, nest, element_of(step.source.dtype), element_of(step.target.dtype),
             factors, nearest,
         )
+        return 0
 
     cdef inline Operands operands(self, const Call* call) noexcept nogil:
         cdef Operands operands
@@ -164,7 +165,8 @@ cdef class CopyStep(Step):
         )
         nest.shift[SOURCE] += step.source.offset
         nest.shift[TARGET] += step.target.offset
-        return plan_job(&self.job, nest, target, target, NULL, False)
+        plan_job(&self.job, nest, target, target, NULL, False)
+        return 0
 
     cdef void run(self, const Call* call) noexcept nogil:
         cdef Operands operands = self.operands(call)

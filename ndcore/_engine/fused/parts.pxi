@@ -1,0 +1,4 @@
+# What the fused mover keeps in a Job.
+
+cdef struct Fusion:
+    int unused

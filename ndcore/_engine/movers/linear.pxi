@@ -1,0 +1,42 @@
+# One run on both sides, with at most one scale and offset, and too short to stream.
+
+cdef enum:
+    LINEAR_TILE = 16384  # elements
+
+
+cdef bint plan_linear(Job* job, Request* request) noexcept nogil:
+    cdef const Axis* axis = request.nest.axes
+    if (
+        request.nest.rank > 1
+        or not is_run(axis, job.item, job.target_item)
+        or axis.stride[SCALE]
+        or axis.stride[OFFSET]
+        or (job.item > LINE and job.bytes > thresholds.thread_bytes)
+        or axis.extent * job.target_item >= thresholds.ordered_stream_bytes
+    ):
+        return False
+    job.axes[0].extent = axis.extent
+    if request.factors:
+        plan_factor_conversions(job, request)
+    share_tiles(job, (axis.extent - 1) // LINEAR_TILE + 1, False)
+    return True
+
+
+cdef void run_linear(
+    const Job* job, const Operands* operands, char* scratch, int64_t first, int64_t stop
+) noexcept nogil:
+    cdef int64_t start = first * LINEAR_TILE
+    cdef int64_t count = min(stop * LINEAR_TILE, job.axes[0].extent) - start
+    cdef char* target = operands.base[TARGET] + start * job.target_item
+    cdef const char* source = operands.base[SOURCE] + start * job.item
+    cdef char factors[2][WIDEST]
+    cdef int k
+    if not job.conversion.count:
+        copy_bytes(target, source, count * job.item)
+        return
+    for k in range(2 if job.factor_kind else 0):
+        convert_strided(&job.factors[k].conversion, factors[k], 0, operands.base[SCALE + k], 0, 1)
+    convert_run(&job.conversion, target, source, count, factors[0], factors[1], 0)
+
+
+cdef Mover LINEAR = Mover("linear", plan_linear, run_linear, NULL)

@@ -1,0 +1,1 @@
+# Looking values up in a small table.
