@@ -17,7 +17,7 @@ import numpy as np
 
 from ndcore._core import workspace
 from ndcore._core.memory import flat_bytes
-from ndcore._core.dtypes import is_castable, name_of
+from ndcore._core.dtypes import can_cast, is_castable, name_of
 from ndcore._core.errors import ArgumentError, BoundsError, DTypeError, ExtentError, OutputError
 from ndcore._core.steps import Copy, Gather, Reflow, Repeat
 

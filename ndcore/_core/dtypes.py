@@ -21,7 +21,7 @@ class Row(NamedTuple):
     kind: Literal["bool", "int", "uint", "float", "complex"]
     bits: int
     largest: float | None  # finite magnitude
-    is_castable: bool  # the engine has kernels for it
+    is_castable: bool  # the engine has kernels to read it and to round to it
     dlpack: int | None  # type code
     safetensors: str | None = None
     libnd4j: int | None = None  # DataType number
@@ -50,12 +50,13 @@ TABLE = {row.name: row for row in (
     Row("float8_e3m4", "float", 8, 15.5, False, 7),
     Row("float8_e4m3", "float", 8, 240, False, 8),
     Row("float8_e4m3b11fnuz", "float", 8, 30, False, 9),
-    Row("float8_e4m3fn", "float", 8, 448, False, 10, "F8_E4M3"),
-    Row("float8_e4m3fnuz", "float", 8, 240, False, 11, "F8_E4M3FNUZ"),
-    Row("float8_e5m2", "float", 8, 57344, False, 12, "F8_E5M2"),
-    Row("float8_e5m2fnuz", "float", 8, 57344, False, 13, "F8_E5M2FNUZ"),
+    Row("float8_e4m3fn", "float", 8, 448, True, 10, "F8_E4M3"),
+    Row("float8_e4m3fnuz", "float", 8, 240, True, 11, "F8_E4M3FNUZ"),
+    Row("float8_e5m2", "float", 8, 57344, True, 12, "F8_E5M2"),
+    Row("float8_e5m2fnuz", "float", 8, 57344, True, 13, "F8_E5M2FNUZ"),
     Row("float8_e8m0fnu", "float", 8, 2.0**127, False, 14, "F8_E8M0"),
     Row("float4_e2m1fn", "float", 4, 6, False, 17, "F4"),
+    Row("float4_e2m1fn_x2", "float", 8, 6, False, 17),  # PyTorch's pairs, held as a record
     Row("int4", "int", 4, 7, False, None),
 )}
 # fmt: on
@@ -72,23 +73,38 @@ INT64 = np.dtype(np.int64)
 FLOAT32 = np.dtype(np.float32)
 FLOAT64 = np.dtype(np.float64)
 
+POWERS_OF_TWO = "float8_e8m0fnu"  # can be read, but is no cast's target
+_PAIR_NAME = "float4_e2m1fn_x2"
+FLOAT4_PAIR = np.dtype([(_PAIR_NAME, BYTE)])  # NumPy has no type for it
+
 # Keyed by scalar type because ``dtype.name`` takes microseconds.
 _ROW_BY_TYPE = {
     np.dtype(char).type: TABLE[np.dtype(char).name]
     for char in "?efdgbhilqBHILQF"
     if np.dtype(char).name in TABLE
 }
-_ML_DTYPE_PREFIXES = ("bfloat", "float4", "float6", "float8_", "int2", "int4", "uint2", "uint4")
 
 
 def row_of(dtype: DType) -> Row | None:
     """The table's row for a dtype in either byte order."""
+    if dtype.names is not None:
+        return TABLE[_PAIR_NAME] if dtype == FLOAT4_PAIR else None
     return _ROW_BY_TYPE.get(dtype.type) or TABLE.get(dtype.type.__name__)
 
 
 def is_castable(dtype: DType) -> bool:
     row = row_of(dtype)
     return row is not None and row.is_castable
+
+
+def is_readable(dtype: DType) -> bool:
+    """Whether a cast can start from it."""
+    row = row_of(dtype)
+    return row is not None and (row.is_castable or row.name == POWERS_OF_TWO)
+
+
+def can_cast(source: DType, target: DType) -> bool:
+    return is_readable(source) and is_castable(target)
 
 
 def name_of(dtype: DType) -> str:
@@ -104,7 +120,11 @@ def is_integer(dtype: DType) -> bool:
 
 def is_float(dtype: DType) -> bool:
     row = row_of(dtype)
-    return row is not None and row.is_castable and row.kind == "float"
+    return row is not None and row.kind == "float" and is_readable(dtype)
+
+
+def is_float8(dtype: DType) -> bool:
+    return dtype.itemsize == 1 and is_float(dtype)
 
 
 def native(dtype: DType) -> DType:
@@ -126,18 +146,28 @@ def as_dtype(spec: Any, *, keep_order: bool = False) -> DType:
     torch = sys.modules.get("torch")
     if torch is not None and isinstance(spec, torch.dtype):
         spec = str(spec).removeprefix("torch.")
-    if isinstance(spec, str) and spec.startswith(_ML_DTYPE_PREFIXES):
-        import ml_dtypes  # noqa: F401  (teaches NumPy these names)
+    if isinstance(spec, str) and spec == _PAIR_NAME:
+        spec = [(_PAIR_NAME, BYTE)]  # a new record, because its field can be renamed
     if spec is None:
         raise DTypeError("needs a dtype, got None")
     try:
-        dtype: DType = np.dtype(_with_field_lists(spec))
+        dtype = _numpy_dtype(_with_field_lists(spec))
     except (TypeError, ValueError, SyntaxError):
         # NumPy's own message quotes the whole argument.
         raise DTypeError(f"{reprlib.repr(spec)} is not a dtype") from None
     if dtype.subdtype is not None:
         raise DTypeError(f"{dtype} is a subarray dtype; put its dimensions in the shape")
     return dtype if keep_order else native(dtype)
+
+
+def _numpy_dtype(spec: Any) -> DType:
+    try:
+        dtype: DType = np.dtype(spec)
+    except TypeError:
+        import ml_dtypes  # noqa: F401  (teaches NumPy its names)
+
+        dtype = np.dtype(spec)
+    return dtype
 
 
 def _with_field_lists(spec: Any) -> Any:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ndcore._core.byte_order import raw_pairs
-from ndcore._core.dtypes import DType, as_dtype, is_castable, native, require_plain
+from ndcore._core.dtypes import DType, as_dtype, can_cast, is_readable, native, require_plain
 from ndcore._core.errors import ArgumentError, DTypeError, ShapeError
 from ndcore._core.layout import Layout, Shape, check_shape, dense_strides
 from ndcore._core.steps import Copy, Gather, Place, Reflow, Repeat, Step
@@ -137,8 +137,9 @@ class Plan:
         nearest: bool,
     ) -> None:
         for layout in (source, target, scale, offset):
-            if layout is not None and not is_castable(layout.dtype):
-                raise DTypeError(f"dtype {layout.dtype} can be moved, but not scaled or cast")
+            if layout is not None and not can_cast(layout.dtype, target.dtype):
+                culprit = target if is_readable(layout.dtype) else layout
+                raise DTypeError(f"dtype {culprit.dtype} can be moved, but not scaled or cast")
         if target.size:
             places = [(source.buffer, 0, target.buffer, 0)]
             self.steps.append(Copy(source, target, places, scale, offset, nearest))
@@ -196,7 +197,7 @@ class Plan:
 
 def _movable(source: Layout, target: Layout) -> list[tuple[Layout, Layout]]:
     """The copy as pairs of views whose dtypes the seam accepts."""
-    if source.dtype == target.dtype or (is_castable(source.dtype) and is_castable(target.dtype)):
+    if source.dtype == target.dtype or can_cast(source.dtype, target.dtype):
         views = [(source, target)]
     elif native(source.dtype) == native(target.dtype):
         views = list(raw_pairs(source, target))
@@ -204,7 +205,7 @@ def _movable(source: Layout, target: Layout) -> list[tuple[Layout, Layout]]:
         require_plain(source.dtype)
         raise DTypeError(
             f"cannot cast {source.dtype} to {target.dtype}: "
-            "only bool, integers, float16, bfloat16, float32 and float64 can be cast"
+            "only bool, integers, float16, bfloat16, float32, float64 and four float8s can be cast"
         )
     return views if target.dtype.itemsize and 0 not in target.shape else []
 

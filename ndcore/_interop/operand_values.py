@@ -13,7 +13,9 @@ from ndcore._core.dtypes import (
     Array,
     DType,
     is_castable,
+    is_float8,
     is_integer,
+    is_readable,
     native,
     require_plain,
 )
@@ -44,7 +46,10 @@ def is_array(value: Any) -> bool:
 def values_for(value: Any, dtype: DType) -> Array:
     """``value`` as an array that a step can copy into an array of ``dtype``."""
     if is_castable(dtype):
-        return np.asarray(narrowed(value, dtype)) if type(value) is int else import_array(value)
+        array = np.asarray(narrowed(value, dtype)) if type(value) is int else import_array(value)
+        # A float8 also takes whatever ml_dtypes can store in one.
+        if is_readable(array.dtype) or not is_float8(dtype):
+            return array
     require_plain(dtype)
     if type(value) is int and value == 0 and dtype.kind == "V":
         return np.zeros((), native(dtype))  # NumPy has no number that it stores as raw bytes

@@ -9,7 +9,15 @@ import numpy as np
 
 from ndcore._core.arguments import choice, order_letter, permutation
 from ndcore._core.byte_order import common_words, is_swapped
-from ndcore._core.dtypes import FLOAT64, from_number, is_castable, is_float, native, require_plain
+from ndcore._core.dtypes import (
+    FLOAT64,
+    from_number,
+    is_castable,
+    is_float,
+    is_integer,
+    native,
+    require_plain,
+)
 from ndcore._core.errors import DTypeError, ShapeError
 from ndcore._core.layout import Layout, Shape
 from ndcore._core.plan import Plan
@@ -42,7 +50,7 @@ def _plan_convert(
         name: _broadcast_factor(name, factor, target.shape)
         for name, factor in zip(factors, plan.inputs[1:], strict=True)
     }
-    if views or (nearest and is_float(x.dtype)):
+    if views or (nearest and is_float(x.dtype) and is_integer(target.dtype)):
         plan.convert(source, target, views.get("scale"), views.get("offset"), nearest=nearest)
     else:
         plan.copy(source, target)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from ndcore._backends.python.small_floats import decoded, encoded
 from ndcore._core.byte_order import raw_dtype
 from ndcore._core.dtypes import (
     FLOAT32,
@@ -12,6 +13,7 @@ from ndcore._core.dtypes import (
     DType,
     is_castable,
     is_float,
+    is_float8,
     is_integer,
     name_of,
     native,
@@ -49,6 +51,8 @@ def _bits(array: Array) -> Array:
 def _numpy_agrees(source: DType, target: DType) -> bool:
     if source.kind == "b" or "bfloat16" in (name_of(source), name_of(target)):
         return False
+    if is_float8(source) or is_float8(target):
+        return False
     return not (is_float(source) and is_integer(target))
 
 
@@ -80,6 +84,10 @@ def _cast(values: Array, dtype: DType, nearest: bool = False) -> Array:
         values = values.view(np.uint8) != 0
     elif name_of(values.dtype) == "bfloat16":
         values = (_bits(values).astype(np.uint32) << 16).view(FLOAT32)
+    elif is_float8(values.dtype):
+        values = decoded(_bits(values), name_of(values.dtype))
+    if is_float8(dtype):
+        return encoded(_as_if_exact(values), name_of(dtype)).view(dtype)
     if name_of(dtype) == "bfloat16":
         return _to_bfloat16_bits(values).view(dtype)
     if is_float(values.dtype) and is_integer(dtype):
@@ -100,12 +108,17 @@ def _saturate(values: Array, dtype: DType, nearest: bool) -> Array:
     return result
 
 
-def _to_bfloat16_bits(values: Array) -> Array:
+def _as_if_exact(values: Array) -> Array:
+    """As float32 values that round to any narrower float as the originals do."""
     if values.itemsize == 8 and is_integer(values.dtype):
         values = _to_odd_float64(values)
     if working_dtype(values.dtype, FLOAT32) == FLOAT64:
         values = _to_odd_float32(values.astype(FLOAT64))
-    single = values.astype(FLOAT32)
+    return values.astype(FLOAT32)
+
+
+def _to_bfloat16_bits(values: Array) -> Array:
+    single = _as_if_exact(values)
     bits = single.view(np.uint32)
     rounded = (bits + 0x7FFF + ((bits >> 16) & 1)) >> 16
     return np.where(np.isnan(single), (bits >> 16) | 0x40, rounded).astype(np.uint16)

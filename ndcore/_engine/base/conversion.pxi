@@ -1,5 +1,7 @@
 # Composing a conversion from passes, and running it through buffers that stay in the first cache.
 
+include "../quantizing/declarations.pxi"
+
 cdef enum:
     RAW = -1  # as a number type: bytes, which can only be moved
     MAX_PASSES = 7
@@ -22,7 +24,8 @@ cdef dict ENGINE_NUMBERS = {
     name: number
     for number, name in enumerate(
         "int8 int16 int32 int64 uint8 uint16 uint32 uint64 "
-        "float32 float64 float16 bfloat16 bool".split()
+        "float32 float64 float16 bfloat16 bool "
+        "float8_e4m3fn float8_e5m2 float8_e4m3fnuz float8_e5m2fnuz float8_e8m0fnu".split()
     )
 }
 
@@ -30,8 +33,9 @@ cdef dict ENGINE_NUMBERS = {
 cdef Element element_of(cnp.dtype dtype) except *:
     if has_references(dtype):
         raise ExtentError("a step would move references")
-    cdef int number = ENGINE_NUMBERS[name_of(dtype)] if is_castable(dtype) else RAW
-    return Element(number, number != RAW and not dtype.isnative, dtype.itemsize)
+    cdef int number = ENGINE_NUMBERS.get(name_of(dtype), RAW)
+    cdef int64_t size = dtype.itemsize
+    return Element(number, number != RAW and size > 1 and not dtype.isnative, size)
 
 
 cdef inline Element native_element(int number, int64_t size) noexcept nogil:
@@ -44,6 +48,14 @@ cdef inline bint is_integer(int number) noexcept nogil:
 
 cdef inline bint is_half(int number) noexcept nogil:
     return number == FLOAT16 or number == BFLOAT16
+
+
+cdef inline bint is_float8(int number) noexcept nogil:
+    return FLOAT8_E4M3FN <= number <= FLOAT8_E8M0FNU
+
+
+cdef inline bint is_float(int number) noexcept nogil:
+    return FLOAT32 <= number <= BFLOAT16 or is_float8(number)
 
 
 cdef bint needs_float64(Element element) noexcept nogil:
@@ -86,10 +98,17 @@ cdef void add_value_passes(
     Conversion* conversion, Element source, Element target, int factors, bint nearest
 ) noexcept nogil:
     cdef const Kernels* kernels = conversion.kernels
+    cdef const LowPrecision* low = low_precision_kernels(level)
     cdef int number = source.number, working = working_float(source, target).number
+    if factors == NO_FACTORS and low.casts[number][target.number] != NULL:
+        add_pass(conversion, low.casts[number][target.number])
+        return
     if number == BOOLEAN:
         add_pass(conversion, kernels.to_boolean[UINT8])
         number = UINT8
+    elif is_float8(number):
+        add_pass(conversion, low.casts[number][FLOAT32])
+        number = FLOAT32
     elif is_half(number):
         add_pass(conversion, kernels.to_float[False][NO_FACTORS][number])
         number = FLOAT32
@@ -105,7 +124,11 @@ cdef void add_value_passes(
     elif target.number == BOOLEAN:
         add_pass(conversion, kernels.to_boolean[number])
     elif is_half(target.number):
-        add_passes_to_half(conversion, number, target.number)
+        add_passes_to_float32(conversion, number, target.number)
+        add_pass(conversion, kernels.from_float[False][False][target.number])
+    elif is_float8(target.number):
+        add_passes_to_float32(conversion, number, target.number)
+        add_pass(conversion, low.casts[FLOAT32][target.number])
     elif not is_integer(target.number):
         add_pass(conversion, kernels.to_float[target.number == FLOAT64][NO_FACTORS][number])
     elif not is_integer(number):
@@ -114,21 +137,20 @@ cdef void add_value_passes(
         add_pass(conversion, kernels.to_integer[number][target.size])
 
 
-cdef void add_passes_to_half(Conversion* conversion, int number, int half) noexcept nogil:
-    """By way of float32, with only the last step rounding to nearest."""
+cdef void add_passes_to_float32(Conversion* conversion, int number, int goal) noexcept nogil:
+    """On the way to a narrower float, so that only the step that follows rounds to nearest."""
     cdef const Kernels* kernels = conversion.kernels
-    # An integer that float32 would round is too large for float16 either way.
-    if half == BFLOAT16 and number in (INT64, UINT64):
+    # An integer that float32 would round is too large for float16 or a float8 either way.
+    if goal == BFLOAT16 and number in (INT64, UINT64):
         add_pass(conversion, kernels.round_to_odd[number])
         number = FLOAT64
-    elif half == BFLOAT16 and number in (INT32, UINT32):
+    elif goal == BFLOAT16 and number in (INT32, UINT32):
         add_pass(conversion, kernels.to_float[True][NO_FACTORS][number])
         number = FLOAT64
     if number == FLOAT64:
         add_pass(conversion, kernels.round_to_odd[number])
     elif number != FLOAT32:
         add_pass(conversion, kernels.to_float[False][NO_FACTORS][number])
-    add_pass(conversion, kernels.from_float[False][False][half])
 
 
 cdef inline void convert_run(

@@ -24,7 +24,7 @@ cdef class Elements:
         self.scalar_number = INT64
         if self.element.number == UINT64:
             self.scalar_number = UINT64
-        elif FLOAT32 <= self.element.number <= BFLOAT16:
+        elif is_float(self.element.number):
             self.scalar_number = FLOAT64
         if self.element.number != RAW:
             self.to_scalar = plan_conversion(self.element, native_element(self.scalar_number, 8))

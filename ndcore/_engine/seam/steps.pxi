@@ -61,7 +61,7 @@ cdef class Step:
 
 
 cdef int require_convertible(source, target) except -1:
-    if source != target and not (is_castable(source) and is_castable(target)):
+    if source != target and not can_cast(source, target):
         raise DTypeError(f"cannot cast {source} to {target}")
     return 0
 
@@ -112,7 +112,7 @@ cdef class CopyStep(Step):
         add_axis(&nest, axis)
         if self.has_factor[SCALE] or self.has_factor[OFFSET]:
             for layout in layouts:
-                if layout and not is_castable(layout.dtype):
+                if layout and not can_cast(layout.dtype, step.target.dtype):
                     raise DTypeError(f"dtype {layout.dtype} cannot be scaled")
             self.plan(step, &nest, factors, step.nearest)
         elif self.count == 1 and not any(step.source.strides) and is_castable(step.source.dtype):

@@ -1,0 +1,56 @@
+/* The kernels for numbers of 8 and 4 bits, which are called codes here. Every run is of adjacent
+ * elements, and only arrays of float and uint32_t need to be aligned. */
+#ifndef NDCORE_LOW_PRECISION_H
+#define NDCORE_LOW_PRECISION_H
+
+#include "kernels.h"
+
+/* A format of codes is a Number, or one of these, which lie two to a byte. */
+enum { PACKED_INT4 = NUMBERS, PACKED_FLOAT4, CODE_FORMATS };
+
+#define SCALE_GRAIN 16 /* elements that share a scale, unless each has its own */
+
+/* Between codes and values. Element k has scale k if `has_each`, else scale k / SCALE_GRAIN. */
+typedef void (*Coder)(char *restrict target, const char *restrict source, int64_t count,
+                      const float *restrict scales, int has_each);
+
+/* Raises maxima[b] to the largest magnitude in block b, as the bits of a float32. These order as
+ * the magnitudes do, with infinity and NaN above the rest. */
+typedef void (*Measure)(uint32_t *restrict maxima, const char *restrict values, int64_t blocks,
+                        int64_t block);
+
+typedef struct {
+    /* By source and target: a float8, and float32 or a 16-bit float. NULL for other pairs. */
+    Pass casts[NUMBERS][NUMBERS];
+
+    /* Values are float32, or with a last index of 1, bfloat16. */
+    Coder dequantize[CODE_FORMATS][2];
+    Coder quantize[CODE_FORMATS][2][2]; /* by format and (the scales are inverted) */
+    Measure measure[2];
+
+    /* The float32 scales of blocks, or for powers of two their inverses and float8_e8m0fnu
+     * codes. Returns whether all the maxima are finite. */
+    int (*choose_scales)(float *restrict scales, uint8_t *restrict powers,
+                         const uint32_t *restrict maxima, int64_t count, int format);
+    /* Each scale `times` times over, but the first only `first` times, until `count` are written.
+     * It may write SCALE_GRAIN more. */
+    void (*spread_scales)(float *restrict target, const float *restrict scales, int64_t count,
+                          int64_t first, int64_t times);
+    /* Clears the low half of each NaN, which rounding a product to bfloat16 would carry upwards. */
+    void (*shorten_nans)(float *scales, int64_t count);
+} LowPrecision;
+
+extern const LowPrecision ndcore_low_portable, ndcore_low_neon, ndcore_low_avx2, ndcore_low_avx512;
+
+/* For a level that ndcore_kernels has accepted. */
+INLINE const LowPrecision *low_precision_kernels(int level) {
+#if defined(ON_X86)
+    if (level == AVX512) return &ndcore_low_avx512;
+    if (level == AVX2) return &ndcore_low_avx2;
+#elif defined(ON_ARM)
+    if (level == NEON) return &ndcore_low_neon;
+#endif
+    return &ndcore_low_portable;
+}
+
+#endif
