@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import signal
 import sys
 import warnings
@@ -13,13 +12,14 @@ from typing import Any, NoReturn
 
 from ndcore import __version__
 from ndcore._cli.parsing import Parser, with_negative_values_attached
+from ndcore._cli.streams import drop_unwritten, prepare_streams, report
 from ndcore._core.errors import NdcoreError
 
 _COMMANDS = {
     "info": "print the version, backend, SIMD level and thread count",
     "ops": "list the ops",
     "show": "print the name, shape, dtype and order of each array in a file",
-    "convert": "convert between .npy and ND4J files, or to .npz",
+    "convert": "convert between ND4J, .npy, .npz and safetensors files",
     "bench": "time ndcore beside NumPy and a plain copy",
 }
 # Shells report a process that a signal ended as 128 plus the signal's number.
@@ -29,6 +29,7 @@ _SIGPIPE = 13
 
 def main(argv: Sequence[str] | None = None) -> int:
     words = with_negative_values_attached(sys.argv[1:] if argv is None else argv)
+    prepare_streams()
     try:
         with _unwinding_on_termination(), warnings.catch_warnings():
             warnings.showwarning = _show_warning
@@ -36,20 +37,20 @@ def main(argv: Sequence[str] | None = None) -> int:
             status: int | None = arguments.run(arguments)
             sys.stdout.flush()
     except BrokenPipeError:
-        # Otherwise Python would complain when it flushes at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return _SIGNALLED + _SIGPIPE
     except KeyboardInterrupt:
-        _report("interrupted")
+        report("interrupted")
         return _SIGNALLED + signal.SIGINT
     except (NdcoreError, OSError, MemoryError) as error:
-        _report(_cause(error))
+        report(_cause(error))
         return 1
+    finally:
+        drop_unwritten()
     return status or 0
 
 
 def _parser(words: Sequence[str]) -> Parser:
-    parser = Parser(prog="ndcore", description="Inspect and convert ND4J and .npy files.")
+    parser = Parser(prog="ndcore", description="Inspect and convert files of arrays.")
     parser.add_argument("--version", action="version", version=f"ndcore {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for name, summary in _COMMANDS.items():
@@ -89,8 +90,4 @@ def _cause(error: Exception) -> str:
 
 
 def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
-    _report(f"warning: {message}")
-
-
-def _report(message: str) -> None:
-    print("ndcore:", *message.splitlines(), file=sys.stderr)
+    report(f"warning: {message}")

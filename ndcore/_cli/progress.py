@@ -4,28 +4,31 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 _WIDTH = 30
 
 
 @contextmanager
-def progress_bar(total_bytes: int) -> Iterator[Callable[[int], None]]:
-    """Gives a function that takes the bytes just done. The bar is erased afterwards."""
-    if not total_bytes or not sys.stderr.isatty():
-        yield lambda _: None
-        return
-    done, line = 0, ""
+def progress_bar() -> Iterator[Callable[[int, int], None] | None]:
+    """Gives a function that takes the bytes done and their total. The bar is erased afterwards."""
+    line = ""
 
-    def advance(count: int) -> None:
-        nonlocal done, line
-        done += count
-        bar = "#" * (_WIDTH * done // total_bytes)
-        line = f"[{bar:<{_WIDTH}}] {100 * done // total_bytes:3}% of {total_bytes / 1e6:,.1f} MB"
-        print(f"\r{line}", end="", file=sys.stderr, flush=True)
+    def show(done: int, total: int) -> None:
+        nonlocal line
+        if total:
+            bar, percent = "#" * (_WIDTH * done // total), 100 * done // total
+            new = f"[{bar:<{_WIDTH}}] {percent:3}% of {total / 1e6:,.1f} MB"
+            if new != line:
+                _draw(line := new)
 
     try:
-        advance(0)
-        yield advance
+        yield show if sys.stderr.isatty() else None
     finally:
-        print(f"\r{' ' * len(line)}\r", end="", file=sys.stderr, flush=True)
+        if line:
+            _draw(f"{' ' * len(line)}\r")
+
+
+def _draw(text: str) -> None:
+    with suppress(OSError):  # a lost terminal is no reason to lose the work
+        print(f"\r{text}", end="", file=sys.stderr, flush=True)

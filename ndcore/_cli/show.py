@@ -4,20 +4,29 @@ from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
 
+from ndcore._cli.streams import input_file
 from ndcore._cli.tables import print_table
 from ndcore._core.dtypes import native
-from ndcore._files.formats import entries_in
-from ndcore._files.source import open_source
+from ndcore._files.entries import Entry
+from ndcore._files.loading import entries_in
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("file", metavar="FILE", help="an ND4J or .npy file")
+    parser.add_argument(
+        "file", metavar="FILE", help="a file of arrays, a checkpoint's folder, or -"
+    )
+    parser.add_argument(
+        "--parameters", action="store_true", help="list a DL4J model's parameters, layer by layer"
+    )
 
 
 def run(arguments: Namespace) -> None:
-    with open_source(arguments.file) as source:
-        rows = [
-            (name, str(entry.layout.shape), str(native(entry.layout.dtype)), entry.layout.order)
-            for name, entry in entries_in(source)
-        ]
-    print_table([("name", "shape", "dtype", "order"), *rows])
+    entries = entries_in(input_file(arguments.file), parameters=arguments.parameters)
+    print_table([("name", "shape", "dtype", "order"), *(_row(*each) for each in entries)])
+
+
+def _row(name: str, entry: Entry) -> tuple[str, str, str, str]:
+    layout = entry.layout
+    dtype = f"{native(layout.dtype)}{f' (pairs of {entry.packed})' if entry.packed else ''}"
+    # A name comes from the file, and must not steer the terminal.
+    return name if name.isprintable() else ascii(name), str(layout.shape), dtype, layout.order

@@ -1,1 +1,1 @@
-"""ND4J's files and ``.npy``: one module per format, behind ``load``, ``load_all`` and ``save``."""
+"""Files: a module for each format, and conversion from one file to another."""

@@ -8,11 +8,13 @@ from math import prod
 
 from ndcore._core.dtypes import TABLE, DType, as_dtype, name_of
 from ndcore._core.errors import DTypeError
-from ndcore._core.layout import MAX_RANK, Layout, Shape, dense_strides
-from ndcore._files.entries import Entries, require_shape, stored_entry
+from ndcore._core.layout import MAX_RANK, Shape
+from ndcore._files.entries import Entries, dense_layout, require_shape, stored_entry
 from ndcore._files.source import Source, java_string
 from ndcore._libnd4j.extras import EMPTY
 from ndcore._libnd4j.shape_info import ShapeInfo
+
+STREAM = "an ND4J array stream"
 
 _CURRENT_MODE = "MIXED_DATA_TYPES"
 # A buffer's mode tells how wide its count is.
@@ -33,6 +35,7 @@ _REFUSED_TYPES = {
 }
 _WORD_CODES = {"INT": "i", "LONG": "q"}
 _SPARSE = 2
+_OLDEST_MARKS = tuple(java_string(name) + java_string("real") for name in ("float", "double"))
 
 
 def stream_entries(source: Source) -> Entries:
@@ -44,13 +47,36 @@ def stream_entries(source: Source) -> Entries:
 
 def next_array(source: Source, name: str) -> Entries:
     """Exactly one array."""
-    shape, strides, letter = _read_shape_info(source)
-    mode, count, type_name = _read_buffer_header(source, "the data's header")
+    yield from _data(source, name, *_read_shape_info(source), "the data's header")
+
+
+def is_oldest(head: bytes) -> bool:
+    """The layout up to 0.4-rc3.8: a rank, extents and strides, two strings, and one buffer."""
+    rank = int.from_bytes(head[:4])
+    return rank <= MAX_RANK and head.startswith(_OLDEST_MARKS, 4 + 8 * rank)
+
+
+def oldest_entries(source: Source) -> Entries:
+    what = "the header of an array of ND4J 0.4-rc3.8"
+    for index in counting():
+        if not is_oldest(source.peek(4 + 8 * MAX_RANK + max(map(len, _OLDEST_MARKS)))):
+            return source.require_end()
+        rank = source.number(">i", what)
+        words = struct.unpack(f">{2 * rank}i", source.read(8 * rank, what))
+        for _ in range(2):  # the first reflects a global setting, not the buffer's type
+            source.string(what)
+        yield from _data(source, str(index), words[:rank], words[rank:], "c", what)
+
+
+def _data(
+    source: Source, name: str, shape: Shape, strides: Shape, letter: str, what: str
+) -> Entries:
+    mode, count, type_name = _read_buffer_header(source, what)
     dtype = _stored_dtype(source, mode, type_name)
     require_shape(source, shape, dtype)
     if prod(shape) > count:
         raise source.error(f"shape {shape} needs {prod(shape)} elements, the data has {count}")
-    layout = Layout(shape, dense_strides(shape, dtype.itemsize, letter), dtype, letter=letter)
+    layout = dense_layout(shape, dtype, letter)
     if layout.size:
         # The stride of an axis of length 1 is arbitrary, so it is neither checked nor used.
         walked = [(n, stride) for n, stride in zip(shape, strides, strict=True) if n > 1]
@@ -111,7 +137,7 @@ def _stored_dtype(source: Source, mode: str, type_name: str) -> DType:
 def stream_header(shape: Shape, dtype: DType, order: str) -> tuple[bytes, DType]:
     """The bytes before the elements of a dense array, and the dtype in which those are stored."""
     if name_of(dtype) not in _TYPE_NAMES:
-        raise DTypeError(f"ND4J has no dtype {dtype}; cast the array, or save it as .npy")
+        raise DTypeError(f"ND4J has no dtype {dtype}; cast it, or use .npy or .safetensors")
     words = ShapeInfo(shape, dtype, order).words
     header = (
         _buffer_header(len(words), "LONG")

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Mapping, Sequence
 from os import PathLike
-from typing import IO, TYPE_CHECKING, TypeAlias
+from typing import IO, TYPE_CHECKING, Literal, SupportsIndex, TypeAlias
 
 from ndcore._core.dtypes import Array
-from ndcore._interop.kinds import ArrayLike
+from ndcore._interop.kinds import ArrayLike, DTypeLike
 
-__all__ = ["load", "load_all", "save"]
+__all__ = ["convert_file", "load", "load_all", "save"]
 
 if TYPE_CHECKING:
     from io import BufferedIOBase, RawIOBase
@@ -21,33 +22,30 @@ def load(file: File) -> Array:
     """The one array in a file, given as a path or a binary file object.
 
     The content tells the format: ND4J's array stream, model archive, normalizer, ``DataSet`` or
-    text, or ``.npy``. The result is writable and in native byte order. A file that is damaged,
-    foreign or has several arrays raises ``FileFormatError``.
+    text, ``.npy``, ``.npz`` or safetensors. The result is writable and in native byte order. A file
+    that is damaged, foreign or has several arrays raises ``FileFormatError``.
     """
-    from ndcore._files.formats import only_entry
-    from ndcore._files.source import open_source
+    from ndcore._files.loading import load_one
 
-    with open_source(file) as source:
-        return only_entry(source, lambda entry: entry.read())
+    return load_one(file)
 
 
 def load_all(file: File) -> dict[str, Array]:
-    """Every array in a file that ``load`` understands, by name.
+    """Every array in a file that ``load`` understands, or in a checkpoint's folder, by name.
 
     A model archive has ``"coefficients"``, and may have ``"updaterState"`` and ``"normalizer/0"``
-    onward. Other files number their arrays from ``"0"``.
+    onward. Files without names number their arrays from ``"0"``.
     """
-    from ndcore._files.formats import entries_in
-    from ndcore._files.source import open_source
+    from ndcore._files.loading import entries_in
 
-    with open_source(file) as source:
-        return {name: entry.read() for name, entry in entries_in(source)}
+    return {name: entry.read() for name, entry in entries_in(file)}
 
 
-def save(file: File, array: ArrayLike) -> None:
-    """Write an array as ND4J 1.0.0-M2.1 does, or as ``.npy`` if the file's name ends so.
+def save(file: File, array: ArrayLike | Mapping[str, ArrayLike]) -> None:
+    """Write ``.npy``, ``.npz`` or ``.safetensors`` by the file's suffix, else as ND4J does.
 
-    A path is replaced atomically. A binary file object is written at its position and left open.
+    ``.npz`` and ``.safetensors`` also take a mapping of names to arrays. A path is replaced
+    atomically. A binary file object is written at its position and left open.
 
     >>> import io
     >>> file = io.BytesIO()
@@ -55,6 +53,48 @@ def save(file: File, array: ArrayLike) -> None:
     >>> nd.load(io.BytesIO(file.getvalue()))
     array([1., 2.], dtype=float32)
     """
-    from ndcore._files.saving import save_array
+    from ndcore._files.saving import save_arrays
 
-    save_array(file, array)
+    save_arrays(file, array)
+
+
+def convert_file(
+    source: File,
+    target: File,
+    *,
+    axes: Sequence[SupportsIndex] | None = None,
+    dtype: DTypeLike | None = None,
+    scale: float | None = None,
+    offset: float | None = None,
+    rounding: Literal["trunc", "nearest"] = "trunc",
+    order: Literal["C", "F", "c", "f"] = "C",
+    only: str | Sequence[str] | None = None,
+    quantize: DTypeLike | None = None,
+    dequantize: bool = False,
+    block: Sequence[SupportsIndex] | None = None,
+    parameters: bool = False,
+    progress: Callable[[int, int], object] | None = None,
+) -> None:
+    """Convert a file or a checkpoint's folder, in bounded memory, as ``ndcore convert`` does.
+
+    ``axes`` to ``order`` are those of ``convert``. They apply to the arrays whose names match a
+    glob in ``only``, or else to all; in a checkpoint, only floats change in value. ``quantize``
+    writes, and ``dequantize`` consumes, the scales of each ``block`` as ``NAME_scale_inv``.
+    ``parameters`` reads a DL4J archive as ``load_parameters`` does. ``progress`` is called with
+    the bytes done and their total. After a failure, a path as ``target`` is as it was.
+
+    >>> import io
+    >>> source, target = io.BytesIO(), io.BytesIO()
+    >>> nd.save(source, np.uint8([[1, 2]]))
+    >>> _ = source.seek(0)
+    >>> nd.convert_file(source, target, axes=(1, 0), dtype="float32", scale=0.5)
+    >>> nd.load(io.BytesIO(target.getvalue())).tolist()
+    [[0.5], [1.0]]
+    """
+    from ndcore._files.converting import convert_files
+    from ndcore._files.options import checked_options
+
+    options = checked_options(
+        axes, dtype, scale, offset, rounding, order, only, quantize, dequantize, block
+    )
+    convert_files(source, target, options, parameters=parameters, progress=progress)

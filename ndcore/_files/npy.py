@@ -6,18 +6,20 @@ import ast
 import io
 import re
 import struct
+from collections.abc import Iterator
 from itertools import count
 
 from numpy.lib import format as numpy_format
 
 from ndcore._core.dtypes import DType, require_plain
 from ndcore._core.errors import DTypeError
-from ndcore._core.layout import Layout, Shape, dense_strides
-from ndcore._files.entries import Entries, require_shape, stored_entry
+from ndcore._core.layout import Layout, Shape
+from ndcore._files.entries import Entries, dense_layout, require_shape, stored_entry
 from ndcore._files.source import Source
 
+NPY = ".npy"
 NPY_MARK = numpy_format.MAGIC_PREFIX
-MAX_HEADER_BYTES = 10_000  # NumPy's own limit
+MAX_HEADER_BYTES = 10_000  # NumPy's own limit, which counts characters
 
 _LENGTH_CODES = {(1, 0): "<H", (2, 0): "<I", (3, 0): "<I"}
 _USER_DEFINED = 2
@@ -29,25 +31,29 @@ def npy_entries(source: Source) -> Entries:
     for index in count():
         if source.peek(len(NPY_MARK)) != NPY_MARK:
             return source.require_end()
-        layout = _read_header(source)
+        layout = read_npy_header(source)
         yield from stored_entry(source, str(index), layout, layout.size)
 
 
-def _read_header(source: Source) -> Layout:
+def read_npy_header(source: Source) -> Layout:
     what = "the .npy header"
     major, minor = source.read(len(NPY_MARK) + 2, what)[-2:]
     if (major, minor) not in _LENGTH_CODES:
         raise source.error(f".npy version {major}.{minor} is not supported")
     length = source.number(_LENGTH_CODES[major, minor], what)
-    if length > MAX_HEADER_BYTES:
-        raise source.error(f"{what} has {length} bytes, above the limit of {MAX_HEADER_BYTES}")
+    encoding, widest = ("utf-8", 4) if major == 3 else ("latin-1", 1)
+    too_long = f"{what} has {length} bytes, above the limit of {MAX_HEADER_BYTES} characters"
+    if length > MAX_HEADER_BYTES * widest:
+        raise source.error(too_long)
     header = source.read(length, what)
+    if len(header.decode(encoding, "replace")) > MAX_HEADER_BYTES:
+        raise source.error(too_long)
     try:
-        if major == 3:  # version 2 in UTF-8, for which NumPy has no public reader
-            header = header.decode().encode("ascii", "backslashreplace")
+        # Version 3 is version 2 in UTF-8, for which NumPy has no public reader.
+        header = header.decode(encoding).encode("latin-1", "backslashreplace")
         _require_ordinary_time_units(header)
         shape, is_fortran, dtype = numpy_format.read_array_header_2_0(
-            io.BytesIO(struct.pack("<I", len(header)) + header)
+            io.BytesIO(struct.pack("<I", len(header)) + header), max_header_size=len(header)
         )
     except Exception as error:  # NumPy lets through whatever Python's parser raises
         raise source.error(f"{what} is damaged: {str(error)[:200]}") from error
@@ -57,15 +63,27 @@ def _read_header(source: Source) -> Layout:
         raise source.error(f"dtype {dtype} is not supported")
     shape, order = tuple(map(int, shape)), "f" if is_fortran else "c"
     require_shape(source, shape, dtype)
-    return Layout(shape, dense_strides(shape, dtype.itemsize, order), dtype, letter=order)
+    return dense_layout(shape, dtype, order)
 
 
 def _require_ordinary_time_units(header: bytes) -> None:
     """A unit such as ``M8[s/0]`` or ``M8[0s]`` makes NumPy divide by zero and end the process."""
-    tree = ast.parse(_PYTHON_2_LONG.sub("", header.decode("latin-1")).lstrip(" \t"), mode="eval")
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Constant) and _ODD_TIME_UNIT.search(ascii(node.value)):
-            raise ValueError(f"{node.value!r} has an invalid time unit")
+    fields = ast.literal_eval(_PYTHON_2_LONG.sub("", header.decode("latin-1")))
+    for part in _types_in(fields.get("descr") if isinstance(fields, dict) else None):
+        if _ODD_TIME_UNIT.search(ascii(part)):
+            raise ValueError(f"{part!r} has an invalid time unit")
+
+
+def _types_in(description: object) -> Iterator[object]:
+    """Every part of a dtype's description but the names and titles of its fields."""
+    if isinstance(description, list):
+        for field in description:
+            yield from _types_in(tuple(field[1:])) if isinstance(field, tuple | list) else [field]
+    elif isinstance(description, tuple) and description:
+        yield from _types_in(description[0])
+        yield description[1:]
+    else:
+        yield description
 
 
 def npy_header(shape: Shape, dtype: DType, order: str) -> tuple[bytes, DType]:
@@ -90,6 +108,6 @@ def npy_header(shape: Shape, dtype: DType, order: str) -> tuple[bytes, DType]:
 def _require_numpy_dtypes(dtype: DType) -> None:
     """NumPy would write bfloat16 and its like as anonymous bytes."""
     if dtype.isbuiltin == _USER_DEFINED:
-        raise DTypeError(f".npy cannot record dtype {dtype}; cast the array first")
+        raise DTypeError(f".npy cannot record dtype {dtype}; cast the array, or use .safetensors")
     for name in dtype.names or ():
         _require_numpy_dtypes(dtype[name].base)

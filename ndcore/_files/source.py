@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import errno
 import io
 import os
 import struct
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from ndcore._core.errors import ArgumentTypeError, FileFormatError
@@ -34,11 +35,17 @@ class Source:
     def peek(self, count: int) -> bytes:
         """The next ``count`` bytes, or all that are left, without consuming them."""
         parts, have = [self._peeked] if self._peeked else [], len(self._peeked)
-        while have < count and (part := self.file.read(min(count - have, CHUNK_BYTES))):
+        while have < count and (part := self._fetch(min(count - have, CHUNK_BYTES))):
             parts.append(part)
             have += len(part)
         self._peeked = b"".join(parts)
         return self._peeked[:count]
+
+    def _fetch(self, count: int) -> bytes:
+        part: bytes | None = self.file.read(count)
+        if part is None:  # which must not pass for the end of the file
+            raise BlockingIOError(errno.EAGAIN, "a non-blocking file has no data yet", self.name)
+        return part
 
     def require(self, count: int, what: str) -> None:
         if self.remaining is not None and count > self.remaining:
@@ -53,6 +60,19 @@ class Source:
         self.position += count
         return data
 
+    def read_at(self, position: int, memory: memoryview) -> None:
+        """Fill ``memory`` from anywhere in a seekable file."""
+        self.seek(position)
+        while memory:
+            if not (count := self.file.readinto(memory)):
+                raise self.error("truncated while it was being read")
+            self.position += count
+            memory = memory[count:]
+
+    def seek(self, position: int) -> None:
+        self.file.seek(position)
+        self.position, self._peeked = position, b""
+
     def number(self, code: str, what: str) -> int:
         """One integer, by its ``struct`` code."""
         return int(struct.unpack(code, self.read(struct.calcsize(code), what))[0])
@@ -62,9 +82,8 @@ class Source:
         return self.read(self.number(">H", what), what).decode("latin-1")
 
     def skip_to(self, position: int, what: str) -> None:
-        if self.seekable and position > self.position:
-            self.file.seek(position)
-            self.position, self._peeked = position, b""
+        if self.seekable and position != self.position:
+            self.seek(position)
         while self.position < position:
             self.read(min(position - self.position, CHUNK_BYTES), what)
 
@@ -84,6 +103,11 @@ def is_path(file: Any) -> bool:
 def name_of_file(file: Any) -> str:
     name = file if is_path(file) else getattr(file, "name", None)
     return os.fsdecode(name) if name is not None and is_path(name) else "file object"
+
+
+def is_plain(file: Any) -> bool:
+    """Whether a file object holds its bytes as they are, in a file of the system or in memory."""
+    return isinstance(getattr(file, "raw", file), io.FileIO | io.BytesIO)
 
 
 def require_binary(file: Any, method: str) -> None:
@@ -106,10 +130,13 @@ def open_source(file: Any) -> Iterator[Source]:
 
 
 def _measured(file: Any) -> Source:
-    if not (hasattr(file, "seekable") and file.seekable()):
-        return Source(file, name_of_file(file), None)
-    start = file.tell()
-    file.seek(0, os.SEEK_END)
-    size = max(file.tell() - start, 0)
-    file.seek(start)
-    return Source(file, name_of_file(file), size, seekable=True)
+    # Others may say that they can seek, as gzip's do, and then inflate everything to get there.
+    if is_plain(file):
+        with suppress(AttributeError, OSError):
+            if file.seekable():
+                start = file.tell()
+                file.seek(0, os.SEEK_END)
+                size = max(file.tell() - start, 0)
+                file.seek(start)
+                return Source(file, name_of_file(file), size, seekable=True)
+    return Source(file, name_of_file(file), None)

@@ -13,8 +13,8 @@ from child_process import run_python
 from numpy.testing import assert_array_equal
 
 import ndcore as nd
-from ndcore._cli import blockwise
 from ndcore._cli.main import main
+from ndcore._files import blockwise
 
 X = np.arange(60, dtype="uint8").reshape(3, 4, 5)
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals, limits and pipes")
@@ -158,7 +158,8 @@ class TestBeingStopped:
     def test_kill(self):
         code = """if True:
             import signal
-            from ndcore._cli import blockwise, main
+            from ndcore._cli import main
+            from ndcore._files import blockwise
             blockwise._write_box = lambda *_: signal.raise_signal(signal.SIGTERM)
             main.main(["convert", "in.npy", "out.npy"])
         """

@@ -84,7 +84,6 @@ REFUSED = [
     (writer.normalizer("CUSTOM"), "kind 'CUSTOM' is not supported"),
     (writer.string("NORMALIZER") + struct.pack(">i", 2), "version 2"),
     (writer.archive({"readme.txt": ""}), "without coefficients.bin"),
-    (writer.archive({"x.npy": writer.npy(X)}), "numpy.load"),
     (model(STREAM + b"junk"), "coefficients.bin: unexpected bytes"),
     (model(with_data("DOUBLE", 2**40)), "coefficients.bin: truncated"),
     (model(STREAM, zipfile.ZIP_BZIP2), "other than deflate"),

@@ -1,0 +1,92 @@
+"""A zip whose members are read as sources, with damage reported as ours."""
+
+from __future__ import annotations
+
+import errno
+import io
+import os
+import struct
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import IO
+
+from ndcore._core.errors import FileFormatError
+from ndcore._files.source import CHUNK_BYTES, Source
+
+_ENCRYPTED = 1
+_LOCAL_HEADER = struct.Struct("<26x2H")  # ends in the lengths of the name and the extra field
+_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, OverflowError, ValueError)
+
+
+class Zip:
+    """It owns no file, so it needs no closing and is usable while the source is."""
+
+    def __init__(self, source: Source) -> None:
+        self.source = source
+        self.limit: int | None = None  # on what a member inflates to
+        file = source.file
+        if not source.seekable:  # a zip's directory is at its end, so a pipe has to be read whole
+            file = io.BytesIO()
+            while part := source.read(len(source.peek(CHUNK_BYTES)), "the zip"):
+                file.write(part)
+        file.seek(0, os.SEEK_END)
+        self.size: int = file.tell()
+        with _reporting_damage(source.name):
+            self._zip = zipfile.ZipFile(file)
+        self.members = self._zip.infolist()
+        self.names = self._zip.namelist()
+
+    def checked(self, name: str) -> zipfile.ZipInfo:
+        info = self._zip.getinfo(name)
+        if info.flag_bits & _ENCRYPTED:
+            raise self.source.error(f"{name} is encrypted")
+        # zipfile puts no bound on what one read of the other methods inflates to.
+        if info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+            raise self.source.error(f"{name} is compressed by a method other than deflate")
+        if self.limit is not None and info.file_size > self.limit:
+            raise self.source.error(
+                f"{name} inflates to {info.file_size} bytes, above the limit of {self.limit}; "
+                "if you trust the archive, unzip it and load that file"
+            )
+        return info
+
+    @contextmanager
+    def member(self, name: str) -> Iterator[Source]:
+        """Its checksum is compared when its end is read."""
+        info, label = self.checked(name), f"{self.source.name}: {name}"
+        with _reporting_damage(label):
+            opened = self._zip.open(info)
+        with opened:
+            yield Source(_Member(opened, label), label, info.file_size)
+
+    def position(self, name: str) -> int | None:
+        """Where the bytes of a member lie in the source, if one can read them there."""
+        info = self.checked(name)
+        if not self.source.seekable or info.compress_type != zipfile.ZIP_STORED:
+            return None
+        header = bytearray(_LOCAL_HEADER.size)
+        self.source.read_at(info.header_offset, memoryview(header))
+        return info.header_offset + len(header) + int(sum(_LOCAL_HEADER.unpack(header)))
+
+
+class _Member:
+    def __init__(self, file: IO[bytes], name: str) -> None:
+        self._file = file
+        self._name = name
+
+    def read(self, count: int) -> bytes:
+        with _reporting_damage(self._name):
+            return self._file.read(count)
+
+
+@contextmanager
+def _reporting_damage(name: str) -> Iterator[None]:
+    try:
+        yield
+    except (*_DAMAGE, OSError) as error:
+        # A damaged offset makes a seek invalid. Any other OSError is the disk's.
+        if isinstance(error, OSError) and error.errno != errno.EINVAL:
+            raise
+        raise FileFormatError(f"{name}: damaged or truncated zip ({error!r})") from error
