@@ -1,12 +1,9 @@
-"""The scripts in ``examples/`` do what they say."""
+"""The scripts in ``examples/`` do what they say. Others are tested beside their subjects."""
 
-import json
 import runpy
 import sys
 from pathlib import Path
 
-import nd4j_writer as writer
-import numpy as np
 import pytest
 from child_process import run_python
 from numpy.testing import assert_array_equal
@@ -46,33 +43,6 @@ def test_fortran_volume(run):
     names = run("fortran_volume.py")
     assert names["volume"].flags.c_contiguous
     assert_array_equal(names["volume"], names["scan"].astype("float32") / 2 - 1024, strict=True)
-
-
-def test_dl4j_weights(run, tmp_path, capsys):
-    layers = [
-        {"dense": {"nin": 2, "nout": 3}},
-        {"@class": "org.deeplearning4j.OutputLayer", "nIn": 3, "nOut": 1, "hasBias": False},
-    ]
-    members = {
-        "configuration.json": json.dumps({"confs": [{"layer": layer} for layer in layers]}),
-        "coefficients.bin": writer.stream(np.arange(12, dtype="float32")[None]),
-    }
-    (tmp_path / "model.zip").write_bytes(writer.archive(members))
-    found = run("dl4j_weights.py", tmp_path / "model.zip")["dense_layers"](tmp_path / "model.zip")
-    assert "layer 1: weights (3, 1), biases (1,), float32" in capsys.readouterr().out
-    assert [[part.tolist() for part in layer] for layer in found] == [
-        [[[0, 2, 4], [1, 3, 5]], [6, 7, 8]],
-        [[[9], [10], [11]], [0]],
-    ]
-
-
-@pytest.mark.once
-@pytest.mark.parametrize(
-    "name", ["v050_mlp_model.zip", "iris_model_no_updater.zip", "longshape_model_normalizer.zip"]
-)
-def test_dl4j_weights_of_real_models(name, run, reference_data, capsys):
-    run("dl4j_weights.py", reference_data / "files" / name)
-    assert "layer 1: weights" in capsys.readouterr().out
 
 
 def test_custom_op():
