@@ -5,6 +5,7 @@ NDCORE_SANITIZE=1   with AddressSanitizer, UndefinedBehaviorSanitizer and Cython
 """
 
 import os
+from concurrent.futures import ThreadPoolExecutor
 from glob import glob
 
 from setuptools import Extension, setup
@@ -38,7 +39,20 @@ class BuildWithFlags(build_ext):
         is_msvc = self.compiler.compiler_type == "msvc"
         extension.extra_compile_args = MSVC_FLAGS if is_msvc else FLAGS + checks
         extension.extra_link_args = checks
+        if not is_msvc:  # which sets itself up in its first call, without a lock
+            self.compiler.compile = in_parallel(self.compiler.compile)
         super().build_extension(extension)
+
+
+def in_parallel(compile_files):
+    """setuptools' own --parallel shares out extensions, and there is only one."""
+
+    def compile_each(sources, **options):
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
+            objects = pool.map(lambda source: compile_files([source], **options), sources)
+            return [path for (path,) in objects]
+
+    return compile_each
 
 
 def extensions() -> list[Extension]:
