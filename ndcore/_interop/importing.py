@@ -3,13 +3,32 @@
 from __future__ import annotations
 
 import sys
+from collections import deque
+from numbers import Number
 from typing import Any
 
 import numpy as np
 
-from ndcore._core.dtypes import BYTE, Array
-from ndcore._core.errors import ArgumentTypeError, ExchangeError, NdcoreError, ShapeError
+from ndcore._core.dtypes import BYTE, FLOAT64, Array
+from ndcore._core.errors import (
+    ArgumentTypeError,
+    DTypeError,
+    ExchangeError,
+    NdcoreError,
+    ShapeError,
+)
 from ndcore._interop import dlpack, pytorch
+
+LISTS = (list, tuple, deque)
+_PLAIN = frozenset({int, float, bool, complex, str, np.ndarray})
+_MAX_DEPTH = 64
+_MASK_ADVICE = "a masked array would lose its mask; pass x.filled(value) or x.data"
+
+
+class OwnArray:
+    """An array of ndcore's own, whose ``__array__`` is known to share its memory."""
+
+    __slots__ = ()
 
 
 def is_dask_array(value: Any) -> bool:
@@ -23,52 +42,132 @@ def import_array(value: Any, *, to_write: bool = False) -> Array:
     if pytorch.is_tensor(value):
         return pytorch.to_numpy(value, to_write=to_write)
     if isinstance(value, np.ndarray):
-        _refuse_masked(value)
+        if _is_masked(value):
+            raise ExchangeError(_MASK_ADVICE)
         return value.view(np.ndarray)
+    if isinstance(value, OwnArray):
+        return value.__array__()  # type: ignore[attr-defined, no-any-return]
+    if isinstance(value, bytes) and not isinstance(value, np.generic):
+        return np.frombuffer(value, BYTE)
+    if isinstance(value, LISTS) and not to_write:
+        return _from_list(value)
+    _refuse_lazy(value)
+    array = _from_protocols(value, to_write)
+    # Some objects ignore copy=False. Their second copy cannot lie where the first one does.
+    is_doubtful = to_write and array.size and array.flags.writeable
+    if is_doubtful and not _are_one(array, _from_protocols(value, to_write)):
+        raise ArgumentTypeError(
+            f"the target must be a writable array; this {type(value).__name__} gives out copies"
+        )
+    return array
+
+
+def _refuse_lazy(value: Any) -> None:
     # An xarray object has this method even when NumPy backs it, and then it has no graph.
     if hasattr(type(value), "__dask_graph__") and value.__dask_graph__() is not None:
         raise ExchangeError(
             "takes no Dask array here; only convert, permute and cast are lazy. "
-            "Use map_blocks, or call compute() first"
+            "Call compute() first"
         )
-    if isinstance(value, list | tuple):
-        refuse_hidden(value)
-    elif (shared := _through_dlpack(value)) is not None:
-        return shared
-    if isinstance(value, bytes) and not isinstance(value, np.generic):
-        return np.frombuffer(value, BYTE)
+
+
+def _from_protocols(value: Any, to_write: bool) -> Array:
+    if not hasattr(value, "__dlpack__") or isinstance(value, type):
+        return _through_numpy(value, to_write)
+    dlpack.require_cpu(value)
+    if not hasattr(value, "__array__"):
+        return dlpack.to_numpy(value, to_write=to_write)
+    if _is_buffer(value):
+        return _through_numpy(value, to_write)  # as true as DLPack, and much quicker
+    # ``__array__`` may give a copy, or the raw bits of a dtype that NumPy lacks.
     try:
-        return np.asarray(value, copy=False if to_write else None)
+        shared = dlpack.to_numpy(value, to_write=to_write)
+    except ExchangeError:
+        return _through_numpy(value, to_write)  # for the dtypes and strides that DLPack lacks
+    if not shared.flags.writeable:
+        # Old DLPack cannot say that memory is writable.
+        try:
+            offered = _through_numpy(value, True)
+        except NdcoreError:
+            return shared
+        return offered if _are_one(offered, shared) else shared
+    return shared
+
+
+def _is_buffer(value: Any) -> bool:
+    try:
+        memoryview(value).release()
+    except (BufferError, TypeError, ValueError):
+        return False
+    return True
+
+
+def _are_one(first: Array, second: Array) -> bool:
+    places = [(a.ctypes.data, a.dtype, a.shape, a.strides) for a in (first, second)]
+    return places[0] == places[1]
+
+
+def _through_numpy(value: Any, to_write: bool) -> Array:
+    name = type(value).__name__
+    try:
+        array: Array = np.asanyarray(value, copy=False if to_write else None)
     except NdcoreError:
         raise
-    except (ValueError, TypeError) as error:
+    except (ValueError, TypeError, RuntimeError) as error:
         if to_write:
-            raise ArgumentTypeError(
-                f"the target must be a writable array, got {type(value).__name__}"
-            ) from error
-        raise ShapeError(f"cannot read this {type(value).__name__} as an array: {error}") from error
+            raise ArgumentTypeError(f"the target must be a writable array, got {name}") from error
+        raise ShapeError(f"cannot read this {name} as an array: {error}") from error
+    if type(array) is not np.ndarray:
+        if _is_masked(array) and np.ma.flatten_mask(np.ma.getmask(array)).any():
+            raise ExchangeError(f"this {name} has masked elements; pass x[...].filled(value)")
+        array = array.view(np.ndarray)
+    if array.dtype.kind == "O" and not hasattr(value, "__array__"):
+        _refuse_opaque(array)
+    if array.dtype.names == () and not hasattr(value, "__array__"):
+        return array.view(f"V{array.itemsize}")  # a buffer describes raw bytes as padding
+    return array
 
 
-def _through_dlpack(value: Any) -> Array | None:
-    if not hasattr(value, "__dlpack__") or isinstance(value, type):
-        return None
-    dlpack.require_cpu(value)
-    # NumPy's own protocol also carries the dtypes and strides that DLPack lacks.
-    return None if hasattr(value, "__array__") else dlpack.to_numpy(value)
+def _is_masked(array: Array) -> bool:
+    return isinstance(array, getattr(sys.modules.get("numpy.ma"), "MaskedArray", ()))
 
 
-def _refuse_masked(value: Any) -> None:
-    masked = sys.modules.get("numpy.ma")
-    if masked is not None and isinstance(value, masked.MaskedArray):
-        raise ExchangeError("a masked array would lose its mask; pass x.filled(value) or x.data")
+def _refuse_opaque(objects: Array) -> None:
+    """NumPy takes any object that it cannot read for one element."""
+    from datetime import date, timedelta
+
+    values = (Number, np.generic, str, bytes, date, timedelta)
+    for entry in objects.flat:
+        if not isinstance(entry, values) and not (entry is None and objects.ndim):
+            raise DTypeError(
+                f"cannot read a {type(entry).__name__} as an array: "
+                "it offers neither a buffer, DLPack nor __array__"
+            )
 
 
-def refuse_hidden(values: list[Any] | tuple[Any, ...], depth: int = 0) -> None:
-    """Refuse the arrays inside a list that NumPy would silently compute or unmask."""
-    if depth > 64 or set(map(type, values)) <= {int, float, bool}:
-        return
+def _from_list(values: Any) -> Array:
+    values = with_arrays_read(values)
+    array = _through_numpy(values, False)
+    # NumPy finds no integer type for a small integer beside one of 2**63 or more.
+    if array.dtype == FLOAT64 and array.size and array.max() >= 2.0**63 and array.min() >= 0:
+        exact = np.array(values, object)
+        if all(isinstance(entry, int | np.integer) for entry in exact.flat):
+            return exact.astype(np.uint64)
+    return array
+
+
+def with_arrays_read(values: Any, depth: int = 0) -> Any:
+    """A nested list in which other libraries' arrays have been read by our rules, not NumPy's."""
+    if depth > _MAX_DEPTH or _PLAIN.issuperset(map(type, values)):
+        return values
+    entries = []
     for value in values:
-        if isinstance(value, list | tuple):
-            refuse_hidden(value, depth + 1)
-        elif hasattr(value, "__array__"):
-            import_array(value)
+        if isinstance(value, LISTS):
+            entries.append(with_arrays_read(value, depth + 1))
+        elif isinstance(value, np.generic | type):
+            entries.append(value)
+        elif hasattr(value, "__array__") or hasattr(value, "__dlpack__"):
+            entries.append(import_array(value))
+        else:
+            entries.append(value)
+    return tuple(entries) if isinstance(values, tuple) else entries  # a tuple may be a record

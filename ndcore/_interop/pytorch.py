@@ -22,6 +22,8 @@ def quick_view(value: Any) -> Any:
     torch = sys.modules["torch"]
     if type(value) is not torch.Tensor or value.requires_grad or value.dtype is torch.bfloat16:
         return value
+    if torch.autograd.forward_ad.unpack_dual(value).tangent is not None:
+        return value
     try:
         return value.numpy()
     except (TypeError, RuntimeError):
@@ -32,10 +34,12 @@ def to_numpy(tensor: Any, *, to_write: bool) -> Array:
     torch = sys.modules["torch"]
     if not tensor.is_cpu:
         raise ExchangeError(f"the tensor is on {tensor.device}; move it with tensor.cpu()")
-    if tensor.requires_grad:
+    if tensor.requires_grad and torch.is_grad_enabled():
         raise ExchangeError("the tensor needs gradients, which would be lost; pass tensor.detach()")
     if tensor.layout is not torch.strided or tensor.is_nested or tensor.is_quantized:
         raise ExchangeError("the tensor is not a dense array; use to_dense() or dequantize()")
+    if torch.autograd.forward_ad.unpack_dual(tensor).tangent is not None:
+        raise ExchangeError("the tensor has a tangent, which would be lost; pass tensor.detach()")
     if tensor.is_neg() or tensor.is_conj():
         if to_write:
             raise ExchangeError(

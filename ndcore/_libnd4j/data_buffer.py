@@ -14,11 +14,11 @@ from ndcore._core.dtypes import Array, DType, require_plain
 from ndcore._core.errors import ArgumentTypeError, ExtentError
 from ndcore._core.memory import flat_bytes, require_writable
 from ndcore._interop.freezing import freeze
-from ndcore._interop.importing import import_array
+from ndcore._interop.importing import OwnArray, import_array
 from ndcore._interop.kinds import ArrayLike
 
 
-class DataBuffer:
+class DataBuffer(OwnArray):
     """The memory under an array, from its lowest element to its highest, as a flat sequence.
 
     >>> target = nd.asarray(np.zeros(4, "int16"))

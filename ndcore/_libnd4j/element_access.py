@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 import ndcore
 from ndcore._backends.seam import Elements
+from ndcore._backends.selection import active_backend
 from ndcore._core.arguments import integer
 from ndcore._core.byte_order import is_swapped
-from ndcore._core.dtypes import Array, is_castable
+from ndcore._core.dtypes import Array, DType, is_castable
 from ndcore._core.errors import BoundsError
 from ndcore._core.memory import require_writable
 from ndcore._interop.freezing import freeze
@@ -33,7 +35,28 @@ def write(array: Array, elements: Elements, index: tuple[Any, ...], value: Any) 
     indices = index_array(_position(array, index))
     values = np.empty(indices.shape, array.dtype)
     ndcore.fill_as(values, values_for(value, array.dtype), out=values)
-    elements.put(indices.ravel(), values.ravel())
+    if array.dtype.names is None:
+        elements.put(indices.ravel(), values.ravel())
+        return
+    # The bytes between a record's fields may be other fields of the array that this one views.
+    indices = indices.flatten()
+    elements.take(indices)  # checks them, even for a record of no fields
+    for start, stop in _covered_spans(array.dtype):
+        field: Any = {"names": ["span"], "formats": [f"V{stop - start}"], "offsets": [start]}
+        record = np.dtype(field | {"itemsize": array.itemsize})
+        target, source = array.view(record)["span"], values.ravel().view(record)["span"]
+        active_backend().elements(target).put(indices, source)
+
+
+def _covered_spans(dtype: DType, start: int = 0) -> Iterator[tuple[int, int]]:
+    if dtype.base.names is None:
+        if dtype.itemsize:
+            yield start, start + dtype.itemsize
+        return
+    for place in range(start, start + dtype.itemsize, dtype.base.itemsize or 1):
+        for name in dtype.base.names:
+            field, offset = dtype.base.fields[name][:2]  # type: ignore[index]
+            yield from _covered_spans(field, place + offset)
 
 
 def _position(array: Array, index: tuple[Any, ...]) -> int | Array:

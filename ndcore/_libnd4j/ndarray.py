@@ -2,23 +2,30 @@
 
 from __future__ import annotations
 
-import pickle
 from collections.abc import Iterator
+from contextlib import suppress
+from numbers import Number
 from typing import TYPE_CHECKING, Any, Self, SupportsIndex
 
 import numpy as np
 
 import ndcore
-from ndcore._backends.selection import active_backend
+from ndcore._backends.selection import active_backend, compiled
 from ndcore._core.arguments import one_axis
 from ndcore._core.byte_order import is_swapped, raw_dtype
 from ndcore._core.dtypes import Array, DType, as_dtype, is_castable, require_plain
-from ndcore._core.errors import ArgumentTypeError, BoundsError, ExchangeError, ShapeError
+from ndcore._core.errors import (
+    ArgumentTypeError,
+    BoundsError,
+    ExchangeError,
+    OutputError,
+    ShapeError,
+)
 from ndcore._core.layout import Layout, Shape, check_rank, order_of
-from ndcore._core.memory import flat_bytes
+from ndcore._core.memory import flat_bytes, require_writable
 from ndcore._interop import dlpack
 from ndcore._interop.freezing import freeze
-from ndcore._interop.importing import import_array
+from ndcore._interop.importing import OwnArray, import_array
 from ndcore._interop.kinds import ArrayLike, DTypeLike
 from ndcore._interop.operand_values import narrowed
 from ndcore._libnd4j import element_access
@@ -29,9 +36,12 @@ if TYPE_CHECKING:
     from ndcore._backends.seam import Backend, Elements
 
 _NO_INDEX: Any = object()
+_NO_ACCESS = (None, None, False)
+_WANTS_FORMAT = 4  # PyBUF_FORMAT
+_new = object.__new__
 
 
-class NDArray:
+class NDArray(OwnArray):
     """An array with libnd4j's accessors. It does no arithmetic: use ``np.asarray(a)`` for that.
 
     >>> a = nd.asarray(np.arange(6).reshape(2, 3))
@@ -55,12 +65,11 @@ class NDArray:
     def __init__(self, obj: ArrayLike) -> None:
         self._adopt(import_array(obj).view())
 
-    def _adopt(self, array: Array, letter: str = "c", shapeless: bool = False) -> Self:
+    def _adopt(self, array: Array, letter: str = "c") -> Self:
         check_rank(array.ndim)
         self._array = self._storage = array
-        self._letter = letter if array.ndim and not shapeless else "c"
-        self._shapeless = shapeless
-        self._access = (None, None, False)
+        self._letter = letter if array.ndim else "c"
+        self._shapeless, self._access = False, _NO_ACCESS
         return self
 
     @staticmethod
@@ -140,8 +149,12 @@ class NDArray:
                 return elements.set(index, narrowed(value, self._array.dtype))  # type: ignore[no-any-return]
         *indices, value = index, *rest
         element_access.write(self._array, self._elements(), tuple(indices), value)
-        self._access = (*self._access[:2], True)
+        self._allow_writes()
         return None
+
+    def _allow_writes(self) -> None:
+        if is_castable(self.dtype):
+            self._access = (active_backend(), self._elements(), True)
 
     def _elements(self) -> Elements:
         backend = active_backend()
@@ -184,10 +197,15 @@ class NDArray:
             raise BoundsError(str(error)) from None
         except (TypeError, ValueError) as error:
             raise ArgumentTypeError(str(error)) from None
+        check_rank(array.ndim)
         return self._view(array)
 
     def __setitem__(self, key: Any, value: ArrayLike) -> None:
         self[key].assign(value)
+        if not self._access[2]:
+            with suppress(OutputError):  # a view may be writable where the whole overlaps itself
+                require_writable(self._array)
+                self._allow_writes()
 
     def __len__(self) -> int:
         if not self.shape:
@@ -196,6 +214,31 @@ class NDArray:
 
     def __iter__(self) -> Iterator[NDArray]:
         return map(self.__getitem__, range(len(self)))
+
+    def __contains__(self, value: object) -> bool:
+        return not self._shapeless and _is_comparable(value) and _values(value) in _values(self)
+
+    def __eq__(self, other: object) -> Any:
+        """Whether another ``NDArray`` has this shape and these values, as in libnd4j.
+
+        With a number or any other kind of array, the result is NumPy's: one for each element.
+        """
+        if isinstance(other, NDArray):
+            return self is other or (
+                self._shapeless == other._shapeless
+                and np.array_equal(_values(self), _values(other))
+            )
+        if self._shapeless or not _is_comparable(other):
+            return NotImplemented
+        return _values(self) == _values(other)
+
+    def __ne__(self, other: object) -> Any:
+        equal = self.__eq__(other)
+        if equal is NotImplemented:
+            return NotImplemented
+        return not equal if isinstance(equal, bool) else ~equal
+
+    __hash__ = object.__hash__
 
     def _only_element(self) -> Any:
         if self.size != 1:
@@ -229,7 +272,10 @@ class NDArray:
 
     def __buffer__(self, flags: int) -> memoryview:
         # No substitute dtype here: NumPy tries this before ``__array__``, and would believe it.
-        return self._exported().data
+        view = self._exported().data
+        if self.dtype.kind == "V" and flags & _WANTS_FORMAT and not _describes(view, self.dtype):
+            raise ExchangeError(f"a buffer cannot describe {self.dtype}; use np.asarray(a)")
+        return view
 
     def __dlpack__(
         self,
@@ -247,6 +293,8 @@ class NDArray:
         return dlpack.CPU
 
     def __reduce_ex__(self, protocol: SupportsIndex) -> tuple[Any, ...]:
+        import pickle
+
         require_plain(self.dtype)
         array, order = self._array, self.order
         # Always native: unpickling a swapped bfloat16 dtype makes NumPy swap the shared native one.
@@ -266,6 +314,32 @@ class NDArray:
         return wrap(array, order, shapeless=shapeless)
 
 
+if compiled is not None:
+    compiled.quicken_element_methods(NDArray, active_backend)
+
+
+def _describes(view: memoryview, dtype: DType) -> bool:
+    """Whether NumPy reads the dtype back. A buffer's format makes padding of raw bytes."""
+    try:
+        return bool(np.asarray(view).dtype == dtype)
+    except (RuntimeError, ValueError):
+        return False
+
+
+def _is_comparable(value: object) -> bool:
+    return isinstance(value, Number | str | bytes | list | tuple) or (
+        not isinstance(value, type) and hasattr(value, "__array__")
+    )
+
+
+def _values(value: Any) -> Any:
+    """What NumPy can compare. It misreads the swapped dtypes of ``ml_dtypes``."""
+    if not hasattr(value, "__array__"):
+        return value
+    array = value._array if isinstance(value, NDArray) else import_array(value)
+    return ndcore.identity(array) if is_swapped(array.dtype) else array
+
+
 def _basic_index(entry: Any) -> Any:
     if entry is None or entry is Ellipsis or isinstance(entry, slice):
         return entry
@@ -277,9 +351,14 @@ def _basic_index(entry: Any) -> Any:
     )
 
 
-def wrap(array: Array, letter: str = "c", *, shapeless: bool = False) -> NDArray:
+def wrap(array: Array, letter: str = "c", shapeless: bool = False) -> NDArray:
     """An ``NDArray`` around an ``ndarray`` that nobody else holds."""
-    return object.__new__(NDArray)._adopt(array, letter, shapeless)
+    result = _new(NDArray)
+    result._array = result._storage = array
+    result._letter = letter if letter == "c" or (array.ndim and not shapeless) else "c"
+    result._shapeless = shapeless
+    result._access = _NO_ACCESS
+    return result
 
 
 def asarray(obj: ArrayLike) -> NDArray:

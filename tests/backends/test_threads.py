@@ -5,6 +5,7 @@ import sys
 import textwrap
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from multiprocessing import get_all_start_methods
 
 import numpy as np
 import pytest
@@ -13,6 +14,7 @@ from engine_settings import engine_settings
 
 import ndcore as nd
 from ndcore._backends import threads
+from ndcore._backends.selection import active_backend
 
 needs_fork = pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 needs_proc = pytest.mark.skipif(sys.platform != "linux", reason="counts threads in /proc")
@@ -54,6 +56,8 @@ def no_thread_settings(monkeypatch):
         ({"OMP_NUM_THREADS": "5,2"}, 5),
         ({"NDCORE_NUM_THREADS": "9999"}, 256),
         ({"NDCORE_NUM_THREADS": "many"}, threads.available_cpus()),
+        ({"PYTHON_CPU_COUNT": "7"}, 7),
+        ({"PYTHON_CPU_COUNT": "default"}, threads.available_cpus()),
         ({}, threads.available_cpus()),
     ],
 )
@@ -73,6 +77,19 @@ def test_the_default_count(no_thread_settings, monkeypatch, variables, count):
         ({"proc/self/cgroup": "0::/a/b", "sys/fs/cgroup/a/cpu.max": "350000 100000"}, 3),
         ({"sys/fs/cgroup/cpu/cpu.cfs_quota_us": "200000"}, 2),
         ({"sys/fs/cgroup/cpu/cpu.cfs_quota_us": "-1"}, 16),
+        ({"proc/self/cgroup": "0::/a b", "sys/fs/cgroup/a b/cpu.max": "200000 100000"}, 2),
+        ({"proc/self/cgroup": "0::/a b", "sys/fs/cgroup/a/cpu.max": "200000 100000"}, 16),
+        *[
+            (
+                {
+                    "proc/self/cgroup": f"4:{controllers}:/a\n0::/",
+                    "sys/fs/cgroup/cpu/a/cpu.cfs_quota_us": "300000",
+                    "sys/fs/cgroup/cpu/a/cpu.cfs_period_us": "100000",
+                },
+                count,
+            )
+            for controllers, count in (("cpu,cpuacct", 3), ("cpuset", 16), ("memory", 16))
+        ],
     ],
 )
 def test_a_container_with_sixteen_cores_and_a_quota(tmp_path, monkeypatch, files, count):
@@ -126,6 +143,30 @@ def test_a_child_has_one_thread_unless_the_count_was_chosen(no_thread_settings):
         print(works(), in_child(nd.get_num_threads), in_child(works), works())
     """
     assert output_of(program) == ["1", "True", "2", "1", "True"]
+
+
+WORKERS = """
+import multiprocessing, sys
+import ndcore as nd
+if sys.argv[2] == "early":
+    nd.get_num_threads()
+if __name__ == "__main__":
+    with multiprocessing.get_context(sys.argv[1]).Pool(1) as pool:
+        print(nd.get_num_threads(), pool.apply(nd.get_num_threads))
+"""
+
+
+@pytest.mark.once
+@pytest.mark.parametrize("method", sorted({"spawn", "forkserver"} & set(get_all_start_methods())))
+@pytest.mark.parametrize(("use", "chosen"), [("early", ""), ("late", ""), ("late", "3")])
+def test_a_worker_process_has_one_thread(
+    no_thread_settings, monkeypatch, tmp_path, method, use, chosen
+):
+    monkeypatch.setenv("PYTHON_CPU_COUNT", "5")
+    monkeypatch.setenv("NDCORE_NUM_THREADS", chosen)
+    (tmp_path / "main.py").write_text(WORKERS)
+    counts = run_python(tmp_path / "main.py", method, use).stdout.split()
+    assert counts == [chosen or "5", chosen or "1"]
 
 
 @needs_fork
@@ -223,7 +264,7 @@ def test_indices_that_another_thread_is_changing_never_reach_outside():
 
 
 @pytest.mark.once
-@pytest.mark.parametrize("work", ["copy", "memcpy", "e", "p"])
+@pytest.mark.parametrize("work", ["copy", "memcpy", "e", "p", "shape info"])
 def test_another_thread_runs_during_a_long_call(work):
     x = np.zeros(1 << 22, "f4")
     a, indices, other = nd.asarray(x), np.arange(len(x)), np.ones_like(x)
@@ -233,6 +274,8 @@ def test_another_thread_runs_during_a_long_call(work):
         "memcpy": lambda: nd.DataBuffer.memcpy(a.buffer, nd.DataBuffer(other)),
         "e": lambda: elements.take(indices),
         "p": lambda: elements.put(indices, other),
+        # A rank that no array has, so that the work lasts until the watcher has woken.
+        "shape info": lambda: active_backend().shape_words((1,) * 50_000, None, 0, 99),
     }[work]
     call()
     go, progress = threading.Lock(), []

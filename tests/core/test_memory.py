@@ -12,6 +12,7 @@ from engine_settings import engine_settings
 from peak_memory import peak_bytes
 
 import ndcore as nd
+from ndcore._core import workspace
 
 LARGE = np.arange(1 << 16, dtype="f4").reshape(256, 256)
 
@@ -42,12 +43,12 @@ def test_recycled_memory_is_cleared_for_zeros():
 def test_a_workspace_keeps_at_most_its_limit_and_nothing_after_its_block():
     tracemalloc.start()
     try:
-        with nd.Workspace(max_bytes=1 << 21) as workspace:
+        with nd.Workspace(max_bytes=1 << 21) as kept:
             results = [nd.tile(LARGE, (count, 1)) for count in (1, 2, 3, 4, 5, 9)]
             del results
             assert 1 << 18 < tracemalloc.get_traced_memory()[0] < (1 << 21) + (1 << 17)
         assert tracemalloc.get_traced_memory()[0] < 1 << 17
-        assert workspace is not None
+        assert kept is not None
     finally:
         tracemalloc.stop()
 
@@ -144,3 +145,46 @@ def test_ever_new_shapes_leave_memory_flat(calls):
     before = resident_bytes()
     call_with_new_layouts(range(10_000, 10_000 + calls))
     assert resident_bytes() - before < 3 << 20
+
+
+def test_workspaces_that_close_out_of_order():
+    def inside(context):
+        with context:
+            yield
+
+    first, second = inside(nd.Workspace()), inside(survivor := nd.Workspace())
+    next(first), next(second)
+    first.close()
+    assert workspace.entered.get() == (survivor,)
+    place = address(nd.identity(LARGE))
+    blocker = LARGE.copy()
+    assert address(nd.identity(LARGE)) == place != address(blocker)
+    second.close()
+    assert workspace.entered.get() == ()
+
+
+def test_live_results_add_no_work_to_an_allocation():
+    def lines_run():
+        lines = []
+
+        def trace(frame, event, _):
+            lines.append(event)
+            return trace
+
+        before = sys.gettrace()
+        sys.settrace(trace)
+        try:
+            live.append(allocate())
+        finally:
+            sys.settrace(before)
+        return len(lines)
+
+    def allocate():
+        return workspace.allocate((1 << 17,), np.dtype("u1"), (1,), 1 << 17)
+
+    with nd.Workspace():
+        live = [allocate()]
+        at_first = lines_run()
+        live += [allocate() for _ in range(300)]
+        assert lines_run() == at_first
+        assert len(set(map(address, live))) == len(live)

@@ -11,6 +11,7 @@ from op_table import ROWS
 from random_inputs import Draw
 
 import ndcore as nd
+from ndcore._interop import pytorch
 
 torch = pytest.importorskip("torch")
 
@@ -76,7 +77,7 @@ def test_a_repeated_call_treats_tensors_as_the_first_did():
         assert all(map(torch.equal, nd.split(x, np.int64(2)), x.split(1)))
         assert torch.equal(nd.transpose(torch.complex(x, x).conj().imag.clone()), -x.T)
         assert torch.equal(nd.transpose(torch._neg_view(x)), -x.T)
-        with torch.no_grad(), pytest.raises(nd.ExchangeError, match="detach"):
+        with pytest.raises(nd.ExchangeError, match="detach"):
             nd.transpose(x.clone().requires_grad_())
 
 
@@ -157,3 +158,63 @@ def test_a_data_loader_with_workers(backend):
         images, 2, num_workers=2, collate_fn=nd.stack, multiprocessing_context=start, timeout=120
     )
     assert torch.equal(torch.cat(list(loader)), expected)
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")  # from PyTorch's own use of jit.script
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+def test_a_forward_mode_dual_is_refused(dtype):
+    forward = torch.autograd.forward_ad
+    x = torch.ones(3, dtype=dtype)
+    nd.reverse(x), nd.reverse(x, out=x.clone()), nd.concat([x, x])
+    with forward.dual_level():
+        dual = forward.make_dual(x, x)
+        for call in (nd.reverse, lambda d: nd.reverse(x, out=d), lambda d: nd.concat([x, d])):
+            with pytest.raises(nd.ExchangeError, match="tangent"):
+                call(dual)
+        assert_same_tensor(nd.reverse(dual.detach()), x)
+    with pytest.raises(nd.ExchangeError):
+        torch.func.jvp(nd.reverse, (x,), (x,))
+
+
+@pytest.mark.parametrize("mode", [torch.no_grad, torch.inference_mode])
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+def test_a_parameter_is_read_and_written_where_no_gradient_is_recorded(mode, dtype):
+    weight = torch.nn.Parameter(torch.arange(3, dtype=dtype))
+    loss = (weight * weight).sum()
+    with mode():
+        assert_same_tensor(nd.reverse(weight), torch.tensor([2, 1, 0], dtype=dtype))
+        assert nd.ones_as(weight, out=weight) is weight
+    assert weight.tolist() == [1, 1, 1]
+    with pytest.raises(RuntimeError, match="modified by an inplace"):
+        loss.backward()
+    with pytest.raises(nd.ExchangeError, match="detach"):
+        nd.reverse(weight)
+
+
+@pytest.mark.skipif(not hasattr(torch, "float4_e2m1fn_x2"), reason="an old PyTorch")
+def test_pairs_of_four_bit_floats_are_moved():
+    bits = torch.arange(6, dtype=torch.uint8).reshape(2, 3)
+    x, out = bits.view(torch.float4_e2m1fn_x2), torch.empty(3, 2, dtype=torch.float4_e2m1fn_x2)
+    producer = type("Producer", (), {"__dlpack__": staticmethod(x.__dlpack__)})()
+    for result, expected in [
+        (nd.transpose(x), bits.T),
+        (nd.transpose(x, out=out), bits.T),
+        (nd.concat([x, x]), torch.cat([bits, bits])),
+        (nd.pad(x, 1), torch.nn.functional.pad(bits, [1] * 4)),
+        (nd.bitcast(bits, torch.float4_e2m1fn_x2), bits),
+        (torch.from_dlpack(nd.asarray(producer)), bits),
+    ]:
+        assert result.dtype is torch.float4_e2m1fn_x2
+        assert torch.equal(result.view(torch.uint8), expected)
+    with pytest.raises(nd.DTypeError):
+        nd.cast(x, "float32")
+
+
+def test_a_view_made_by_numpy_becomes_one_that_autograd_knows():
+    weight, y = torch.ones(2, 2, requires_grad=True), torch.arange(12.0)[2:].reshape(2, 5)[:, 1::2]
+    loss = (weight * y).sum()
+    view = pytorch.view_of(y, np.asarray(nd.asarray(y))[1:].T)
+    assert torch.equal(view, y[1:].T)
+    view.zero_()
+    with pytest.raises(RuntimeError, match="modified by an inplace"):
+        loss.backward()

@@ -371,3 +371,107 @@ def test_memcpy_refuses_what_is_not_plain_writable_memory():
         nd.DataBuffer.memcpy(np.zeros(2), source)
     with pytest.raises(nd.DTypeError, match="references"):
         nd.DataBuffer(np.array([None]))
+
+
+def test_comparison_and_membership():
+    x = matrix()
+    a = nd.asarray(x)
+    assert (3.0 in a, 7 in a, np.int8(6) in a, a[1] in a, None in a) == (
+        True,
+        False,
+        True,
+        True,
+        False,
+    )
+    assert (list(a[0]) == [1, 2, 3], list(a[0]).index(2)) == (True, 1)
+    for other in (3, np.float32(3), [1, 5, 3], x):
+        assert_same(a == other, x == other)
+        assert_same(other != a, x != other)
+    assert (a == a.dup("f"), a != a.dup(), a == a[:1], a != a[::-1]) == (True, False, False, True)
+    assert 1.5 in nd.cast([1.5], out=nd.asarray(np.empty(1, BFLOAT16.newbyteorder())))
+    shapeless = nd.NDArray.shapeless("f4")
+    assert (0 in shapeless, shapeless == nd.asarray(np.empty(0, "f4"))) == (False, False)
+
+
+def test_arrays_are_still_keys_and_list_members():
+    a, b = nd.asarray(np.array([np.nan, 1])), nd.asarray(matrix())
+    for table in ({a: 1, b: 2}, weakref.WeakKeyDictionary({a: 1, b: 2})):
+        assert (table[a], table[b], b.dup() in table) == (1, 2, False)
+    assert [None, a, b].index(b) == 2
+
+
+@pytest.mark.parametrize("names", ["ac", "ca", "b"])
+def test_p_leaves_the_other_fields_of_a_record(names):
+    whole = np.array([(1, 2, 3)] * 3, [(name, ">i4") for name in "abc"])
+    expected, value = whole.copy(), (7, 8)[: len(names)]
+    a = nd.asarray(whole[list(names)])
+    a.p(0, value)
+    a.p([2], a.e([0]))
+    for name, entry in zip(names, value, strict=True):
+        expected[name][::2] = entry
+    assert whole.tolist() == expected.tolist()
+
+
+def test_p_leaves_the_holes_of_nested_records():
+    inner = np.dtype({"names": ["v"], "formats": ["u1"], "offsets": [1], "itemsize": 3})
+    memory = np.full(6, 9, "u1")
+    nd.asarray(memory.view([("pair", inner, 2)])).p(0, ([(1,), (2,)],))
+    assert memory.tolist() == [9, 1, 9, 9, 2, 9]
+
+
+VALUES = [
+    -7.9,
+    300,
+    True,
+    2**63 + 1,
+    -(2**70),
+    np.float32(2.5),
+    np.float16(3),
+    np.uint64(2**64 - 1),
+]
+
+
+@each_dtype
+def test_repeated_writes_of_a_number_agree_with_fill(dtype):
+    # The first write to an array takes the general way, and later ones the quick ways.
+    keys = [
+        (1, -2, 0),
+        (np.int8(1), 2, np.uint8(1)),
+        1,
+        (0, 1),
+        (..., 0),
+        slice(None, None, -2),
+        (),
+    ]
+    for layout in ("reversed", "foreign", "Fortran"):
+        placed = Draw(0, dtype, layout).output((2, 3, 2), dtype, may_overlap=False)
+        a = nd.asarray(placed.array)
+        placed.remember()
+        for value in VALUES:
+            for key in keys:
+                expected = np.zeros(a.shape, dtype)
+                expected[key] = nd.fill((), value, dtype)
+                a.assign(0)[key] = value
+                assert_same(clean(placed.array), expected)
+                if type(key) is tuple and len(key) == 3:
+                    a.assign(0).p(*key, value)
+                    assert_same(clean(placed.array), expected)
+        assert placed.guards_are_unchanged()
+
+
+def test_repeated_item_assignment_of_arrays_and_with_bad_keys():
+    x = np.zeros((2, 6), "i2")
+    a = nd.asarray(x)
+    for _ in range(2):
+        a[0] = np.arange(6, dtype="i2")
+        a[1] = np.full(6, 1e9)
+        a[0, ::2] = x[0, :3]
+        a[1, :2] = np.int16([[7], [8]])
+        assert x.tolist() == [[0, 1, 1, 3, 2, 5], [7, 8, *[32767] * 4]]
+        for key in (2, (0, 6), (0, 0, 0), 2**70, True, 0.0, slice(0.5), slice(0, 1, 0), (..., ...)):
+            with pytest.raises(nd.NdcoreError):
+                a[key] = 1
+    overlapping = nd.asarray(np.lib.stride_tricks.as_strided(x, (2, 2), (0, 2)))
+    overlapping[0] = 1
+    with pytest.raises(nd.OutputError, match="overlaps itself"):
+        overlapping[:] = 1

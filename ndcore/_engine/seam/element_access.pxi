@@ -6,6 +6,15 @@ cdef union Scalar:
     double real
 
 
+cdef inline void convert_one(
+    const Conversion* conversion, char* target, const char* source
+) noexcept nogil:
+    if conversion.count == 0:  # one side is a Scalar, so both are as wide
+        copy_bytes(target, source, sizeof(Scalar))
+    else:
+        convert_run(conversion, target, source, 1)
+
+
 @cython.final
 cdef class Elements:
     cdef object array
@@ -14,20 +23,22 @@ cdef class Elements:
     cdef Walk walk
     cdef Element element
     cdef int scalar_number  # the type through which a value passes to Python
-    cdef Conversion to_scalar
+    cdef Conversion to_scalar, from_real, from_integer
 
     def __cinit__(self, array):
         self.array = array
         self.element = element_of(array.dtype)
         self.memory, self.origin = flat_bytes(array)
         self.walk = Walk(array.shape, array.strides)
-        self.scalar_number = INT64
+        self.scalar_number = FLOAT64
         if self.element.number == UINT64:
             self.scalar_number = UINT64
-        elif is_float(self.element.number):
-            self.scalar_number = FLOAT64
+        elif is_integer(self.element.number) or self.element.number == BOOLEAN:
+            self.scalar_number = INT64
         if self.element.number != RAW:
             self.to_scalar = plan_conversion(self.element, native_element(self.scalar_number, 8))
+            self.from_real = plan_conversion(native_element(FLOAT64, 8), self.element)
+            self.from_integer = plan_conversion(native_element(INT64, 8), self.element)
 
     cdef inline char* address(self, index) except NULL:
         cdef int overflow
@@ -45,9 +56,9 @@ cdef class Elements:
             raise OutputError("the target is read-only")
         return 0
 
-    def get(self, index, /):
+    cdef inline load(self, const char* address):
         cdef Scalar value
-        convert_strided(&self.to_scalar, <char*>&value, 0, self.address(index), 0, 1)
+        convert_one(&self.to_scalar, <char*>&value, address)
         if self.scalar_number == FLOAT64:
             return value.real
         if self.scalar_number == UINT64:
@@ -56,20 +67,37 @@ cdef class Elements:
             return value.signed_integer != 0
         return value.signed_integer
 
+    cdef inline void store(self, char* address, const Scalar* value, int number) noexcept:
+        cdef Conversion from_unsigned
+        cdef float single
+        if number == FLOAT64 and self.element.number == FLOAT32 and not self.element.is_swapped:
+            single = <float>value.real
+            copy_bytes(address, &single, sizeof(single))
+        elif number != FLOAT64 and self.element.number in (INT8, UINT8):
+            address[0] = <char>value.unsigned_integer
+        elif number == UINT64:
+            from_unsigned = plan_conversion(native_element(UINT64, 8), self.element)
+            convert_one(&from_unsigned, address, <char*>value)
+        else:
+            convert_one(
+                &self.from_real if number == FLOAT64 else &self.from_integer, address, <char*>value
+            )
+
+    def get(self, index, /):
+        return self.load(self.address(index))
+
     def set(self, index, value, /):
         cdef char* address = self.address(index)
         cdef Scalar scalar
-        cdef Conversion conversion
         cdef int number
         self.require_writable()
         if isinstance(value, float):
             scalar.real, number = value, FLOAT64
-        elif value < 0:
+        elif value <= INT64_MAX:
             scalar.signed_integer, number = value, INT64
         else:
             scalar.unsigned_integer, number = value, UINT64
-        conversion = plan_conversion(native_element(number, 8), self.element)
-        convert_strided(&conversion, address, 0, <char*>&scalar, 0, 1)
+        self.store(address, &scalar, number)
 
     def take(self, indices, /):
         values = np.empty(len(indices), self.array.dtype)
@@ -115,3 +143,6 @@ cdef class Elements:
 
 def elements(array, /):
     return Elements(array)
+
+
+include "element_methods.pxi"
