@@ -136,7 +136,7 @@ def test_the_benchmarks_at_the_default_thresholds(workload):
         ((500, 500), "f4", (1, 0), None, "transpose of 4-byte items"),
         ((500, 500, 3), "u1", (1, 0, 2), None, "transpose of 3-byte items"),
         ((500, 500, 3), "u1", (2, 0, 1), None, "fused"),
-        ((500, 500, 5), "u1", (2, 0, 1), None, "shuffle"),
+        ((500, 500, 3), "i1", (2, 0, 1), "f4", "shuffle"),
         ((5, 500, 500), "f4", (1, 2, 0), "u1", "weave"),
         ((80, 80, 100), "u1", (1, 0, 2), None, "strided of 100-byte items"),
         ((2000, 2000), "f4", (1, 0), None, "streamed"),
