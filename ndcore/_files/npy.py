@@ -37,7 +37,9 @@ def npy_entries(source: Source) -> Entries:
 
 def read_npy_header(source: Source) -> Layout:
     what = "the .npy header"
-    major, minor = source.read(len(NPY_MARK) + 2, what)[-2:]
+    if source.read(len(NPY_MARK), what) != NPY_MARK:
+        raise source.error("not a .npy file")
+    major, minor = source.read(2, what)
     if (major, minor) not in _LENGTH_CODES:
         raise source.error(f".npy version {major}.{minor} is not supported")
     length = source.number(_LENGTH_CODES[major, minor], what)

@@ -70,6 +70,11 @@ class TestShow:
             for key, x in nd.load_all(tmp_path / "file").items()
         ]
 
+    def test_a_name_cannot_steer_the_terminal(self, tmp_path, capsys):
+        nd.save(tmp_path / "x.safetensors", {"a\x1b[2J\n": np.ones(2, "bfloat16")})
+        assert main(["show", str(tmp_path)]) == 0
+        assert capsys.readouterr().out.splitlines()[1:] == [r"'a\x1b[2J\n'  (2,)   bfloat16  c"]
+
     def test_a_warning_is_one_line(self, tmp_path, capsys, monkeypatch):
         monkeypatch.chdir(tmp_path)
         members = {
@@ -114,3 +119,31 @@ class TestErrors:
         with open(writing, "wb") as pipe:
             result = run_python("-m", "ndcore", "ops", stdout=pipe)
         assert (result.returncode, result.stderr) == (141, "")
+
+    @pytest.mark.skipif(os.name != "posix", reason="closes descriptors in the child")
+    @pytest.mark.parametrize(
+        ("closed", "words", "status", "message"),
+        [
+            (0, "show -", 1, "ndcore: standard input is closed\n"),
+            (1, "show x.npy", 1, "ndcore: standard output is closed\n"),
+            (1, "convert x.npy -", 1, "ndcore: standard output is closed\n"),
+            (1, "convert x.npy y.npy", 0, ""),
+            (2, "convert x.npy y.csv", 0, ""),
+            (2, "show absent", 1, ""),
+            (2, "shwo", 2, ""),
+        ],
+    )
+    def test_a_closed_stream(self, closed, words, status, message, tmp_path):
+        np.save(tmp_path / "x.npy", np.ones(2))
+        result = run_python(
+            "-m", "ndcore", *words.split(), cwd=tmp_path, preexec_fn=lambda: os.close(closed)
+        )
+        assert (result.returncode, result.stdout, result.stderr) == (status, "", message)
+        if not status:
+            assert nd.load(tmp_path / words.split()[-1]).tolist() == [1, 1]
+
+    @pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs /dev/full")
+    def test_a_full_standard_output(self):
+        with open("/dev/full", "wb") as full:
+            result = run_python("-m", "ndcore", "info", stdout=full)
+        assert (result.returncode, result.stderr) == (1, "ndcore: No space left on device\n")

@@ -109,6 +109,49 @@ def test_out_may_be_in(monkeypatch):
 
 
 @pytest.mark.once
+@pytest.mark.parametrize(
+    "name", sorted(set(writer.one_of_each_format()) - {"stream", "old stream"})
+)
+@pytest.mark.parametrize("target", ["model.zip", "./model.zip", "link"])
+def test_a_file_never_changes_its_format_in_place(name, target, capsys):
+    Path("model.zip").write_bytes(content := writer.one_of_each_format()[name])
+    os.link("model.zip", "link")
+    assert convert(f"model.zip {target} --dtype float16") == 1
+    assert "in place would replace it with an ND4J array stream" in capsys.readouterr().err
+    assert Path("model.zip").read_bytes() == Path("link").read_bytes() == content
+
+
+@pytest.mark.once
+def test_a_suffix_that_we_do_not_write(capsys):
+    assert convert("in.npy x.csv") == 0
+    assert capsys.readouterr().err.startswith("ndcore: warning: x.csv: ndcore does not write .csv")
+
+
+def test_rounding_and_a_byte_order():
+    assert convert("in.npy out.npy --scale 0.3 --dtype >i2 --rounding nearest") == 0
+    assert_array_equal(np.load("out.npy"), np.rint(X * np.float32(0.3)).astype(">i2"), strict=True)
+
+
+def test_only_may_be_repeated():
+    np.savez("x.npz", a=X, b=X, c=X)
+    assert convert("x.npz x.safetensors --only a --only [c-z] --dtype int8") == 0
+    assert [x.dtype for x in nd.load_all("x.safetensors").values()] == ["int8", "uint8", "int8"]
+
+
+@pytest.mark.once
+@posix_only
+@pytest.mark.parametrize("names", [("in.npy", "/dev/stdout"), ("-", "-")])
+def test_standard_output_is_appended_to(names):
+    with open("in.npy", "rb") as source, open("out.npy", "ab") as log:
+        result = run_python(
+            "-m", "ndcore", "convert", *names, "--axes", "2,1,0", stdin=source, stdout=log
+        )
+    assert (result.returncode, result.stderr) == (0, "")
+    assert Path("out.npy").read_bytes() == b"old" + writer.stream(X.T)
+    assert sorted(os.listdir()) == ["in.npy", "out.npy"]
+
+
+@pytest.mark.once
 @posix_only
 def test_from_a_pipe_to_a_pipe():
     words = ["-m", "ndcore", "convert", "/dev/stdin", "/dev/stdout", "--axes", "2,1,0"]

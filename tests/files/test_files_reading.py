@@ -41,6 +41,11 @@ def test_every_release(mode):
     assert_array_equal(load(writer.stream(X, mode=mode)), X, strict=True)
 
 
+@pytest.mark.parametrize("x", [X[0], X[0].T, X.astype("float64"), X[0, 0]])
+def test_the_oldest_layout(x):
+    assert_array_equal(load(writer.oldest(x)), x, strict=True)
+
+
 def test_each_buffer_has_its_own_mode():
     words = writer.shape_buffer([1, 24, 1, 0, 1, 99], "LONG_SHAPE")
     assert_array_equal(load(words + writer.data_buffer(X.ravel(), "JAVACPP")), X.ravel())
@@ -190,6 +195,17 @@ class TestNpy:
 
     def test_field_names(self):
         x = np.ones(2, [("prix €", "f4"), ("speed [m/s]", "i2", (2,)), ("10L", "u1")])
+        assert_array_equal(load(writer.npy(x, (3, 0))), x, strict=True)
+
+    @pytest.mark.parametrize("name", ["item8[3]", "M8[s/0]", ("m8[0s]", "titled")])
+    def test_a_name_is_not_a_time_unit(self, name, tmp_path):
+        x = np.ones(2, [(name, "f4"), ("inner", [(name, "M8[s]")])])
+        nd.save(tmp_path / "x.npy", x)
+        assert_array_equal(nd.load(tmp_path / "x.npy"), x, strict=True)
+
+    @pytest.mark.parametrize("count", [150, 240])
+    def test_the_limit_on_a_header_counts_characters(self, count):
+        x = np.ones(2, [(f"{'温度' * 10}{k}", "u1") for k in range(count)])
         assert_array_equal(load(writer.npy(x, (3, 0))), x, strict=True)
 
     def test_what_python_2_wrote(self):

@@ -40,3 +40,14 @@ def test_files_of_the_current_format_are_saved_byte_for_byte(folder):
         file = io.BytesIO()
         nd.save(file, nd.load(path))
         assert file.getvalue() == path.read_bytes(), path.name
+
+
+def test_the_oldest_layout_and_a_samediff_graph(reference_data):
+    folder = reference_data / "other"
+    for record in json.loads((folder / "manifest.json").read_text(encoding="utf-8")):
+        if "refused" in record:
+            with pytest.raises(nd.FileFormatError, match=record["refused"]):
+                nd.load(folder / record["file"])
+            continue
+        found = described(nd.load(folder / record["file"]))
+        assert all(found[key] == record[key] for key in ("dtype", "shape", "first"))

@@ -62,6 +62,19 @@ def stream(array, order="c", mode=CURRENT):
     return strided(array.ravel(order.upper()), array.shape, strides, order, mode)
 
 
+def oldest(array):
+    """The layout up to 0.4-rc3.8."""
+    words = [array.ndim, *array.shape, *(stride // array.itemsize for stride in array.strides)]
+    head = struct.pack(f">{len(words)}i", *words) + string("float") + string("real")
+    return head + data_buffer(array.ravel("K"), "HEAP")
+
+
+def samediff():
+    """The start of a FlatBuffer whose root table has five fields."""
+    table = struct.pack("<7H", 14, 24, 0, 4, 8, 12, 16) + struct.pack("<i4I", 14, 40, 40, 40, 40)
+    return struct.pack("<IH", 20, 0) + table + bytes(80)
+
+
 def normalizer(kind, *arrays):
     has_labels = bytes([len(arrays) == 4])
     body = {
@@ -115,6 +128,8 @@ def one_of_each_format():
         "dataset": dataset(3, x, x + 1),
         "text": text(x).rstrip(),
         "npy": npy(x),
+        "npz": archive({"x.npy": npy(x), "y.npy": npy(x.T)}),
+        "oldest": oldest(x),
     }
 
 

@@ -1,0 +1,117 @@
+"""``.npz`` passes through NumPy in both directions."""
+
+import io
+import os
+import zipfile
+
+import nd4j_writer as writer
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+from peak_memory import peak_bytes
+
+import ndcore as nd
+from ndcore._files import archive
+
+X = np.arange(24, dtype="float32").reshape(2, 3, 4)
+ARRAYS = {
+    "a/b.npy": X,
+    "fortran": X.T,
+    "swapped": X.astype(">i2")[:, ::2],
+    "prix €": np.array(True),
+    "empty": X[:0],
+    "record": np.ones(2, "u1,f8"),
+    "text": np.array(["ab", "c"]),
+}
+
+
+def assert_same(found):
+    assert list(found) == list(ARRAYS)
+    for name, x in ARRAYS.items():
+        assert_array_equal(found[name], x.astype(x.dtype.newbyteorder("=")), strict=True)
+    assert found["fortran"].flags.f_contiguous
+
+
+@pytest.mark.parametrize("wrap", [io.BytesIO, writer.Pipe])
+@pytest.mark.parametrize("save", [np.savez, np.savez_compressed])
+def test_what_numpy_writes(save, wrap):
+    save(file := io.BytesIO(), **ARRAYS)
+    assert_same(nd.load_all(wrap(file.getvalue())))
+
+
+def test_numpy_reads_what_we_write(tmp_path):
+    pipe = writer.Pipe()
+    pipe.name = "x.npz"
+    nd.save(tmp_path / "x.npz", ARRAYS)
+    nd.save(pipe, ARRAYS)
+    for content in ((tmp_path / "x.npz").read_bytes(), pipe.content.getvalue()):
+        assert_same(np.load(io.BytesIO(content)))
+        assert_same(nd.load_all(io.BytesIO(content)))
+
+
+@pytest.mark.parametrize("name", ["x.npz", "x.safetensors"])
+def test_one_array_and_none(name, tmp_path):
+    nd.save(tmp_path / name, X)
+    assert list(nd.load_all(tmp_path / name)) == ["0"]
+    assert_array_equal(nd.load(tmp_path / name), X, strict=True)
+    nd.save(tmp_path / name, {})
+    assert nd.load_all(tmp_path / name) == {}
+
+
+@pytest.mark.parametrize(
+    ("name", "arrays", "cause"),
+    [
+        ("x.npy", {"a": X}, "a mapping needs .* .npz or .safetensors"),
+        ("x.npz", {1: X}, "must be strings"),
+        ("x.npz", {"a\0b": X}, "cannot hold the name"),
+        ("x.npz", {"a": X, "b": X.astype("bfloat16")}, "cannot record dtype bfloat16"),
+        ("x.npz", {"a": np.ma.masked_equal(X, 0)}, "'a': .*masked"),
+        ("x.safetensors", {"\udc80": X}, "not valid Unicode"),
+        ("x.safetensors", {"__metadata__": X}, "reserves"),
+        ("x.safetensors", {"a": X.astype("complex128")}, "complex128, which 'a' has"),
+        ("x.safetensors", {"a": X.astype("float4_e2m1fn")}, "cannot record dtype float4"),
+    ],
+)
+def test_refused_before_writing(name, arrays, cause, tmp_path):
+    with pytest.raises(nd.NdcoreError, match=f"^save: .*{cause}"):
+        nd.save(tmp_path / name, arrays)
+    assert not os.listdir(tmp_path)
+
+
+@pytest.mark.once
+def test_a_mask_may_inflate_further_than_a_model(monkeypatch):
+    monkeypatch.setattr(archive, "MAX_INFLATED_BYTES", 1000)
+    np.savez_compressed(file := io.BytesIO(), np.zeros(1 << 20, bool))
+    assert nd.load(io.BytesIO(file.getvalue())).shape == (1 << 20,)
+
+
+@pytest.mark.once
+def test_other_members_are_skipped_and_never_lost_in_place(tmp_path):
+    content = writer.archive({"x.npy": writer.npy(X), "README": "", "__MACOSX/._x.npy": ""})
+    (path := tmp_path / "x.npz").write_bytes(content)
+    with pytest.warns(UserWarning, match="skipped 2 other files"):
+        assert_array_equal(nd.load(path), X)
+    with pytest.warns(UserWarning, match="skip"), pytest.raises(nd.ArgumentError, match="in place"):
+        nd.convert_file(path, path)
+    assert path.read_bytes() == content
+
+
+@pytest.mark.parametrize("method", [zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED])
+def test_a_wrong_checksum_is_found_by_load_and_by_conversion(method, tmp_path):
+    content = bytearray(writer.archive({"x.npy": writer.npy(np.zeros(9999))}, method))
+    content[content.index(b"PK\1\2") + 16] ^= 1
+    for use in (nd.load, lambda file: nd.convert_file(file, tmp_path / "x.npy")):
+        with pytest.raises(nd.FileFormatError, match="Bad CRC"):
+            use(io.BytesIO(content))
+    assert not os.listdir(tmp_path)
+
+
+@pytest.mark.once
+def test_conversion_holds_no_whole_member(tmp_path):
+    x = np.arange(1 << 22)
+    np.savez(tmp_path / "x.npz", x=x, y=X)
+    peak = peak_bytes(nd.convert_file, tmp_path / "x.npz", tmp_path / "y.npz", dtype="int32")
+    assert peak < x.nbytes / 4
+    with np.load(tmp_path / "y.npz") as found:
+        assert_array_equal(found["x"], x.astype("int32"), strict=True)
+        assert_array_equal(found["y"], X.astype("int32"), strict=True)
