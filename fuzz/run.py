@@ -11,7 +11,7 @@ from pathlib import Path
 
 import atheris
 
-TARGETS = ("file_readers", "shape_words", "execute_adapters")
+TARGETS = ("file_readers", "model_configurations", "shape_words", "execute_adapters")
 
 
 def main() -> None:
@@ -22,7 +22,8 @@ def main() -> None:
     sys.path.append(str(Path(__file__).parents[1] / "tests" / "helpers"))
     # Not the targets themselves: their branches say nothing about ndcore's.
     with atheris.instrument_imports(include=["ndcore"]):
-        importlib.import_module("ndcore._files.formats")
+        for module in ("loading", "converting", "dl4j.reading"):
+            importlib.import_module(f"ndcore._files.{module}")
     target = importlib.import_module(name)
     if all(argument.startswith("-") for argument in arguments):
         # Kept afterwards, because libFuzzer ends the process itself.

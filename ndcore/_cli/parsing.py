@@ -43,6 +43,6 @@ def integer_list(text: str) -> tuple[int, ...]:
 def dtype_name(text: str) -> DType:
     """An argument type for a dtype."""
     try:
-        return as_dtype(text)
+        return as_dtype(text, keep_order=True)
     except DTypeError as error:
         raise argparse.ArgumentTypeError(str(error)) from None

@@ -46,7 +46,7 @@ def checked_options(
     given = {"scale": scale, "offset": offset}
     options = Options(
         _integers(axes, "axes"),
-        None if dtype is None else as_dtype(dtype),
+        None if dtype is None else as_dtype(dtype, keep_order=True),
         {name: _number(value, name) for name, value in given.items() if value is not None},
         choice(rounding, ("trunc", "nearest"), "rounding"),
         order_letter(order),
