@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import string
 import struct
 from collections.abc import Sequence
 
@@ -22,6 +23,7 @@ from ndcore._files.zips import Zip
 _HEAD_BYTES = 512
 _LISTED_NAMES = 8
 _LAST_TYPE_ORDINAL = 14
+_PRINTABLE = string.printable.encode()
 _ARCHIVE = "a DL4J model archive"
 _SAMEDIFF = "a SameDiff graph is not supported; save its arrays with Nd4j.write"
 _PYTORCH = "a PyTorch pickle, which ndcore never loads; save its tensors as safetensors"
@@ -60,7 +62,7 @@ def contents_of(source: Source, *, parameters: bool = False) -> Contents:
         return Contents("an array of ND4J 0.4-rc3.8", oldest_entries(source))
     if is_text(head):
         return Contents("text", text_entries(source))
-    if head.startswith(b'{"', 8):  # whose header claims gigabytes
+    if head.startswith(b'{"', 8) and head[7] not in _PRINTABLE:  # a header that claims gigabytes
         return safetensors_contents(source)
     raise source.error(_why_refused(source, head))
 

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from math import gcd
 from typing import Any, NamedTuple
 
-from ndcore._core.dtypes import BYTE, TABLE, as_dtype, row_of
+from ndcore._core.dtypes import BYTE, FLOAT4_PAIR, TABLE, as_dtype, row_of
 from ndcore._core.errors import ArgumentError, DTypeError
 from ndcore._core.layout import Layout
 from ndcore._files.blockwise import Advance, Tensor, Writer, write_tensor
@@ -24,6 +24,7 @@ _METADATA = "__metadata__"
 # The format has no int4, so a key of the metadata marks each uint8 tensor that holds it.
 _PACKED_PREFIX = "ndcore.packed."
 _ROWS = {row.safetensors: row for row in TABLE.values() if row.safetensors}
+_FLOAT4 = TABLE["float4_e2m1fn"]
 _ALIGNMENT = 8
 
 
@@ -159,8 +160,8 @@ def safetensors_writer(tensors: Mapping[str, Tensor], metadata: Mapping[str, str
 
 
 def _fields(name: str, tensor: Tensor) -> dict[str, object]:
-    if tensor.packed and (code := TABLE[tensor.packed].safetensors):
-        return {"dtype": code, "shape": [*tensor.shape[:-1], 2 * tensor.shape[-1]]}
+    if tensor.shape and (tensor.packed == _FLOAT4.name or tensor.dtype == FLOAT4_PAIR):
+        return {"dtype": _FLOAT4.safetensors, "shape": [*tensor.shape[:-1], 2 * tensor.shape[-1]]}
     row = row_of(tensor.dtype)
     if row is None or row.safetensors is None or row.bits < 8:
         raise DTypeError(f"safetensors cannot record dtype {tensor.dtype}, which {name!r} has")

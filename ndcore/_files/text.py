@@ -168,6 +168,8 @@ def _punctuation(source: Source, pieces: Iterator[bytes]) -> bytearray:
         packed = piece.translate(None, _BLANKS)
         if any(pattern.search(packed) for pattern in _STRAY_BRACKET):
             raise source.error("damaged text: a comma is missing beside a bracket of the data")
+        if b",]" in packed or packed.startswith(b"]"):
+            raise source.error("damaged text: a row of the data ends in a comma")
         if b"_" in packed:  # which Python's ``float`` would pass over
             raise source.error("the data must hold only numbers, and has an underscore")
         marks += packed.translate(None, _NO_PUNCTUATION) + b","

@@ -6,6 +6,7 @@ import signal
 import sys
 from pathlib import Path
 
+import dl4j_writer
 import nd4j_writer as writer
 import numpy as np
 import pytest
@@ -100,6 +101,19 @@ def test_an_archive_to_npz():
         assert arrays.files == ["coefficients", "updaterState", "normalizer/0", "normalizer/1"]
         for name, expected in nd.load_all("model.zip").items():
             assert_array_equal(arrays[name], expected.astype("float64"), strict=True)
+
+
+def test_the_parameters_of_a_model(capsys):
+    network = dl4j_writer.stack(dl4j_writer.layer("DenseLayer", nin=2, nout=3))
+    Path("model.zip").write_bytes(dl4j_writer.model(network, 9))
+    assert convert("model.zip x.safetensors --parameters --only *_W --axes 1,0") == 0
+    found, expected = nd.load_all("x.safetensors"), nd.load_parameters("model.zip")
+    assert_array_equal(found["0_W"], expected["0_W"].T, strict=True)
+    assert_array_equal(found["0_b"], expected["0_b"], strict=True)
+    assert main(["show", "--parameters", "model.zip"]) == 0
+    rows = capsys.readouterr().out.splitlines()[1:]
+    assert [row[:11] for row in rows] == ["0_W   (2, 3", "0_b   (1, 3"]
+    assert convert("in.npy x.safetensors --parameters") == 1
 
 
 def test_out_may_be_in(monkeypatch):

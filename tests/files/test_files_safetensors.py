@@ -90,6 +90,14 @@ class TestThePackage:
             assert x.dtype == tensors[name].dtype
             assert_array_equal(x.view(torch.uint8), tensors[name].view(torch.uint8))
 
+    def test_pytorchs_pairs_of_float4(self, tmp_path):
+        torch = pytest.importorskip("torch")
+        package = pytest.importorskip("safetensors.torch")
+        pairs = torch.tensor([[1, 2, 3]], dtype=torch.uint8).view(torch.float4_e2m1fn_x2)
+        nd.save(path := tmp_path / "x.safetensors", {"a": pairs})
+        assert path.read_bytes() == package.save({"a": pairs})
+        assert nd.load(path).tolist() == [[1, 2, 3]]
+
 
 def one(*args, size=4, **fields):
     return raw({"a": described(*args, **fields)}, bytes(size))

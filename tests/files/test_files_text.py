@@ -81,7 +81,7 @@ def test_commas_inside_numbers(shape, data, expected):
         ([2], "[true, 1]", "only true and false; got '1'"),
         ([2], "[1, true]", "got 'true'"),
         ([2], "[1, null]", "got 'null'"),
-        ([2], "[1, ]", "got ''"),
+        ([2], "[1, 2, ]", "ends in a comma"),
         ([2], "[1 2, 3]", "got '1 2'"),
         ([2], "[1_0, 3]", "underscore"),
         ([2, 1], "[1[], [2]]", "comma is missing"),
