@@ -94,7 +94,11 @@ def permuted(tensor: Tensor, axes: Shape) -> Tensor:
 
 def whole(tensor: Tensor) -> Array:
     with tensor.open() as read:
-        return read(tuple(slice(0, extent) for extent in tensor.shape))
+        return read(_all_of(tensor.shape))
+
+
+def _all_of(shape: Shape) -> Box:
+    return tuple(slice(0, extent) for extent in shape)
 
 
 def write_tensor(tensor: Tensor, sink: Sink, dtype: DType, advance: Advance) -> None:
@@ -111,7 +115,10 @@ def write_tensor(tensor: Tensor, sink: Sink, dtype: DType, advance: Advance) -> 
 def cut(tensor: Tensor, *, in_turn: bool = False) -> Iterator[Box]:
     """Its blocks. With ``in_turn`` each is one run of C order, however large that makes it."""
     shape, stored, chunks = tensor.shape, tensor.stored, tensor.chunks
-    layouts, budget = [dense_layout(shape, tensor.dtype)], min(BLOCK_BYTES, _IN_ORDER_BYTES)
+    budget = min(BLOCK_BYTES, _IN_ORDER_BYTES)
+    if 0 < tensor.nbytes <= budget // 16:  # even if its source is 16 times as wide
+        return iter([_all_of(shape)])
+    layouts = [dense_layout(shape, tensor.dtype)]
     if stored is not None and stored.is_dense():
         layouts.append(dense_layout(shape, stored.dtype))
     elif stored is not None and in_turn:

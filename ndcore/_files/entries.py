@@ -85,13 +85,13 @@ def transcode(values: Array, out: Array, **factors: Any) -> None:
 
 
 def _read_elements(source: Source, dtype: DType, count: int) -> Array:
-    if not source.seekable:
+    if not source.has_honest_size:
         # Where the size could not be measured, memory grows only as data really arrives.
         grown = bytearray()
         for chunk in _chunks(source, dtype, count):
             grown += bytes_of(chunk if is_verbatim(dtype, native(dtype)) else _decoded(chunk))
         return np.ndarray(count, native(dtype), grown)
-    if is_verbatim(dtype, native(dtype)):
+    if source.seekable and is_verbatim(dtype, native(dtype)):
         elements = np.empty(count, native(dtype))
         source.read_at(source.position, bytes_of(elements))
         return elements

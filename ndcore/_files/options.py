@@ -11,11 +11,19 @@ from numbers import Real
 from typing import Any, NamedTuple
 
 from ndcore._core.arguments import choice, order_letter, permutation
-from ndcore._core.dtypes import DType, as_dtype, is_castable, is_float, native, row_of
+from ndcore._core.dtypes import (
+    POWERS_OF_TWO,
+    DType,
+    as_dtype,
+    is_castable,
+    is_float,
+    name_of,
+    native,
+)
 from ndcore._core.errors import ArgumentError, ArgumentTypeError, DTypeError, NdcoreError
 from ndcore._core.layout import Shape, check_shape
 from ndcore._dispatch.calling import in_context
-from ndcore._files.blockwise import Tensor, permuted
+from ndcore._files.blockwise import Reader, Tensor, permuted
 from ndcore._files.quantized import SCALES, dequantized, quantized
 
 
@@ -98,10 +106,11 @@ def converted(
 ) -> dict[str, dict[str, Tensor]]:
     """For each name, the tensors that take its place. Reads no data."""
     picked = _picked(tensors, options.only)
-    pairs = {name: name + SCALES for name in tensors if name + SCALES in tensors}
-    if not (is_checkpoint or options.dequantize or options.quantize is not None):
-        pairs = {}
+    has_weights = is_checkpoint or options.dequantize or options.quantize is not None
+    pairs = {name: name + SCALES for name in tensors if has_weights and name + SCALES in tensors}
     paired = {*pairs, *pairs.values()}
+    if has_weights and not options.dequantize:  # a shard may have scales without their tensor
+        paired.update(name for name in tensors if name.endswith(SCALES))
     results = {name: {name: tensor} for name, tensor in tensors.items()}
     count = 0
     for name in picked:
@@ -115,14 +124,13 @@ def converted(
                 continue
             elif options.quantize is not None and _can_quantize(tensor, options.block):
                 q, scales = quantized(_arranged(tensor, options), options.quantize, options.block)
-                results[name] = {name: q, name + SCALES: scales}
+                results[name] = {name: _named(q, name), name + SCALES: _named(scales, name)}
                 count += 1
             else:
                 if options.dequantize:
                     _require_no_half_pair(name, tensor)
                 tensor = _arranged(tensor, options)
-                floats_only = is_checkpoint or options.dequantize or options.quantize is not None
-                if not tensor.packed and (_is_real(tensor.dtype) or not floats_only):
+                if is_float(tensor.dtype) or not has_weights:
                     tensor = _cast(tensor, options)
                 results[name] = {name: tensor}
     _report_untouched(options, count, [name for name in picked if name in paired])
@@ -150,13 +158,19 @@ def _naming(name: str | None) -> Iterator[None]:
         raise in_context(error, name[:200], ()) from error.__cause__
 
 
-def _is_real(dtype: DType) -> bool:
-    row = row_of(dtype)
-    return dtype.kind == "f" or (row is not None and row.kind == "float")
+def _named(tensor: Tensor, name: str) -> Tensor:
+    """For what only the values can tell, such as a NaN."""
+
+    @contextmanager
+    def opened() -> Iterator[Reader]:
+        with _naming(name), tensor.open() as read:
+            yield read
+
+    return tensor._replace(open=opened)
 
 
 def _can_quantize(tensor: Tensor, block: Shape | None) -> bool:
-    return _is_real(tensor.dtype) and (block is None or len(block) == len(tensor.shape))
+    return is_float(tensor.dtype) and (block is None or len(block) == len(tensor.shape))
 
 
 def _require_no_half_pair(name: str, tensor: Tensor) -> None:
@@ -164,7 +178,7 @@ def _require_no_half_pair(name: str, tensor: Tensor) -> None:
     advice = "convert the whole folder, or leave it out with --only"
     if name.endswith(SCALES):
         raise ArgumentError(f"the tensor of these scales is missing; {advice}")
-    if tensor.packed or (_is_real(tensor.dtype) and tensor.dtype.itemsize == 1):
+    if tensor.packed or (is_float(tensor.dtype) and tensor.dtype.itemsize == 1):
         raise ArgumentError(f"{name[:200]}{SCALES} is missing; {advice}")
 
 
@@ -182,7 +196,7 @@ def _cast(tensor: Tensor, options: Options) -> Tensor:
     dtype = given if options.dtype is None else options.dtype
     if not factors and native(dtype) == given:
         return tensor._replace(dtype=dtype)
-    for each in (dtype,) if _is_real(given) and given.itemsize == 1 else (given, dtype):
+    for each in (dtype,) if name_of(given) == POWERS_OF_TWO else (given, dtype):
         if not is_castable(each):
             raise DTypeError(f"dtype {each} cannot be cast or scaled, only moved")
     if options.dtype is None and not is_float(dtype):

@@ -30,9 +30,7 @@ class _Grid:
             raise ShapeError(f"--block {block} needs a length for each axis of shape {shape}")
         pairs = zip(self.block, shape, strict=True)
         self.lengths = tuple(max(extent if n == -1 else min(n, extent), 1) for n, extent in pairs)
-        self.counts = tuple(
-            1 if n == -1 else -(-extent // n) for n, extent in zip(self.block, shape, strict=True)
-        )
+        self.counts = tuple(-(-extent // n) for n, extent in zip(self.lengths, shape, strict=True))
 
     def blocks_in(self, box: Box) -> Box:
         pairs = zip(box, self.lengths, strict=True)
@@ -43,7 +41,7 @@ def quantized(x: Tensor, dtype: DType, block: Shape | None) -> tuple[Tensor, Ten
     """The values and the scales."""
     # A trial gives the op's own refusals before anything is written.
     trial, _ = quantizing.quantize(np.zeros(2, x.dtype), dtype)
-    packed = name_of(dtype) if trial.size == 1 else None
+    packed = name_of(dtype).removesuffix("_x2") if trial.size == 1 else None
     if packed and (not x.shape or x.shape[-1] % 2):
         raise ShapeError(f"{packed} needs an even last axis, got shape {x.shape}")
     grid = _Grid(x.shape, block)

@@ -21,6 +21,7 @@ class Source:
         self.file = file
         self.name = name
         self.seekable = seekable  # if so, the size was measured; if not, it is at most a claim
+        self.has_honest_size = seekable  # so memory may be set aside before the data has come
         self.position: int = file.tell() if seekable else 0
         self._end = None if size is None else self.position + size
         self._peeked = b""

@@ -34,8 +34,10 @@ _DATA_KEY = re.compile(rb'"data"\s*:')
 _BLANKS = b" \t\r\n"
 _NO_PUNCTUATION = bytes(set(range(256)) - set(b"[],"))
 _STRAY_BRACKET = re.compile(rb"\[(?<=[^\[,]\[)"), re.compile(rb"\][^\],]")
-# DecimalFormat's infinity, its NaN up to Java 8, and the minus of some locales.
-_SPELLINGS = str.maketrans({"\u221e": "inf", "\ufffd": "nan", "\u2212": "-"})
+# DecimalFormat's infinity, its NaN up to Java 8, and some locales' minus and thousands separators.
+_SPELLINGS = str.maketrans(
+    {"\u221e": "inf", "\ufffd": "nan", "\u2212": "-"} | dict.fromkeys("\xa0\u202f\u2019", "")
+)
 _BOOLS = {b"true": True, b"false": False}
 
 _INNER_COMMA = re.compile(rb",(?<=\d,)(?=\d)")

@@ -16,6 +16,7 @@ from ndcore._core.errors import FileFormatError
 from ndcore._files.source import CHUNK_BYTES, Source
 
 _ENCRYPTED = 1
+_ORDINARY_INFLATION = 4
 _LOCAL_HEADER = struct.Struct("<26x2H")  # ends in the lengths of the name and the extra field
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, OverflowError, ValueError)
 
@@ -59,7 +60,9 @@ class Zip:
         with _reporting_damage(label):
             opened = self._zip.open(info)
         with opened:
-            yield Source(_Member(opened, label), label, info.file_size)
+            member = Source(_Member(opened, label), label, info.file_size)
+            member.has_honest_size = info.file_size <= _ORDINARY_INFLATION * self.size
+            yield member
 
     def position(self, name: str) -> int | None:
         """Where the bytes of a member lie in the source, if one can read them there."""
