@@ -1,14 +1,10 @@
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, final
 
+from ndcore._backends.seam import Planner, Protect
 from ndcore._core.dtypes import Array
-from ndcore._core.plan import Plan
 
 NAME: str
-
-@final
-class Program:
-    def run(self, arrays: Sequence[Array], out: Any, /) -> Any: ...
 
 @final
 class Elements:
@@ -17,8 +13,27 @@ class Elements:
     def take(self, indices: Array, /) -> Array: ...
     def put(self, indices: Array, values: Array, /) -> None: ...
 
-def fingerprint(token: int, arrays: Any, args: Any, out: Any, /) -> Hashable | None: ...
-def compile_plan(plan: Plan, /) -> Program: ...
+def connect(kinds: Any, freeze_argument: Any, note_write: Any, /) -> None: ...
+def connect_tensors(kind: type, export: Any, forward_ad: Any, /) -> None: ...
+def replay(planner: Planner, arrays: Sequence[Any], args: Any, out: Any, /) -> Any: ...
+def run(
+    planner: Planner,
+    arrays: Sequence[Any],
+    args: Any,
+    outs: Sequence[Any] | None,
+    converts_outputs: bool,
+    protect: Protect,
+    /,
+) -> Any: ...
+def describe(
+    planner: Planner,
+    arrays: Sequence[Any],
+    args: Any,
+    outs: Sequence[Any] | None,
+    converts_outputs: bool,
+    protect: Protect,
+    /,
+) -> list[str]: ...
 def elements(array: Array, /) -> Elements: ...
 def quicken_element_methods(owner: type, active_backend: object, /) -> None: ...
 def memcpy(target: Array, start: int, source: Array, /) -> None: ...

@@ -5,8 +5,17 @@
 cimport cython
 cimport numpy as cnp
 from cpython.bytes cimport PyBytes_FromStringAndSize
+from cpython.exc cimport PyErr_Clear
 from cpython.long cimport PyLong_AsLongLongAndOverflow
-from cpython.mem cimport PyMem_Calloc, PyMem_Free, PyMem_Malloc, PyMem_Realloc
+from cpython.mem cimport (
+    PyMem_Calloc,
+    PyMem_Free,
+    PyMem_Malloc,
+    PyMem_RawFree,
+    PyMem_RawMalloc,
+    PyMem_Realloc,
+)
+from cpython.pycapsule cimport PyCapsule_GetPointer, PyCapsule_IsValid
 from cpython.ref cimport Py_INCREF, PyObject, PyTypeObject
 from libc.stdint cimport INT64_MAX, int64_t, uint8_t, uint64_t, uintptr_t
 from libc.stdlib cimport llabs
@@ -15,11 +24,11 @@ from libc.string cimport memmove, memset
 
 import numpy as np
 
-from ndcore._core import workspace
+from ndcore._core import dtypes, plan_cache, records, steps, symbols, workspace
 from ndcore._core.memory import flat_bytes
 from ndcore._core.dtypes import can_cast, is_castable, name_of
 from ndcore._core.errors import ArgumentError, BoundsError, DTypeError, ExtentError, OutputError
-from ndcore._core.steps import Copy, Gather, Reflow, Repeat
+from ndcore._core.layout import MAX_BYTES, Layout
 
 cnp.import_array()
 

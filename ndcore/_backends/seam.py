@@ -2,19 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
-from typing import TYPE_CHECKING, Any, Protocol
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
 if TYPE_CHECKING:
     from ndcore._core.dtypes import Array
     from ndcore._core.plan import Plan
 
 
-class Program(Protocol):
-    """A compiled plan. It holds no arrays, and any number of threads may run it at once."""
+class Planner(Protocol):
+    """An op, as ``_dispatch/planner.py`` offers it."""
 
-    def run(self, arrays: Sequence[Array], out: Any, /) -> Any:
-        """Fill ``out`` (an array or a list of them), or new outputs if it is None."""
+    @property
+    def takes_list(self) -> bool: ...
+
+    def plan(
+        self, arrays: Sequence[Any], args: tuple[Any, ...], outputs: Any, converts_outputs: bool, /
+    ) -> Plan: ...
+
+
+# Is told which inputs may overlap the outputs, and says whether it has replaced any.
+Protect: TypeAlias = Callable[[Sequence[int]], bool] | None
 
 
 class Elements(Protocol):
@@ -30,14 +38,32 @@ class Backend(Protocol):
     @property
     def NAME(self) -> str: ...  # noqa: N802
 
-    def fingerprint(self, token: int, arrays: Any, args: Any, out: Any, /) -> Hashable | None:
-        """A cache key that tells apart every layout and every argument's type and value.
+    def replay(self, planner: Planner, arrays: Sequence[Any], args: Any, out: Any, /) -> Any:
+        """The result of a call like an earlier one, if it needs no closer look; else None."""
 
-        None unless all arrays are plain ``ndarray``s, all arguments are plain values, and ``out``
-        is None or writable and clear of the inputs.
-        """
+    def run(
+        self,
+        planner: Planner,
+        arrays: Sequence[Any],
+        args: Any,
+        outs: Sequence[Any] | None,
+        converts_outputs: bool,
+        protect: Protect,
+        /,
+    ) -> Any:
+        """Plan and run a call on operands and frozen arguments. None if an input was replaced."""
 
-    def compile_plan(self, plan: Plan, /) -> Program: ...
+    def describe(
+        self,
+        planner: Planner,
+        arrays: Sequence[Any],
+        args: Any,
+        outs: Sequence[Any] | None,
+        converts_outputs: bool,
+        protect: Protect,
+        /,
+    ) -> list[str]:
+        """A line for each step and temporary of what ``run`` would do."""
 
     def elements(self, array: Array, /) -> Elements: ...
 

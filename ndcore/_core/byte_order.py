@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from math import gcd
 
 import numpy as np
 
 from ndcore._core.dtypes import BYTE, DType, native
 from ndcore._core.errors import DTypeError
-from ndcore._core.layout import Layout, dense_strides
+from ndcore._core.layout import Layout
 
 
 def is_swapped(dtype: DType) -> bool:
@@ -41,27 +40,4 @@ def common_words(source: Layout, target: Layout) -> tuple[Layout, Layout]:
     return (
         source.retype(word, (source.dtype.itemsize // unit,), (unit,)),
         target.retype(word, (target.dtype.itemsize // unit,), (unit,)),
-    )
-
-
-def raw_pairs(source: Layout, target: Layout) -> Iterator[tuple[Layout, Layout]]:
-    """Views whose plain copies, made in turn, move values that differ at most in byte order."""
-    if source.dtype == target.dtype:
-        yield source, target
-    elif source.dtype.names is None:
-        yield native_bytes(source), native_bytes(target)
-    else:
-        whole = raw_dtype(source.dtype.itemsize)
-        yield source.retype(whole), target.retype(whole)
-        for name in source.dtype.names:
-            source_field, target_field = _field(source, name), _field(target, name)
-            if source_field.dtype != target_field.dtype:
-                yield from raw_pairs(source_field, target_field)
-
-
-def _field(record: Layout, name: str) -> Layout:
-    assert record.dtype.fields is not None
-    dtype, shift = record.dtype.fields[name][:2]
-    return record.retype(
-        dtype.base, dtype.shape, dense_strides(dtype.shape, dtype.base.itemsize), shift
     )

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 from math import prod
+from operator import lt
 from typing import NamedTuple, TypeAlias
 
 from ndcore._core.dtypes import DType
 from ndcore._core.errors import ShapeError
+from ndcore._core.symbols import larger
 
 Shape: TypeAlias = tuple[int, ...]
 
@@ -22,9 +24,9 @@ def check_rank(rank: int) -> None:
 
 def check_shape(shape: Shape, itemsize: int) -> None:
     check_rank(len(shape))
-    if shape and min(shape) < 0:
+    if any(extent < 0 for extent in shape):
         raise ShapeError(f"shape {shape} has a negative dimension")
-    if prod(filter(None, shape)) * (itemsize or 1) > MAX_BYTES:
+    if prod([larger(extent, 1) for extent in shape]) * (itemsize or 1) > MAX_BYTES:
         raise ShapeError(f"shape {shape} is too large: its size in bytes overflows 63 bits")
 
 
@@ -32,7 +34,7 @@ def dense_strides(shape: Shape, itemsize: int, order: str = "c") -> Shape:
     strides = []
     for extent in shape if order == "f" else reversed(shape):
         strides.append(itemsize)
-        itemsize *= extent or 1
+        itemsize *= larger(extent, 1)
     return tuple(strides if order == "f" else reversed(strides))
 
 
@@ -41,7 +43,7 @@ def order_of(shape: Shape, strides: Shape, letter: str = "c") -> str:
     steps = [abs(stride) for extent, stride in zip(shape, strides, strict=True) if extent > 1]
     if len(steps) < 2:
         return letter
-    return "f" if all(map(int.__lt__, steps, steps[1:])) else "c"
+    return "f" if all(map(lt, steps, steps[1:])) else "c"
 
 
 def broadcast_shapes(first: Shape, second: Shape) -> Shape:
@@ -114,7 +116,8 @@ class Layout(NamedTuple):
     def slice(self, axis: int, start: int, count: int, step: int = 1) -> Layout:
         stride = self.strides[axis]
         # A huge step with at most one element must not reach the 64-bit strides of the seam.
-        strides = replaced(self.strides, axis, stride * step) if count > 1 else self.strides
+        is_huge = abs(step) > 1 and count <= 1
+        strides = self.strides if is_huge else replaced(self.strides, axis, stride * step)
         return self.view(replaced(self.shape, axis, count), strides, start * stride)
 
     def select(self, axis: int, index: int) -> Layout:

@@ -12,6 +12,7 @@ from ndcore._core.errors import OutputError
 
 # How hard NumPy may search for a shared element before we assume that there is one.
 _MAX_WORK = 100_000
+_MAX_INTERLEAVED = 16  # outputs that are compared pair by pair
 
 
 def flat_bytes(array: Array) -> tuple[Array, int]:
@@ -65,11 +66,32 @@ def _overlaps_itself(array: Array) -> bool:
 
 
 def require_disjoint(outputs: Sequence[Array]) -> None:
-    bounds = sorted((*np.lib.array_utils.byte_bounds(a), k) for k, a in enumerate(outputs))
-    earlier: list[tuple[int, int]] = []
-    for low, high, position in bounds:
-        earlier = [(end, other) for end, other in earlier if end > low]
-        for _, other in earlier:
-            if share_elements(outputs[position], outputs[other]):
+    bounds = [(*np.lib.array_utils.byte_bounds(a), k) for k, a in enumerate(outputs) if a.nbytes]
+    cluster: list[int] = []
+    start = end = 0
+    for low, high, position in sorted(bounds):
+        if low >= end:
+            _require_disjoint_cluster(outputs, cluster, start, end)
+            cluster, start = [], low
+        cluster.append(position)
+        end = max(end, high)
+    _require_disjoint_cluster(outputs, cluster, start, end)
+
+
+def _require_disjoint_cluster(
+    outputs: Sequence[Array], cluster: list[int], start: int, end: int
+) -> None:
+    """Among many interleaved outputs, only one that meets a marked byte is compared with others."""
+    taken = np.zeros(end - start, bool) if len(cluster) > _MAX_INTERLEAVED else None
+    for done, position in enumerate(cluster):
+        array = outputs[position]
+        if taken is not None:
+            shape, strides = (*array.shape, array.itemsize), (*array.strides, 1)
+            marks: Array = np.ndarray(shape, bool, taken, array.ctypes.data - start, strides)
+            is_clear = not marks.any()
+            marks[...] = True
+            if is_clear:
+                continue
+        for other in cluster[:done]:
+            if share_elements(array, outputs[other]):
                 raise OutputError(f"outputs {other} and {position} overlap")
-        earlier.append((high, position))

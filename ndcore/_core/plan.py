@@ -2,25 +2,49 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ndcore._core.byte_order import raw_pairs
-from ndcore._core.dtypes import DType, as_dtype, can_cast, is_readable, native, require_plain
+from ndcore._core.dtypes import (
+    INT64,
+    DType,
+    as_dtype,
+    can_cast,
+    is_castable,
+    is_readable,
+    native,
+    require_plain,
+)
 from ndcore._core.errors import ArgumentError, DTypeError, ShapeError
 from ndcore._core.layout import Layout, Shape, check_shape, dense_strides
-from ndcore._core.steps import Copy, Gather, Place, Reflow, Repeat, Step
+from ndcore._core.lists import Items, Parts
+from ndcore._core.records import has_holes, raw_pairs
+from ndcore._core.steps import AT_START, Copy, Cut, Gather, Join, Place, Reflow, Repeat, Step
 
 MAX_OUTPUTS = 2**20
 
 
+class ValueStage(NamedTuple):
+    """What a copy does to each value. The layouts are shaped as in ``Copy``."""
+
+    scale: Layout | None = None
+    offset: Layout | None = None
+    table: Layout | None = None
+    nearest: bool = False
+
+
+UNCHANGED = ValueStage()
+
+
 class Plan:
-    """What an op's planning function writes to, and what a backend then compiles.
+    """What an op's planning function writes to, and what a backend then runs.
 
     Buffers are numbered: the inputs, one buffer of constants, the outputs, the temporaries.
     """
+
+    items: Items  # for an op that takes a list
 
     def __init__(
         self,
@@ -32,12 +56,15 @@ class Plan:
         self.inputs = inputs
         self.supplied = supplied
         self.constants = b""
+        self.numbers: list[tuple[int, int]] = []  # int64 constants that vary, each by its offset
         self.outputs: list[Layout] = []
+        self.parts: Parts | None = None  # in place of outputs
         self.temporaries: list[Layout] = []
         self.steps: list[Step] = []
         self.is_view = False  # the one output is a view of input 0
         self.is_list = False  # the caller gets a list, even of one output
         self.starts_zeroed = False  # new outputs must be allocated as zeros
+        self.keeps_padding = True  # input 0 is data, and not a value that NumPy made
         self._converts_outputs = converts_outputs
 
     @property
@@ -45,22 +72,41 @@ class Plan:
         """The first output, if the caller supplied it."""
         return self.supplied[0] if self.supplied else None
 
-    def result_dtype(self, requested: Any, default: DType) -> DType:
-        """The dtype asked for, else that of ``out``, else the default."""
-        if requested is not None:
-            return as_dtype(requested)
-        return native(default if self.out is None else self.out.dtype)
+    def emit(self, view: Layout, order: str = "c", *, shapeless: bool = False) -> None:
+        """Return a dense copy of a view, which is all that most ops have to do."""
+        self.copy(view, self.output(view.shape, view.dtype, order, shapeless=shapeless))
 
     def output(
         self, shape: Shape, dtype: DType, order: str = "c", *, shapeless: bool = False
     ) -> Layout:
-        """Declare the next output. The layout is the caller's if they supplied one."""
+        """Declare the next output, in native byte order. A supplied one keeps its layout."""
+        return self._output(shape, native(dtype), order, shapeless)
+
+    def result_dtype(self, requested: object, default: DType) -> DType:
+        """The dtype asked for, with its byte order; else that of ``out``, else the default."""
+        if requested is not None:
+            return as_dtype(requested, keep_order=True)
+        return native(default if self.out is None else self.out.dtype)
+
+    def typed_output(
+        self,
+        shape: Shape,
+        requested: object,
+        default: DType,
+        order: str = "c",
+        *,
+        shapeless: bool = False,
+    ) -> Layout:
+        """The next output of an op that has a ``dtype`` argument."""
+        return self._output(shape, self.result_dtype(requested, default), order, shapeless)
+
+    def _output(self, shape: Shape, dtype: DType, order: str, shapeless: bool) -> Layout:
         require_plain(dtype)
-        dtype = native(dtype)
         check_shape(shape, dtype.itemsize)
         position = len(self.outputs)
         if self.supplied is None:
             strides = dense_strides(shape, dtype.itemsize, order)
+            self.starts_zeroed |= has_holes(dtype)
         else:
             given = self._supplied_output(position, shape, dtype)
             strides, dtype = given.strides, given.dtype
@@ -76,7 +122,7 @@ class Plan:
         require_plain(given.dtype)
         if given.shape != shape:
             raise ShapeError(f"out has shape {given.reported_shape}, the result has shape {shape}")
-        if native(given.dtype) != dtype and not self._converts_outputs:
+        if native(given.dtype) != native(dtype) and not self._converts_outputs:
             raise DTypeError(f"out has dtype {given.dtype}, the result has dtype {dtype}")
         return given
 
@@ -98,16 +144,33 @@ class Plan:
             raise ShapeError(f"{count} results are above the limit of {MAX_OUTPUTS}")
         self.is_list = True
 
+    def output_parts(self, parts: Parts) -> None:
+        whole = parts.whole
+        require_plain(whole.dtype)
+        self.expect_outputs(parts.number)
+        self.parts, self.starts_zeroed = parts, has_holes(whole.dtype)
+        for source, piece in self._movable(whole, _element(native(whole.dtype))):
+            self.steps.append(Cut(piece, source, parts.axis))
+
+    def spell_out_parts(self, bounds: Sequence[int] | None) -> None:
+        """Give each part an output and a step, for supplied outputs and for shape inference."""
+        parts, self.parts, self.steps = self.parts, None, []
+        assert parts is not None
+        for start, length in parts.ranges(bounds):
+            view = parts.whole.slice(parts.axis, start, length)
+            view = view.select(parts.axis, 0) if parts.drops_axis else view
+            self.emit(view, "f" if parts.is_fortran else "c")
+
     def temporary(self, shape: Shape, dtype: DType) -> Layout:
         """A dense array that lives for one call. Declare it after the outputs."""
         check_shape(shape, dtype.itemsize)
         buffer = len(self.inputs) + 1 + len(self.outputs) + len(self.temporaries)
-        layout = Layout(shape, dense_strides(shape, dtype.itemsize), native(dtype), 0, buffer)
+        layout = Layout(shape, dense_strides(shape, dtype.itemsize), dtype, 0, buffer)
         self.temporaries.append(layout)
         return layout
 
     def constant(self, values: Any, dtype: DType) -> Layout:
-        """Values that the plan's key determines. Any others must be run-time operands."""
+        """Values that the op's options determine. Any others must be operands, or ``integers``."""
         array = np.array(values, native(dtype))
         layout = Layout(
             array.shape, array.strides, array.dtype, len(self.constants), len(self.inputs)
@@ -115,34 +178,19 @@ class Plan:
         self.constants += array.tobytes()
         return layout
 
+    def integers(self, values: Shape) -> Layout:
+        """An int64 vector of numbers that follow from the call's shapes."""
+        layout = self.constant([0] * len(values), INT64)
+        self.numbers += [(layout.offset + 8 * k, value) for k, value in enumerate(values)]
+        return layout
+
     def zero(self, target: Layout) -> None:
         self.copy(self.constant(np.zeros((), target.dtype), target.dtype), target)
 
-    def copy(self, source: Layout, target: Layout) -> None:
+    def copy(self, source: Layout, target: Layout, stage: ValueStage = UNCHANGED) -> None:
         """Broadcast ``source`` to ``target``, casting if their dtypes differ."""
-        self.copy_each(source, target, [(source.buffer, 0, target.buffer, 0)])
-
-    def copy_each(self, source: Layout, target: Layout, places: Sequence[Place]) -> None:
-        """One copy, made at several places whose targets do not overlap."""
-        for read, written in _movable(source.broadcast(target.shape), target):
-            self.steps.append(Copy(read, written, places))
-
-    def convert(
-        self,
-        source: Layout,
-        target: Layout,
-        scale: Layout | None,
-        offset: Layout | None,
-        *,
-        nearest: bool,
-    ) -> None:
-        for layout in (source, target, scale, offset):
-            if layout is not None and not can_cast(layout.dtype, target.dtype):
-                culprit = target if is_readable(layout.dtype) else layout
-                raise DTypeError(f"dtype {culprit.dtype} can be moved, but not scaled or cast")
-        if target.size:
-            places = [(source.buffer, 0, target.buffer, 0)]
-            self.steps.append(Copy(source, target, places, scale, offset, nearest))
+        for read, written in self._movable(source.broadcast(target.shape), target, stage):
+            self.steps.append(Copy(read, written, *stage))
 
     def copy_flat(
         self,
@@ -160,54 +208,114 @@ class Plan:
                 return self.copy(source, view)
             if (view := source.try_reshape(target.shape)) is not None:
                 return self.copy(view, target)
-        if (flat := target.try_reshape((target.size,))) is not None:
+        read, flat = source.try_reshape((source.size,)), target.try_reshape((target.size,))
+        if read is not None and flat is not None:
+            self.copy(read.slice(0, source_start, length), flat.slice(0, target_start, length))
+        elif flat is not None:
             for box, run in _boxes_and_runs(source, source_start, flat, target_start, length):
                 self.copy(box, run)
-        elif (flat := source.try_reshape((source.size,))) is not None:
-            for box, run in _boxes_and_runs(target, target_start, flat, source_start, length):
+        elif read is not None:
+            for box, run in _boxes_and_runs(target, target_start, read, source_start, length):
                 self.copy(run, box)
         elif length:
-            for read, written in _movable(source, target):
-                parts = read.size // source.size
+            for read, written in self._movable(source, target):
+                each = read.size // source.size
                 self.steps.append(
-                    Reflow(
-                        read, written, source_start * parts, target_start * parts, length * parts
-                    )
+                    Reflow(read, written, source_start * each, target_start * each, length * each)
                 )
         return None
 
     def gather(self, source: Layout, target: Layout, indices: Layout, axis: int) -> None:
         # Kept even for an empty target, because the step checks the indices.
-        self.steps += [Gather(*pair, indices, axis) for pair in raw_pairs(source, target)]
+        self.steps += [Gather(*pair, indices, axis) for pair in self._raw_pairs(source, target)]
 
     def repeat(self, source: Layout, target: Layout, counts: Layout, axis: int) -> None:
-        self.steps += [Repeat(*pair, counts, axis) for pair in raw_pairs(source, target)]
+        self.steps += [Repeat(*pair, counts, axis) for pair in self._raw_pairs(source, target)]
 
-    def read_inputs(self) -> tuple[int, ...]:
-        """The inputs whose elements, and not only whose layouts, the steps need."""
-        buffers = set()
-        for step in self.steps:
-            if isinstance(step, Copy):
-                buffers |= {place[0] for place in step.places}
-                buffers |= {f.buffer for f in (step.scale, step.offset) if f is not None}
-            else:
-                buffers |= {field.buffer for field in step if isinstance(field, Layout)}
-        return tuple(buffer for buffer in buffers if buffer < len(self.inputs))
+    def join(self, target: Layout, axis: int) -> None:
+        """Lay the items end to end along an axis."""
+        self.steps += [Join(*each, axis) for each in self._pieces(target)]
 
+    def join_flat(self, target: Layout, order: str) -> None:
+        self.steps += [Join(*each, 0, True, order == "f") for each in self._pieces(target)]
 
-def _movable(source: Layout, target: Layout) -> list[tuple[Layout, Layout]]:
-    """The copy as pairs of views whose dtypes the seam accepts."""
-    if source.dtype == target.dtype or can_cast(source.dtype, target.dtype):
-        views = [(source, target)]
-    elif native(source.dtype) == native(target.dtype):
-        views = list(raw_pairs(source, target))
-    else:
+    def place(
+        self,
+        target: Layout,
+        lead: int,
+        axes: Shape,
+        stage: ValueStage = UNCHANGED,
+        *,
+        alignments: Shape | None = None,
+        fill: Layout | None = None,
+        constant: Layout | None = None,
+    ) -> None:
+        """Copy each item to its own slot, as ``Place`` describes."""
+        slot = (lead, axes, alignments or (AT_START,) * len(axes))
+        self.keeps_padding = fill is None
+        if constant is not None:
+            for kind in range(len(self.items.dtypes)):
+                piece = _element(constant.dtype)
+                self.steps.append(Place(piece, target, kind, *slot, fill, constant))
+            return
+        for piece, written, kind in self._pieces(target, stage):
+            border = fill
+            if fill is not None and written.dtype != target.dtype:
+                # The fill has the target's dtype, so the same piece of it lies at the same place.
+                inside = slice(target.ndim, None)
+                shift = written.offset - target.offset
+                border = fill.retype(
+                    written.dtype, written.shape[inside], written.strides[inside], shift
+                )
+            self.steps.append(Place(piece, written, kind, *slot, border, None, *stage))
+
+    def _pieces(
+        self, target: Layout, stage: ValueStage = UNCHANGED
+    ) -> Iterator[tuple[Layout, Layout, int]]:
+        for kind, dtype in enumerate(self.items.dtypes):
+            for piece, written in self._movable(_element(dtype), target, stage):
+                yield piece, written, kind
+
+    def _movable(
+        self, source: Layout, target: Layout, stage: ValueStage = UNCHANGED
+    ) -> list[tuple[Layout, Layout]]:
+        """The copy as pairs of views whose dtypes the seam accepts."""
+        if stage.table is not None:
+            return [(source, target)]
+        if stage.scale is not None or stage.offset is not None:
+            read = [
+                layout.dtype for layout in (source, stage.scale, stage.offset) if layout is not None
+            ]
+            for dtype in (*read, target.dtype):
+                if not (is_castable(dtype) if dtype is target.dtype else is_readable(dtype)):
+                    raise DTypeError(f"dtype {dtype} can be moved, but not scaled or cast")
+        if can_cast(source.dtype, target.dtype):
+            return [(source, target)]
         require_plain(source.dtype)
-        raise DTypeError(
-            f"cannot cast {source.dtype} to {target.dtype}: "
-            "only bool, integers, float16, bfloat16, float32, float64 and four float8s can be cast"
-        )
-    return views if target.dtype.itemsize and 0 not in target.shape else []
+        if native(source.dtype) != native(target.dtype):
+            raise DTypeError(
+                f"cannot cast {source.dtype} to {target.dtype}: "
+                "only bool, integers, float16, bfloat16, float32, float64 and four float8 types "
+                "can be cast"
+            )
+        return self._raw_pairs(source, target)
+
+    def _raw_pairs(self, source: Layout, target: Layout) -> list[tuple[Layout, Layout]]:
+        """A new copy of the data keeps its records' padding. Nothing else writes any."""
+        is_new_copy = self.supplied is None and source.buffer <= 0 and self.keeps_padding
+        if is_new_copy and source.dtype == target.dtype:
+            return [(source, target)]
+        return list(raw_pairs(source, target))
+
+    def read_inputs(self) -> set[int]:
+        """The inputs whose elements, and not only whose layouts, the steps need."""
+        views = [field for step in self.steps for field in step if isinstance(field, Layout)]
+        return {view.buffer for view in views if 0 <= view.buffer < len(self.inputs)}
+
+
+def _element(dtype: DType) -> Layout:
+    """One element of an item, which is in none of the plan's numbered buffers."""
+    return Layout((), (), dtype, buffer=-1)
 
 
 def _boxes_and_runs(

@@ -1,28 +1,33 @@
-"""The steps that cross the backend seam. They name no op, and both backends run all four.
+"""The steps that cross the backend seam. They name no op, and both backends run all of them.
 
-The elements that one step reads are never those that it writes. ``Copy`` and ``Reflow`` convert
-between castable dtypes of either byte order; otherwise both sides have one dtype.
+A field is a layout, None, an integer or a tuple of integers. A step writes the fields whose names
+end in ``target``. It never reads what it writes, but for a ``Copy`` of each element onto itself.
+Castable dtypes of either byte order are converted; otherwise both sides have one dtype.
 """
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
-from ndcore._core.layout import Layout
+from ndcore._core.layout import Layout, Shape
 
-# Source buffer, bytes added to the source's offset, target buffer, bytes added to the target's.
-Place: TypeAlias = tuple[int, int, int, int]
+Step: TypeAlias = tuple[Any, ...]
+
+# Where an item lies along an axis of its slot, by the share of the padding that comes before it.
+AT_START, BEFORE_CENTER, AFTER_CENTER, AT_END = range(4)
 
 
 class Copy(NamedTuple):
-    """``target = source * scale + offset`` over views of one shape, once for each place."""
+    """``target = source * scale + offset``, or ``table[source]``, over views of one shape.
+
+    The table has one more axis, whose adjacent entries have the target's dtype.
+    """
 
     source: Layout
     target: Layout
-    places: Sequence[Place]
     scale: Layout | None = None
     offset: Layout | None = None
+    table: Layout | None = None
     nearest: bool = False
 
 
@@ -62,4 +67,47 @@ class Repeat(NamedTuple):
     axis: int
 
 
-Step: TypeAlias = Copy | Reflow | Gather | Repeat
+# The remaining steps go through the call's list of arrays, and move the items of dtype number
+# ``kind``. ``piece`` is what to move of each element; its axes are the last ones of the other side.
+
+
+class Join(NamedTuple):
+    """Lay the items end to end along an axis, or flat in ``"c"`` or ``"f"`` order."""
+
+    piece: Layout
+    target: Layout
+    kind: int
+    axis: int
+    is_flat: bool = False
+    is_fortran: bool = False
+
+
+class Place(NamedTuple):
+    """Copy each item to its own slot. The first ``lead`` axes of the target count the slots.
+
+    Each further axis walks the item's axis that ``axes`` names, or repeats for -1. Where several
+    name one axis, they split it. A slot may be longer than its item on an axis that is not split,
+    if there is a ``fill`` for the rest. A ``constant`` is written in place of the item's values.
+    The last five layouts are shaped as in ``Copy``.
+    """
+
+    piece: Layout
+    target: Layout
+    kind: int
+    lead: int
+    axes: Shape
+    alignments: Shape
+    fill: Layout | None = None
+    constant: Layout | None = None
+    scale: Layout | None = None
+    offset: Layout | None = None
+    table: Layout | None = None
+    nearest: bool = False
+
+
+class Cut(NamedTuple):
+    """The reverse of ``Join``: fill the items, which are the plan's new ``Parts``."""
+
+    piece: Layout
+    source: Layout
+    axis: int

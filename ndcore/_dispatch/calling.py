@@ -1,106 +1,84 @@
-"""Running a planner: find or make its program, guard ``out``, hand back the caller's kind."""
+"""The way through a call: import the arrays, guard ``out``, and let the backend run the planner."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from functools import partial
-from itertools import count
 from typing import Any, TypeVar
 
 import numpy as np
 
 from ndcore._backends.selection import active_backend
-from ndcore._core.dtypes import Array
-from ndcore._core.errors import ArgumentError, NdcoreError, ShapeError
-from ndcore._core.layout import Layout
-from ndcore._core.memory import flat_bytes, require_disjoint, require_writable, share_elements
+from ndcore._core.errors import ArgumentError, NdcoreError
+from ndcore._core.memory import require_disjoint, require_writable, share_elements
 from ndcore._core.plan import Plan
-from ndcore._dispatch import plan_cache
-from ndcore._dispatch.operands import Operand, as_operand
-from ndcore._dispatch.plan_cache import Entry, lookup
-from ndcore._interop import pytorch
+from ndcore._dispatch.operands import KINDS, Operand, as_operand, mark_written
+from ndcore._dispatch.planner import Planner, planned
 from ndcore._interop.freezing import freeze
-from ndcore._interop.importing import is_dask_array
 
 _T = TypeVar("_T")
-_tokens = count()
 _DESCRIBED_INPUTS = 4
 
-
-class Planner:
-    """A function ``(plan, *args)`` that writes one op's outputs and steps into the plan."""
-
-    __slots__ = ("function", "lazily", "name", "takes_shapeless", "token")
-
-    def __init__(
-        self,
-        name: str,
-        function: Callable[..., None],
-        *,
-        takes_shapeless: bool = False,
-        lazily: Callable[..., Any] | None = None,
-    ) -> None:
-        self.name = name
-        self.function = function
-        self.takes_shapeless = takes_shapeless
-        self.lazily = lazily  # serves a Dask array: ``(arrays, *args)``
-        self.token = next(_tokens)
-
-    def plan(
-        self,
-        inputs: Sequence[Operand],
-        args: tuple[Any, ...],
-        outputs: Sequence[Operand] | None = None,
-        *,
-        converts_outputs: bool = False,
-    ) -> Plan:
-        layouts = [operand.layout(buffer) for buffer, operand in enumerate(inputs)]
-        if not self.takes_shapeless and any(operand.shapeless for operand in inputs):
-            raise ShapeError("cannot take a shapeless (rank-0 empty) array")
-        supplied = None if outputs is None else [operand.layout() for operand in outputs]
-        plan = Plan(layouts, supplied, converts_outputs=converts_outputs)
-        self.function(plan, *args)
-        if supplied is not None and len(supplied) != len(plan.outputs):
-            raise ArgumentError(f"has {len(plan.outputs)} results, got {len(supplied)} outputs")
-        return plan
+# For arrays that are not in memory. Each is asked ``(planner, arrays, args, out)`` before anything
+# is read, and gives the call's result or NotImplemented.
+detours: list[Callable[[Planner, Sequence[Any], tuple[Any, ...], Any], Any]] = []
 
 
 def call(planner: Planner, arrays: Sequence[Any], args: tuple[Any, ...], out: Any = None) -> Any:
-    """The way in for every named function. A repeated call on ``ndarray``s ends in four lines."""
+    """The way in for every op. The backend replays what it has seen for other shapes."""
     try:
-        entry = lookup(active_backend().fingerprint(planner.token, arrays, args, out))
-        if entry is not None:
-            return entry[0](arrays, out)
-        if arrays and pytorch.is_tensor(arrays[0]):
-            result = _repeat_on_tensors(planner, arrays, args, out)
-            if result is not None:
-                return result
-        elif planner.lazily is not None and is_dask_array(arrays[0]):
-            if out is not None:
-                raise ArgumentError("takes no out with a Dask array; use dask.array.store")
-            return planner.lazily(arrays, *freeze(args))
-        inputs = [as_operand(array) for array in arrays]
-        return run(planner, inputs, freeze(args), None if out is None else [out])
+        result = active_backend().replay(planner, arrays, args, out)
+        return (
+            run(planner, arrays, args, None if out is None else [out]) if result is None else result
+        )
     except NdcoreError as error:
-        raise in_context(error, planner.name, arrays) from error.__cause__
+        named = (*arrays[0][: _DESCRIBED_INPUTS + 1], *arrays[1:]) if planner.takes_list else arrays
+        raise in_context(error, planner.name, named) from error.__cause__
 
 
-def _repeat_on_tensors(
-    planner: Planner, arrays: Sequence[Any], args: tuple[Any, ...], out: Any
+def run(
+    planner: Planner,
+    arrays: Sequence[Any],
+    args: tuple[Any, ...],
+    outs: Sequence[Any] | None,
+    converts_outputs: bool = False,
 ) -> Any:
-    """The short way again, for ordinary tensors. None if the call needs the long way."""
-    view = pytorch.quick_view
-    views, target = list(map(view, arrays)), None if out is None else view(out)
-    entry = lookup(active_backend().fingerprint(planner.token, views, args, target))
-    if entry is None:
-        return None
-    result = entry.run(views, target)
-    if out is not None:
-        mark_written([out])
-        return out
-    if isinstance(result, list):
-        return list(map(pytorch.from_numpy, result))
-    return pytorch.from_numpy(result)
+    """With every check. New results are of the kind of the first input."""
+    args = freeze(args)
+    if planner.takes_list and not arrays[0]:
+        raise ArgumentError("needs a sequence of at least one array")
+    kinds = {*map(type, arrays), *map(type, outs or ())}
+    item_kinds = set(map(type, arrays[0])) if planner.takes_list else set()
+    if not (kinds | item_kinds) - {tuple} <= {np.ndarray, *KINDS}:
+        for detour in detours:
+            result = detour(planner, arrays, args, outs[0] if outs else None)
+            if result is not NotImplemented:
+                return result
+    inputs: list[Any] = list(map(as_operand, arrays[planner.takes_list :]))
+    if planner.takes_list:
+        inputs.insert(0, arrays[0] if item_kinds == {np.ndarray} else _imported(arrays[0]))
+    backend = active_backend()
+    if outs is None:
+        return backend.run(planner, inputs, args, None, False, None)
+    outputs = writable_operands(outs)
+
+    def protect(positions: Sequence[int]) -> bool:
+        """Replace those inputs that overlap an output by copies. Returns whether there were any."""
+        before = inputs.copy()
+        for k in positions:
+            inputs[k] = _protected(inputs[k], outputs)
+        return any(inputs[k] is not before[k] for k in positions)
+
+    while (
+        results := backend.run(planner, inputs, args, outputs, converts_outputs, protect)
+    ) is None:
+        pass
+    for out in outs:
+        mark_written(out)
+    return list(outs) if isinstance(results, list) else outs[0]
+
+
+def _imported(items: tuple[Any, ...]) -> tuple[Any, ...]:
+    return (as_operand(items[0]), *[as_operand(item).array for item in items[1:]])
 
 
 def prepare(planner: Planner, function: Callable[..., _T], *args: Any) -> _T:
@@ -124,35 +102,6 @@ def in_context(error: NdcoreError, name: str, arrays: Sequence[Any]) -> NdcoreEr
     return error
 
 
-def run(
-    planner: Planner,
-    inputs: list[Operand],
-    args: tuple[Any, ...],
-    outs: list[Any] | None,
-    *,
-    converts_outputs: bool = False,
-    like: Operand | None = None,
-) -> Any:
-    """Run on frozen arguments. New results are of the kind of ``like``, else of the first input."""
-    if outs is not None:
-        outputs = writable_operands(outs)
-        entry = _entry(planner, inputs, args, outputs, converts_outputs)
-        if endangered := [k for k in entry.read_inputs if overlaps(inputs[k], outputs)]:
-            inputs = inputs.copy()
-            for position in endangered:
-                inputs[position] = snapshot(inputs[position])
-            entry = _entry(planner, inputs, args, outputs, converts_outputs)
-        results = entry.run([each.array for each in inputs], [each.array for each in outputs])
-        mark_written(outs)
-        return outs if isinstance(results, list) else outs[0]
-    entry = _entry(planner, inputs, args, None, False)
-    results = entry.run([each.array for each in inputs], None)
-    export = (like or (inputs[0] if inputs else Operand(None))).export
-    if isinstance(results, list):
-        return [export(each, *traits) for each, traits in zip(results, entry.traits, strict=True)]
-    return export(results, *entry.traits[0])
-
-
 def writable_operands(outs: Sequence[Any]) -> list[Operand]:
     outputs = [as_operand(out, to_write=True) for out in outs]
     for output in outputs:
@@ -162,57 +111,28 @@ def writable_operands(outs: Sequence[Any]) -> list[Operand]:
     return outputs
 
 
-def overlaps(operand: Operand, outputs: Sequence[Operand]) -> bool:
-    return any(share_elements(operand.array, output.array) for output in outputs)
+def _protected(value: Any, outputs: Sequence[Operand]) -> Any:
+    """An input, or a tuple of them, clear of the outputs; the same object if it already is."""
+    if type(value) is not tuple:
+        return (
+            protected(value, outputs)
+            if type(value) is Operand
+            else _protected_array(value, outputs)
+        )
+    items = tuple([_protected(item, outputs) for item in value])
+    return value if all(new is old for new, old in zip(items, value, strict=True)) else items
 
 
-def snapshot(operand: Operand) -> Operand:
-    return operand._replace(array=call(_SNAPSHOT, (operand.array,), ()))
+def _protected_array(array: Any, outputs: Sequence[Operand]) -> Any:
+    overlaps = any(share_elements(array, output.array) for output in outputs)
+    return call(_snapshot, (array,), ()) if overlaps else array
 
 
-def mark_written(outs: Sequence[Any]) -> None:
-    for out in outs:
-        if pytorch.is_tensor(out):
-            pytorch.mark_written(out)
+def protected(operand: Operand, outputs: Sequence[Operand]) -> Operand:
+    array = _protected_array(operand.array, outputs)
+    return operand if array is operand.array else operand._replace(array=array)
 
 
-def _entry(
-    planner: Planner,
-    inputs: list[Operand],
-    args: tuple[Any, ...],
-    outputs: list[Operand] | None,
-    converts_outputs: bool,
-) -> Entry:
-    backend = active_backend()
-    arrays = [each.array for each in inputs]
-    written = [each.array for each in outputs or ()]
-    traits = tuple(
-        [(k, e.letter, e.shapeless) for k, e in enumerate(inputs) if e.shapeless or e.letter != "c"]
-    )
-    key = None
-    if not traits and not converts_outputs and (outputs is None or len(outputs) == 1):
-        # The key under which ``call`` will look next time.
-        key = backend.fingerprint(planner.token, arrays, args, written[0] if written else None)
-    if key is None and (base := backend.fingerprint(planner.token, arrays + written, args, None)):
-        key = (base, traits, converts_outputs, None if outputs is None else len(outputs))
-    entry = lookup(key)
-    if entry is None:
-        plan = planner.plan(inputs, args, outputs, converts_outputs=converts_outputs)
-        runner = partial(_view, plan.outputs[0]) if plan.is_view else backend.compile_plan(plan).run
-        results = [(output.letter, output.shapeless) for output in plan.outputs]
-        entry = Entry(runner, results, () if outputs is None else plan.read_inputs())
-        if key is not None:
-            plan_cache.store(key, entry, plan, args)
-    return entry
-
-
-def _view(layout: Layout, arrays: Sequence[Array], out: None) -> Array:
-    memory, origin = flat_bytes(arrays[0])
-    return np.ndarray(layout.shape, layout.dtype, memory, origin + layout.offset, layout.strides)
-
-
-def _plan_snapshot(plan: Plan) -> None:
-    plan.copy(plan.inputs[0], plan.output_like(plan.inputs[0]))
-
-
-_SNAPSHOT = Planner("copying an input that overlaps out", _plan_snapshot)
+@planned("copying an input that overlaps out")
+def _snapshot(plan: Plan) -> None:
+    plan.emit(plan.inputs[0], plan.inputs[0].order)

@@ -2,35 +2,28 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from functools import partial
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
-from ndcore._core.dtypes import Array, DType
+from ndcore._backends.selection import compiled
+from ndcore._core.dtypes import Array, DType, native
 from ndcore._core.layout import Layout, Shape, check_rank
 from ndcore._interop import pytorch
+from ndcore._interop.freezing import freeze
 from ndcore._interop.importing import import_array
-from ndcore._libnd4j.ndarray import NDArray, wrap
 
-
-def _as_numpy(result: Array, letter: str, shapeless: bool) -> Array:
-    return result
-
-
-def _as_tensor(result: Array, letter: str, shapeless: bool) -> Any:
-    return pytorch.from_numpy(result)
-
-
-def _as_ndarray(result: Array, letter: str, shapeless: bool) -> NDArray:
-    return wrap(result, letter, shapeless=shapeless)
+Export: TypeAlias = Callable[[Array, str, bool], Any]  # from a result, its letter, if shapeless
 
 
 class Operand(NamedTuple):
     array: Any  # an ndarray; for shape inference it may be a Layout, which has no values
     letter: str = "c"
     shapeless: bool = False
-    export: Callable[[Array, str, bool], Any] = _as_numpy
+    export: Export | None = None
 
     @property
     def shape(self) -> Shape:
@@ -48,15 +41,65 @@ class Operand(NamedTuple):
         )
 
 
+# The kinds of array that the engine reads by itself, by exact type: each has a function that gives
+# the fields of an ``Operand``, or True if it is one.
+KINDS: dict[type, Callable[[Any], tuple[Any, ...]] | Literal[True]] = {
+    Operand: True,
+    np.memmap: lambda array: (array, "c", False, None),
+}
+
+
+def _as_tensor(result: Array, letter: str, shapeless: bool) -> Any:
+    dtype = result.dtype  # PyTorch knows only one byte order
+    return pytorch.from_numpy(result if dtype.isnative else result.astype(native(dtype)))
+
+
+def _as_tensor_or_view(tensor: Any, elements: Array, result: Array, *traits: Any) -> Any:
+    """Autograd sees a write through a view only if PyTorch made the view."""
+    if result.base is not None and np.may_share_memory(result, elements):
+        return pytorch.view_of(tensor, result)
+    return _as_tensor(result, *traits)
+
+
 def as_operand(value: Any, *, to_write: bool = False) -> Operand:
-    if type(value) is np.ndarray:
-        return Operand(value)
-    if isinstance(value, NDArray):
-        return Operand(value._array, value._letter, value._shapeless, _as_ndarray)
+    kind = type(value)
+    if kind is np.ndarray:
+        return tuple.__new__(Operand, (value, "c", False, None))
+    if kind is Operand:
+        return value  # type: ignore[no-any-return]
     if pytorch.is_tensor(value):
-        return Operand(pytorch.to_numpy(value, to_write=to_write), "c", False, _as_tensor)
+        _meet_tensors()
+        array = pytorch.to_numpy(value, to_write=to_write)
+        return Operand(array, "c", False, partial(_as_tensor_or_view, value, array))
+    for base in kind.__mro__:
+        if callable(read := KINDS.get(base)) and base is not np.memmap:
+            return tuple.__new__(Operand, read(value))
     return Operand(import_array(value, to_write=to_write))
 
 
 def dtype_of(value: Any) -> DType:
-    return value.dtype if type(value) is np.ndarray else as_operand(value).dtype
+    """Without reading the array, where it can say."""
+    if type(value) is np.ndarray:
+        return value.dtype
+    dtype = None if hasattr(value, "__dlpack__") else getattr(value, "dtype", None)
+    return dtype if isinstance(dtype, np.dtype) else as_operand(value).dtype
+
+
+def mark_written(out: Any) -> None:
+    if pytorch.is_tensor(out):
+        pytorch.mark_written(out)
+
+
+_has_met_tensors = False
+
+
+def _meet_tensors() -> None:
+    global _has_met_tensors
+    if compiled is not None and not _has_met_tensors:
+        _has_met_tensors = True
+        torch = sys.modules["torch"]
+        compiled.connect_tensors(torch.Tensor, _as_tensor, torch.autograd.forward_ad)
+
+
+if compiled is not None:
+    compiled.connect(KINDS, freeze, mark_written)

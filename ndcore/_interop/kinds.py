@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import (
     TYPE_CHECKING,
     Any,
     Concatenate,
+    Literal,
     ParamSpec,
     Protocol,
     SupportsIndex,
@@ -15,14 +16,38 @@ from typing import (
     overload,
 )
 
+import numpy as np
+
+
+class _HasArray(Protocol):
+    def __array__(self) -> Any: ...
+
+
+class _TorchDType(Protocol):
+    @property
+    def is_floating_point(self) -> bool: ...
+
+
 ArrayLike: TypeAlias = Any  # an ndarray, tensor, NDArray, buffer, image, list or DLPack producer
-DTypeLike: TypeAlias = Any  # a name, a NumPy dtype or type, or a PyTorch dtype
-Integers: TypeAlias = Any  # an integer, or a sequence or array of them
+DTypeLike: TypeAlias = "str | type | np.dtype[Any] | _TorchDType | Sequence[tuple[object, ...]]"
 Axis: TypeAlias = SupportsIndex
+Integers: TypeAlias = SupportsIndex | Sequence[SupportsIndex] | _HasArray
+PadWidth: TypeAlias = Integers | Sequence[Integers] | Mapping[int, Integers]
+Order: TypeAlias = Literal["C", "F", "c", "f"]
+ReadingOrder: TypeAlias = Order | Literal["A", "a"]
+Rounding: TypeAlias = Literal["trunc", "nearest"]
+PadMode: TypeAlias = Literal["constant", "reflect", "symmetric", "edge", "wrap"]
+DataFormat: TypeAlias = Literal["NHWC", "NCHW"]
 
 if TYPE_CHECKING:
     from ndcore._core.dtypes import Array
-    from ndcore._libnd4j.ndarray import NDArray
+
+    class _NDArray(Protocol):
+        def size_at(self, axis: int) -> int: ...
+
+    class _Function(Protocol):
+        __name__: str
+        __qualname__: str
 
     class _Tensor(Protocol):
         def data_ptr(self) -> int: ...
@@ -31,15 +56,15 @@ if TYPE_CHECKING:
         def __dask_graph__(self) -> Any: ...
 
     _P = ParamSpec("_P")
-    _Kind = TypeVar("_Kind", bound=NDArray | _Tensor | _DaskArray)
+    _Kind = TypeVar("_Kind", bound=_NDArray | _Tensor | _DaskArray)
 
-    class _OneToOne(Protocol[_P]):
+    class _OneToOne(_Function, Protocol[_P]):
         @overload
         def __call__(self, x: _Kind, *args: _P.args, **kwargs: _P.kwargs) -> _Kind: ...  # type: ignore[overload-overlap]
         @overload
         def __call__(self, x: object, *args: _P.args, **kwargs: _P.kwargs) -> Array: ...
 
-    class _ManyToOne(Protocol[_P]):
+    class _ManyToOne(_Function, Protocol[_P]):
         @overload
         def __call__(  # type: ignore[overload-overlap]
             self, arrays: Sequence[_Kind] | _Kind, *args: _P.args, **kwargs: _P.kwargs
@@ -47,19 +72,26 @@ if TYPE_CHECKING:
         @overload
         def __call__(self, arrays: object, *args: _P.args, **kwargs: _P.kwargs) -> Array: ...
 
-    class _OneToMany(Protocol[_P]):
+    class _OneToList(_Function, Protocol[_P]):
         @overload
-        def __call__(self, x: _Kind, *args: _P.args, **kwargs: _P.kwargs) -> Sequence[_Kind]: ...  # type: ignore[overload-overlap]
+        def __call__(self, x: _Kind, *args: _P.args, **kwargs: _P.kwargs) -> list[_Kind]: ...  # type: ignore[overload-overlap]
         @overload
-        def __call__(self, x: object, *args: _P.args, **kwargs: _P.kwargs) -> Sequence[Array]: ...
+        def __call__(self, x: object, *args: _P.args, **kwargs: _P.kwargs) -> list[Array]: ...
+
+    class _OneToTuple(_Function, Protocol[_P]):
+        @overload
+        def __call__(self, x: _Kind, *args: _P.args, **kwargs: _P.kwargs) -> tuple[_Kind, ...]: ...  # type: ignore[overload-overlap]
+        @overload
+        def __call__(self, x: object, *args: _P.args, **kwargs: _P.kwargs) -> tuple[Array, ...]: ...
 
     def one_to_one(function: Callable[Concatenate[Any, _P], Any]) -> _OneToOne[_P]: ...
     def many_to_one(function: Callable[Concatenate[Any, _P], Any]) -> _ManyToOne[_P]: ...
-    def one_to_many(function: Callable[Concatenate[Any, _P], Any]) -> _OneToMany[_P]: ...
+    def one_to_list(function: Callable[Concatenate[Any, _P], Any]) -> _OneToList[_P]: ...
+    def one_to_tuple(function: Callable[Concatenate[Any, _P], Any]) -> _OneToTuple[_P]: ...
 
 else:
 
     def one_to_one(function):
         return function
 
-    many_to_one = one_to_many = one_to_one
+    many_to_one = one_to_list = one_to_tuple = one_to_one

@@ -10,11 +10,12 @@ import numpy as np
 from ndcore._core.arguments import integer
 from ndcore._core.dtypes import FLOATS, INDICES, INTEGERS, as_dtype, name_of, native, require_plain
 from ndcore._core.errors import ArgumentError, ArgumentTypeError, DTypeError, ShapeError
-from ndcore._dispatch.calling import mark_written, overlaps, snapshot, writable_operands
-from ndcore._dispatch.operands import Operand
+from ndcore._dispatch.calling import protected, writable_operands
+from ndcore._dispatch.operands import Operand, mark_written
+from ndcore._dispatch.type_rules import INHERIT, TypeRule, Types
 from ndcore._libnd4j.invocation import Invocation, OpArguments
 from ndcore._libnd4j.ndarray import NDArray, wrap
-from ndcore._libnd4j.op import INHERIT, Declaration, Op, TypeRule, Types
+from ndcore._libnd4j.op import Declaration, Op
 from ndcore._libnd4j.registry import register
 from ndcore._libnd4j.shape_info import ShapeInfo, layout_of, shape_info_of
 
@@ -53,23 +54,26 @@ class CustomOp(Op):
         self._check_outputs(call, [info.dtype for info in infos])
         return [_describe_dense(info) for info in infos]
 
-    def _execute(self, call: Invocation, *, inplace: bool) -> list[Any]:
+    def _execute(self, call: Invocation, inplace: bool) -> list[Any]:
         infos, inputs = self._infer(call), call.inputs
         if call.outs is None:
             outputs = [_allocate(info) for info in infos]
         else:
             outputs = writable_operands(call.outs)
             self._check_supplied(call, infos, outputs)
-            inputs = [snapshot(each) if overlaps(each, outputs) else each for each in inputs]
+            inputs = [protected(each, outputs) for each in inputs]
         self._body(
             [_as_ndarray(each, writable=False) for each in inputs],
             [_as_ndarray(each, writable=True) for each in outputs],
             call.arguments,
         )
         if call.outs is not None:
-            mark_written(call.outs)
+            for out in call.outs:
+                mark_written(out)
             return list(call.outs)
-        export = (inputs[0] if inputs else Operand(None)).export
+        export = inputs[0].export if inputs else None
+        if export is None:
+            return [each.array for each in outputs]
         return [export(each.array, each.letter, each.shapeless) for each in outputs]
 
     def _check_supplied(

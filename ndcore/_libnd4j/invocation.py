@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from ndcore._core.arguments import integers
+from ndcore._core.arguments import integers, shown
 from ndcore._core.dtypes import (
     INT64,
     DType,
@@ -30,7 +30,10 @@ from ndcore._dispatch.operands import Operand
 from ndcore._interop.freezing import freeze
 
 # What an adapter returns: the planner's inputs and its arguments.
-Adapted: TypeAlias = tuple[list[Operand], tuple[Any, ...]]
+Adapted: TypeAlias = tuple[Sequence[Any], tuple[Any, ...]]
+
+
+_NONE = ()
 
 
 class OpArguments(NamedTuple):
@@ -43,14 +46,20 @@ class OpArguments(NamedTuple):
 
 
 def checked_arguments(iargs: Any, targs: Any, bargs: Any, dargs: Any) -> OpArguments:
+    if targs is bargs is dargs is _NONE and type(iargs) in (list, tuple):
+        for number in iargs:
+            if type(number) is not int or not -(2**63) <= number < 2**63:
+                break
+        else:
+            return tuple.__new__(OpArguments, (tuple(iargs), (), (), ()))
     whole = integers(_listed(iargs, "iargs"), "iargs")
     reals, flags = _listed(targs, "targs"), _listed(bargs, "bargs")
     if not all(type(t) is float or (type(t) is int and abs(t) < 2**1023) for t in reals):
-        raise ArgumentTypeError(f"targs must be floats, got {reals}")
+        raise ArgumentTypeError(f"targs must be floats, got {shown(reals)}")
     if whole and not -(2**63) <= min(whole) <= max(whole) < 2**63:
-        raise ArgumentError(f"iargs must fit 64 bits, got {whole}")
+        raise ArgumentError(f"iargs must fit 64 bits, got {shown(whole)}")
     if not all(type(flag) in (bool, int) and flag in (0, 1) for flag in flags):
-        raise ArgumentTypeError(f"bargs must be bools, got {flags}")
+        raise ArgumentTypeError(f"bargs must be bools, got {shown(flags)}")
     dtypes = [from_number(d) if type(d) is int else as_dtype(d) for d in _listed(dargs, "dargs")]
     return OpArguments(whole, tuple(map(float, reals)), tuple(map(bool, flags)), tuple(dtypes))
 
@@ -58,7 +67,7 @@ def checked_arguments(iargs: Any, targs: Any, bargs: Any, dargs: Any) -> OpArgum
 def _listed(values: Any, what: str) -> tuple[Any, ...]:
     frozen = freeze(values)
     if type(frozen) is not tuple:
-        raise ArgumentTypeError(f"{what} must be a list, got {values!r}")
+        raise ArgumentTypeError(f"{what} must be a list, got {shown(values)}")
     return frozen
 
 
@@ -75,13 +84,13 @@ class Invocation:
 
     @property
     def x(self) -> Operand:
-        return self.input(0)
+        return self.inputs[0] if self.inputs else self.input(0)
 
     def has(self, position: int) -> bool:
         return position < len(self.inputs)
 
     def input(self, position: int) -> Operand:
-        if not self.has(position):
+        if position >= len(self.inputs):
             raise ArityError(f"needs {position + 1} inputs, got {len(self.inputs)}")
         return self.inputs[position]
 
@@ -100,6 +109,8 @@ class Invocation:
             if array.size == 0:
                 return ()
             raise ArgumentTypeError(f"needs the values of input {position}, got only a ShapeInfo")
+        if array.dtype.kind in "iu" and array.size <= 2**24:
+            return tuple(array.ravel().tolist())
         if not is_castable(array.dtype):
             raise DTypeError(f"input {position} must hold numbers, got {array.dtype}")
         values = freeze(array.reshape(-1) if array.size <= 2**24 else array)
@@ -146,4 +157,14 @@ def first_element(operand: Operand) -> Operand:
 
 
 def data_only(call: Invocation) -> Adapted:
-    return [call.x], ()
+    return (call.x,), ()
+
+
+def order_from_code(code: int, c: int, f: int) -> str:
+    if code not in (c, f):
+        raise ArgumentError(f"the order must be {c} (c) or {f} (f), got {code}")
+    return "c" if code == c else "f"
+
+
+def paired(values: Shape) -> tuple[Shape, ...]:
+    return tuple(zip(values[::2], values[1::2], strict=True))

@@ -5,18 +5,13 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from types import MappingProxyType
-from typing import Any, TypeAlias, TypedDict, Unpack
+from typing import Any, TypedDict, Unpack
 
-from ndcore._core.dtypes import DType, name_of, native
+from ndcore._core.dtypes import DType, native
 from ndcore._core.errors import ArityError, DTypeError
+from ndcore._dispatch.type_rules import INHERIT, TypeRule, check_type, types_at
 from ndcore._libnd4j.invocation import Invocation
 from ndcore._libnd4j.shape_info import ShapeInfo
-
-Types: TypeAlias = frozenset[str] | None  # dtype names; None allows any
-TypeRule: TypeAlias = Types | Mapping[int, Types]
-
-# In a set of output types: the dtype of any input.
-INHERIT = "inherit"
 
 
 class Declaration(TypedDict, total=False):
@@ -52,36 +47,37 @@ class Op(ABC):
         self.same_mode = declared.get("same_mode", False)
         # An op that declares no rule for its outputs insists on exactly the inferred dtype.
         self._converts_outputs = "output_types" in declared
+        counts = (min(self.num_inputs, 1), self.num_targs, self.num_iargs)
+        self._least = [1 if count == -1 else count for count in counts]
 
     def __repr__(self) -> str:
         return f"<op {self.name}>"
 
     def _check_call(self, call: Invocation) -> None:
-        for what, declared, got in (
-            ("inputs", min(self.num_inputs, 1), len(call.inputs)),
-            ("targs", self.num_targs, len(call.targs)),
-            ("iargs", self.num_iargs, len(call.iargs)),
-        ):
-            least = 1 if declared == -1 else declared
-            if got < least:
-                raise ArityError(f"needs {least} or more {what}, got {got}")
+        given = (len(call.inputs), len(call.targs), len(call.iargs))
+        least = self._least
+        if given[0] < least[0] or given[1] < least[1] or given[2] < least[2]:
+            for what, needed, got in zip(("inputs", "targs", "iargs"), least, given, strict=True):
+                if got < needed:
+                    raise ArityError(f"needs {needed} or more {what}, got {got}")
         if self.input_types is not None:
             for position, operand in enumerate(call.inputs):
-                _check(f"input {position}", operand.dtype, _types_at(self.input_types, position))
+                if (allowed := types_at(self.input_types, position)) is not None:
+                    check_type(f"input {position}", operand.dtype, allowed)
 
     def _check_outputs(self, call: Invocation, dtypes: Sequence[DType]) -> None:
         inputs = [native(operand.dtype) for operand in call.inputs]
         for position, dtype in enumerate(dtypes):
-            allowed = _types_at(self.output_types, position)
+            allowed = types_at(self.output_types, position)
             if self.same_mode and inputs:
                 wanted = inputs[position if position < len(inputs) else 0]
                 if native(dtype) != wanted:
                     raise DTypeError(f"output {position} has dtype {dtype}, needs {wanted}")
             elif not (allowed and INHERIT in allowed and native(dtype) in inputs):
-                _check(f"output {position}", dtype, allowed)
+                check_type(f"output {position}", dtype, allowed)
 
     @abstractmethod
-    def _execute(self, call: Invocation, *, inplace: bool) -> list[Any]: ...
+    def _execute(self, call: Invocation, inplace: bool) -> list[Any]: ...
 
     @abstractmethod
     def _infer(self, call: Invocation) -> list[ShapeInfo]: ...
@@ -89,13 +85,3 @@ class Op(ABC):
 
 def _read_only(rule: TypeRule) -> TypeRule:
     return MappingProxyType(dict(rule)) if isinstance(rule, Mapping) else rule
-
-
-def _types_at(rule: TypeRule, position: int) -> Types:
-    return rule.get(position) if isinstance(rule, Mapping) else rule
-
-
-def _check(what: str, dtype: DType, allowed: Types) -> None:
-    if allowed is not None and name_of(dtype) not in allowed:
-        names = ", ".join(sorted(allowed)).replace(INHERIT, "the dtype of an input")
-        raise DTypeError(f"{what} has dtype {dtype}, needs one of: {names}")

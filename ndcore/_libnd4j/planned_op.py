@@ -3,21 +3,26 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any, Unpack
+from typing import Any, TypeAlias, Unpack
 
-from ndcore._dispatch.calling import Planner, run
+from ndcore._backends.selection import active_backend
+from ndcore._dispatch.calling import run
 from ndcore._dispatch.operands import dtype_of
-from ndcore._libnd4j.invocation import Adapted, Invocation, data_only
+from ndcore._dispatch.planner import Planner
+from ndcore._interop.freezing import freeze
+from ndcore._libnd4j.invocation import Adapted, Invocation
 from ndcore._libnd4j.op import Declaration, Op
 from ndcore._libnd4j.registry import register
 from ndcore._libnd4j.shape_info import ShapeInfo, shape_info_of
+
+Adapter: TypeAlias = Callable[[Invocation], Adapted]
 
 
 class PlannedOp(Op):
     def __init__(
         self,
         planner: Planner,
-        adapter: Callable[[Invocation], Adapted],
+        adapter: Adapter,
         relabel: Callable[..., Any] | None,
         **declared: Unpack[Declaration],
     ) -> None:
@@ -26,44 +31,44 @@ class PlannedOp(Op):
         self._adapter = adapter
         self._relabel = relabel
 
-    def _execute(self, call: Invocation, *, inplace: bool) -> list[Any]:
-        if call.outs is not None:
-            self._check_outputs(call, [dtype_of(out) for out in call.outs])
+    def _execute(self, call: Invocation, inplace: bool) -> list[Any]:
+        planner, outs = self._planner, call.outs
+        if outs is not None:
+            self._check_outputs(call, list(map(dtype_of, outs)))
         inputs, args = self._adapter(call)
-        if inplace and self._relabel is not None and call.outs:
-            return [self._relabel(call.outs[0], *args)]
-        is_data = bool(inputs) and any(inputs[0].array is each.array for each in call.inputs)
-        results = run(
-            self._planner,
-            inputs,
-            args,
-            None if call.outs is None else list(call.outs),
-            converts_outputs=self._converts_outputs,
-            like=inputs[0] if is_data else call.x,
-        )
-        return results if isinstance(results, list) else [results]
+        if inplace and self._relabel is not None and outs:
+            return [self._relabel(outs[0], *args)]
+        results = None
+        if outs is None or len(outs) == 1 == self.num_outputs:
+            results = active_backend().replay(planner, inputs, args, outs[0] if outs else None)
+        if results is None:
+            results = run(planner, inputs, args, outs, self._converts_outputs)
+        return results if type(results) is list else [results]
 
     def _infer(self, call: Invocation) -> list[ShapeInfo]:
-        return [shape_info_of(each) for each in self._planner.plan(*self._adapter(call)).outputs]
+        inputs, args = self._adapter(call)
+        plan = self._planner.plan(inputs, freeze(args), lists_outputs=True)
+        return [shape_info_of(each) for each in plan.outputs]
 
 
-def op(
-    name: str,
-    adapter: Callable[[Invocation], Adapted] = data_only,
-    *,
-    takes_shapeless: bool = False,
-    lazily: Callable[..., Any] | None = None,
-    relabel: Callable[..., Any] | None = None,
-    **declared: Unpack[Declaration],
-) -> Callable[[Callable[..., None]], Planner]:
-    """Register a planning function under libnd4j's name and declaration.
+def builtin(
+    planner: Planner, *, relabel: Callable[..., Any] | None = None, **declared: Unpack[Declaration]
+) -> Callable[[Adapter], Adapter]:
+    """Register a planner, with libnd4j's declaration, and the decorated function as its adapter.
 
-    ``relabel(x, *args)`` replaces the plan when the op runs in place.
+    The planner's own type rule is the default. ``relabel(x, *args)`` replaces the plan in place.
     """
+    declared.setdefault("input_types", planner.traits.get("input_types"))
 
-    def decorate(function: Callable[..., None]) -> Planner:
-        planner = Planner(name, function, takes_shapeless=takes_shapeless, lazily=lazily)
+    def decorate(adapter: Adapter) -> Adapter:
         register(PlannedOp(planner, adapter, relabel, **declared))
-        return planner
+        return adapter
 
     return decorate
+
+
+def in_input_order(planner: Planner, position: int = 0) -> Planner:
+    """The same op with its result stored in the order of an input, as libnd4j mostly has it."""
+    return planner.wrapped(
+        lambda plan, *args: planner.function(plan, *args, order=plan.inputs[position].order)
+    )

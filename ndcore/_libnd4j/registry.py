@@ -85,17 +85,20 @@ class Registry(Mapping[str, Op]):
         >>> nd.execute("shape", [np.zeros((2, 3))], iargs=[9])
         [array([2, 3], dtype=int32)]
         """
-        op = self[name]
-        _require_list(op, inputs, "inputs")
+        op = _ops.get(name) if type(name) is str and not self._excluded else None
+        if op is None:
+            op = self[name]
+        if type(inputs) is not list:
+            _require_list(op, inputs, "inputs")
         if outputs is not None:
             _require_list(op, outputs, "outputs")
         try:
             if inplace:
                 outputs = _in_place_outputs(op, inputs, outputs)
             arguments = checked_arguments(iargs, targs, bargs, dargs)
-            call = Invocation([as_operand(each) for each in inputs], arguments, outputs)
+            call = Invocation(list(map(as_operand, inputs)), arguments, outputs)
             op._check_call(call)
-            return op._execute(call, inplace=inplace)
+            return op._execute(call, inplace)
         except NdcoreError as error:
             raise in_context(error, op.name, inputs) from error.__cause__
 

@@ -8,25 +8,21 @@ from math import prod
 from typing import Any
 
 from ndcore._core.arguments import choice, integer, integers, pairs
-from ndcore._core.dtypes import INTEGERS
+from ndcore._core.dtypes import native
 from ndcore._core.errors import ShapeError
 from ndcore._core.layout import Layout, Shape
 from ndcore._core.plan import Plan
+from ndcore._core.symbols import smaller
 from ndcore._dispatch.calling import call
-from ndcore._interop.kinds import ArrayLike, Integers, one_to_one
-from ndcore._libnd4j.invocation import Adapted, Invocation
-from ndcore._libnd4j.planned_op import op
-from ndcore._ops.common import MAX_BLOCKS, paired
+from ndcore._dispatch.planner import planned
+from ndcore._interop.kinds import ArrayLike, DataFormat, Integers, PadWidth, one_to_one
+from ndcore._ops.common import MAX_BLOCKS
 
 __all__ = ["batch_to_space_nd", "depth_to_space", "space_to_batch_nd", "space_to_depth"]
 
 # The axes that show each format as NHWC, and those that undo it.
 _TO_NHWC = {"NHWC": (0, 1, 2, 3), "NCHW": (0, 2, 3, 1)}
 _FROM_NHWC = {"NHWC": (0, 1, 2, 3), "NCHW": (0, 3, 1, 2)}
-
-
-def _adapt_depth(call: Invocation) -> Adapted:
-    return [call.x], (call.iargs[0], "NHWC" if call.iargs[1] == 1 else "NCHW")
 
 
 def _image_input(plan: Plan, block: Any, data_format: Any) -> Layout:
@@ -49,8 +45,8 @@ def _as_blocks(space: Layout, depth: Layout, block: int) -> tuple[Layout, Layout
     return split.permute((0, 1, 3, 2, 4, 5)), depth.split(3, block, block, space.shape[3])
 
 
-@op("space_to_depth", _adapt_depth, iargs=2, same_mode=True)
-def _space_to_depth(plan: Plan, block: Any, data_format: Any) -> None:
+@planned("space_to_depth")
+def plan_space_to_depth(plan: Plan, block: int, data_format: str) -> None:
     x = _image_input(plan, block, data_format)
     n, h, w, c = x.shape
     if h % block or w % block:
@@ -61,18 +57,18 @@ def _space_to_depth(plan: Plan, block: Any, data_format: Any) -> None:
 
 @one_to_one
 def space_to_depth(
-    x: ArrayLike, block_size: int, data_format: str = "NHWC", *, out: ArrayLike = None
+    x: ArrayLike, block_size: int, data_format: DataFormat = "NHWC", *, out: ArrayLike = None
 ) -> Any:
     """Move each square of pixels into the channels, in TensorFlow's order. ``"NCHW"`` works too.
 
     >>> nd.space_to_depth(np.arange(4).reshape(1, 2, 2, 1), 2)
     array([[[[0, 1, 2, 3]]]])
     """
-    return call(_space_to_depth, (x,), (block_size, data_format), out)
+    return call(plan_space_to_depth, (x,), (block_size, data_format), out)
 
 
-@op("depth_to_space", _adapt_depth, iargs=2, same_mode=True)
-def _depth_to_space(plan: Plan, block: Any, data_format: Any) -> None:
+@planned("depth_to_space")
+def plan_depth_to_space(plan: Plan, block: int, data_format: str) -> None:
     x = _image_input(plan, block, data_format)
     n, h, w, c = x.shape
     if c % (block * block):
@@ -83,21 +79,14 @@ def _depth_to_space(plan: Plan, block: Any, data_format: Any) -> None:
 
 @one_to_one
 def depth_to_space(
-    x: ArrayLike, block_size: int, data_format: str = "NHWC", *, out: ArrayLike = None
+    x: ArrayLike, block_size: int, data_format: DataFormat = "NHWC", *, out: ArrayLike = None
 ) -> Any:
     """The inverse of ``space_to_depth``; ONNX's DCR mode.
 
     >>> nd.depth_to_space(np.zeros((1, 2, 3, 8)), 2).shape
     (1, 4, 6, 2)
     """
-    return call(_depth_to_space, (x,), (block_size, data_format), out)
-
-
-def _adapt_batch(call: Invocation) -> Adapted:
-    blocks, amounts = call.input(1).shape, call.input(2).shape
-    if len(blocks) != 1 or amounts != (blocks[0], 2):
-        raise ShapeError(f"needs M block sizes and (M, 2) amounts, got {blocks} and {amounts}")
-    return [call.x], (call.integers(1), paired(call.integers(2)))
+    return call(plan_depth_to_space, (x,), (block_size, data_format), out)
 
 
 def _block_arguments(x: Layout, block_shape: Any, amounts: Any) -> tuple[Shape, list[Shape]]:
@@ -117,7 +106,7 @@ def _as_grid(batched: Layout, blocks: Shape) -> Layout:
 
 def _spans(start: int, stop: int, block: int) -> list[Shape]:
     """A range of positions as up to three (first position, whole blocks, length of each)."""
-    head = min(-start % block, stop - start)
+    head = smaller(-start % block, stop - start)
     whole, tail = divmod(stop - start - head, block)
     spans = [(start, 1, head), (start + head, whole, block), (stop - tail, 1, tail)]
     return [span for span in spans if span[1] * span[2]]
@@ -152,7 +141,7 @@ def _exchange(
     else:
         widened = [space.shape[k + 1] + sum(pair) for k, pair in enumerate(amounts)]
         shape = (space.shape[0], *widened, *space.shape[len(starts) + 1 :])
-        whole = middle = plan.temporary(shape, space.dtype)
+        whole = middle = plan.temporary(shape, native(space.dtype))
         for k, start in reversed(list(enumerate(starts))):
             middle = middle.slice(k + 1, start, space.shape[k + 1])
             whole = whole.split(k + 1, widened[k] // blocks[k], blocks[k])
@@ -161,11 +150,8 @@ def _exchange(
         plan.copy(*pair)
 
 
-_BATCH_TYPES = {1: INTEGERS, 2: INTEGERS}
-
-
-@op("space_to_batch_nd", _adapt_batch, inputs=3, input_types=_BATCH_TYPES, same_mode=True)
-def _space_to_batch(plan: Plan, block_shape: Any, paddings: Any) -> None:
+@planned("space_to_batch_nd", varying=["paddings"])
+def plan_space_to_batch(plan: Plan, block_shape: object, paddings: object) -> None:
     (x,) = plan.inputs
     blocks, amounts = _block_arguments(x, block_shape, paddings)
     padded = [x.shape[k + 1] + sum(pair) for k, pair in enumerate(amounts)]
@@ -183,7 +169,7 @@ def _space_to_batch(plan: Plan, block_shape: Any, paddings: Any) -> None:
 
 @one_to_one
 def space_to_batch_nd(
-    x: ArrayLike, block_shape: Integers, paddings: Integers = 0, *, out: ArrayLike = None
+    x: ArrayLike, block_shape: Integers, paddings: PadWidth = 0, *, out: ArrayLike = None
 ) -> Any:
     """Pad the axes after the first with zeros, and move each position in a block to the batch.
 
@@ -191,11 +177,11 @@ def space_to_batch_nd(
     array([[1, 3],
            [2, 0]])
     """
-    return call(_space_to_batch, (x,), (block_shape, paddings), out)
+    return call(plan_space_to_batch, (x,), (block_shape, paddings), out)
 
 
-@op("batch_to_space_nd", _adapt_batch, inputs=3, input_types=_BATCH_TYPES, same_mode=True)
-def _batch_to_space(plan: Plan, block_shape: Any, crops: Any) -> None:
+@planned("batch_to_space_nd", varying=["crops"])
+def plan_batch_to_space(plan: Plan, block_shape: object, crops: object) -> None:
     (x,) = plan.inputs
     blocks, amounts = _block_arguments(x, block_shape, crops)
     if x.shape[0] % prod(blocks):
@@ -203,7 +189,7 @@ def _batch_to_space(plan: Plan, block_shape: Any, crops: Any) -> None:
             f"batch {x.shape[0]} must be a multiple of the {prod(blocks)} block positions"
         )
     lengths = [x.shape[k + 1] * blocks[k] - sum(pair) for k, pair in enumerate(amounts)]
-    if min(lengths, default=0) < 0:
+    if any(length < 0 for length in lengths):
         raise ShapeError(f"crops {amounts} are longer than the axes")
     shape = (x.shape[0] // prod(blocks), *lengths, *x.shape[len(blocks) + 1 :])
     _exchange(plan, plan.output(shape, x.dtype), _as_grid(x, blocks), amounts, to_grid=False)
@@ -211,11 +197,11 @@ def _batch_to_space(plan: Plan, block_shape: Any, crops: Any) -> None:
 
 @one_to_one
 def batch_to_space_nd(
-    x: ArrayLike, block_shape: Integers, crops: Integers = 0, *, out: ArrayLike = None
+    x: ArrayLike, block_shape: Integers, crops: PadWidth = 0, *, out: ArrayLike = None
 ) -> Any:
     """The inverse of ``space_to_batch_nd``, with crops in place of paddings.
 
     >>> nd.batch_to_space_nd(np.array([[1, 3], [2, 0]]), [2], [(0, 1)])
     array([[1, 2, 3]])
     """
-    return call(_batch_to_space, (x,), (block_shape, crops), out)
+    return call(plan_batch_to_space, (x,), (block_shape, crops), out)

@@ -5,80 +5,46 @@ from __future__ import annotations
 from typing import Any
 
 from ndcore._core.arguments import distinct_axes, integers, one_axis
-from ndcore._core.dtypes import INDICES
-from ndcore._core.errors import ArityError, ShapeError
+from ndcore._core.dtypes import native
+from ndcore._core.errors import ShapeError
 from ndcore._core.layout import Layout
 from ndcore._core.plan import Plan
 from ndcore._dispatch.calling import call
+from ndcore._dispatch.planner import planned
 from ndcore._interop.kinds import ArrayLike, Integers, one_to_one
-from ndcore._libnd4j.invocation import Adapted, Invocation
-from ndcore._libnd4j.planned_op import op
-from ndcore._ops.common import AS_INPUT, MAX_BLOCKS, result_order
+from ndcore._ops.common import MAX_BLOCKS
 
 __all__ = ["reverse", "reverse_v2", "roll"]
 
 _AXES_PER_PASS = MAX_BLOCKS.bit_length() - 1  # each rolled axis doubles the blocks
-_INT32 = frozenset({"int32"})
 
 
-def _adapt_reverse(call: Invocation) -> Adapted:
-    listed = call.integers(1) if call.has(1) else call.iargs
-    axes = {one_axis(axis, len(call.x.shape)) for axis in listed} if call.x.array.size else set()
-    return [call.x], (tuple(sorted(axes)), AS_INPUT)
-
-
-@op(
-    "reverse",
-    _adapt_reverse,
-    synonyms=["reverse_v2"],
-    inplace=True,
-    input_types={1: INDICES},
-    same_mode=True,
-    takes_shapeless=True,
-)
-def _reverse(plan: Plan, axis: Any, order: Any) -> None:
+@planned("reverse", takes_shapeless=True)
+def plan_reverse(plan: Plan, axis: object, order: str = "c") -> None:
     (x,) = plan.inputs
     axes = range(x.ndim) if axis is None else distinct_axes(axis, len(x.reported_shape))
-    plan.copy(x.flip(axes), plan.output_like(x, order=result_order(order, x)))
+    plan.emit(x.flip(axes), order, shapeless=x.shapeless)
 
 
 @one_to_one
-def reverse(x: ArrayLike, axis: Integers = None, *, out: ArrayLike = None) -> Any:
+def reverse(x: ArrayLike, axis: Integers | None = None, *, out: ArrayLike = None) -> Any:
     """A copy of x flipped along the given axes, or along all of them, as by ``np.flip``.
 
     >>> nd.reverse(np.array([[1, 2], [3, 4]]), axis=1)
     array([[2, 1],
            [4, 3]])
     """
-    return call(_reverse, (x,), (axis, "c"), out)
+    return call(plan_reverse, (x,), (axis,), out)
 
 
 reverse_v2 = reverse
 
 
-def _adapt_roll(call: Invocation) -> Adapted:
-    if len(call.inputs) == 1:
-        return [call.x], (call.iarg(0, "the shift"), call.iargs[1:] or None, AS_INPUT)
-    if len(call.inputs) != 3:
-        raise ArityError(f"needs one input or three, got {len(call.inputs)}")
-    shifts, axes = call.integers(1), call.integers(2)
-    if len(shifts) != len(axes) or len(call.inputs[1].shape) != len(call.inputs[2].shape):
-        raise ShapeError("the shifts and the axes must have equal rank and length")
-    return [call.x], (shifts, axes, AS_INPUT)
-
-
-@op(
-    "roll",
-    _adapt_roll,
-    inplace=True,
-    input_types={1: _INT32, 2: _INT32},
-    same_mode=True,
-    takes_shapeless=True,
-)
-def _roll(plan: Plan, shift: Any, axis: Any, order: Any) -> None:
+@planned("roll", varying=["shift"], takes_shapeless=True)
+def plan_roll(plan: Plan, shift: object, axis: object, order: str = "c") -> None:
     (x,) = plan.inputs
     shifts = integers(shift, "the shifts")
-    target = plan.output_like(x, order=result_order(order, x))
+    target = plan.output_like(x, order=order)
     if axis is None:
         moved = sum(shifts) % (x.size or 1)
         plan.copy_flat(x, target, 0, moved, x.size - moved)
@@ -91,7 +57,7 @@ def _roll(plan: Plan, shift: Any, axis: Any, order: Any) -> None:
     halves = [k for k, total in totals.items() if 2 * total == x.shape[k]]
     uneven = [(k, total) for k, total in totals.items() if total and k not in halves]
     passes = [uneven[k : k + _AXES_PER_PASS] for k in range(0, len(uneven) or 1, _AXES_PER_PASS)]
-    stores = [target] if len(passes) == 1 else [target, plan.temporary(x.shape, x.dtype)]
+    stores = [target] if len(passes) == 1 else [target, plan.temporary(x.shape, native(x.dtype))]
     source = x
     for remaining, moves in zip(reversed(range(len(passes))), passes, strict=True):
         store = stores[remaining % 2]
@@ -106,9 +72,10 @@ def _shifts_by_axis(shifts: tuple[int, ...], axes: tuple[int, ...], rank: int) -
         axes *= len(shifts)
     if len(shifts) != len(axes):
         raise ShapeError(f"{len(shifts)} shifts do not pair with {len(axes)} axes")
-    totals = dict.fromkeys(range(rank), 0)
-    for shift, axis in zip(shifts, axes, strict=True):
-        totals[one_axis(axis, rank)] += shift
+    totals: dict[int, int] = {}
+    for shift, named in zip(shifts, axes, strict=True):
+        axis = one_axis(named, rank)
+        totals[axis] = totals.get(axis, 0) + shift
     return totals
 
 
@@ -130,10 +97,12 @@ def _roll_blocks(
 
 
 @one_to_one
-def roll(x: ArrayLike, shift: Integers, axis: Integers = None, *, out: ArrayLike = None) -> Any:
+def roll(
+    x: ArrayLike, shift: Integers, axis: Integers | None = None, *, out: ArrayLike = None
+) -> Any:
     """x with its elements rotated toward higher indices, along axes or in flat C order.
 
     >>> nd.roll(np.arange(5), 2)
     array([3, 4, 0, 1, 2])
     """
-    return call(_roll, (x,), (shift, axis, "c"), out)
+    return call(plan_roll, (x,), (shift, axis), out)

@@ -8,41 +8,32 @@ from typing import Any
 import numpy as np
 
 from ndcore._core.arguments import integer, integers, one_axis
-from ndcore._core.dtypes import INT64, INTEGERS, Array
+from ndcore._core.dtypes import INT64, Array
 from ndcore._core.errors import ArgumentError, ShapeError
 from ndcore._core.layout import MAX_BYTES, check_rank
 from ndcore._core.plan import Plan
 from ndcore._dispatch.calling import call, prepare
-from ndcore._dispatch.operands import Operand
+from ndcore._dispatch.planner import planned
 from ndcore._interop.importing import import_array
 from ndcore._interop.kinds import ArrayLike, Axis, Integers, one_to_one
 from ndcore._interop.operand_values import index_array
-from ndcore._libnd4j.invocation import Adapted, Invocation
-from ndcore._libnd4j.planned_op import op
-from ndcore._ops.common import AS_INPUT, result_order
 
 __all__ = ["repeat", "tile"]
 
 _FEW_COUNTS = 64  # Python adds up this many faster than NumPy, and its sum cannot wrap
 
 
-def _adapt_tile(call: Invocation) -> Adapted:
-    rank = len(call.x.shape)
-    reps = call.integers(1) if len(call.iargs) != rank and call.has(1) else call.iargs
-    if len(reps) != rank:
-        raise ArgumentError(f"needs {rank} counts, as iargs or as input 1, got {len(reps)}")
-    return [call.x], (integers(reps, "the counts", least=1), AS_INPUT)
-
-
-@op("tile", _adapt_tile, input_types={1: INTEGERS}, same_mode=True)
-def _tile(plan: Plan, reps: Any, order: Any) -> None:
+@planned("tile", varying=["reps"])
+def plan_tile(plan: Plan, reps: object, order: str = "c") -> None:
     (x,) = plan.inputs
     reps = integers(reps, "the counts", least=0)
     check_rank(len(reps))
-    source = x.broadcast((1,) * (len(reps) - x.ndim) + x.shape)
+    source = x
+    while source.ndim < len(reps):
+        source = source.insert(0)
     axes = list(enumerate(zip((1,) * (x.ndim - len(reps)) + reps, source.shape, strict=True)))
     shape = tuple(count * extent for _, (count, extent) in axes)
-    target = plan.output(shape, x.dtype, result_order(order, x))
+    target = plan.output(shape, x.dtype, order)
     for axis, (count, extent) in reversed(axes):
         source, target = source.insert(axis, count), target.split(axis, count, extent)
     plan.copy(source, target)
@@ -56,10 +47,10 @@ def tile(x: ArrayLike, reps: Integers, *, out: ArrayLike = None) -> Any:
     array([[1, 2, 1, 2],
            [1, 2, 1, 2]])
     """
-    return call(_tile, (x,), (reps, "c"), out)
+    return call(plan_tile, (x,), (reps,), out)
 
 
-def _counts(repeats: Any) -> tuple[Array | None, int]:
+def counts_of(repeats: Any) -> tuple[Array | None, int]:
     """The counts and their sum; or None and the one count that applies to all."""
     counts = import_array(repeats)
     if counts.dtype.kind not in "biu":
@@ -78,28 +69,22 @@ def _counts(repeats: Any) -> tuple[Array | None, int]:
     return counts, sum(listed)
 
 
-def _adapt_repeat(call: Invocation) -> Adapted:
-    counts, amount = _counts(np.array(call.iargs[:-1], INT64))
-    inputs = [call.x] if counts is None else [call.x, Operand(counts)]
-    return inputs, (amount, call.iargs[-1], AS_INPUT)
-
-
-@op("repeat", _adapt_repeat, iargs=1, same_mode=True)
-def _repeat(plan: Plan, amount: Any, axis: Any, order: Any) -> None:
+@planned("repeat", varying=["amount"])
+def plan_repeat(plan: Plan, amount: int, axis: object, order: str = "c") -> None:
     x, *counts = plan.inputs
     integer(amount, "the count", least=0)
     if axis is None:
         axis, depth = 0, x.ndim
     else:
-        # As in NumPy, and not upstream, rank 0 counts as one element.
-        x = x if x.shape or order == AS_INPUT else x.insert(0)
+        # As in NumPy, rank 0 counts as one element.
+        x = x if x.shape else x.insert(0)
         axis, depth = one_axis(axis, x.ndim), 1
     walked = x.shape[axis : axis + depth]
     length = amount if counts else amount * prod(walked)
     if counts and counts[0].size != prod(walked):
         raise ShapeError(f"needs one count or {prod(walked)}, got {counts[0].size}")
     shape = (*x.shape[:axis], length, *x.shape[axis + depth :])
-    target = plan.output(shape, x.dtype, result_order(order, plan.inputs[0]))
+    target = plan.output(shape, x.dtype, order)
     if not target.size:
         return
     if counts:
@@ -117,5 +102,7 @@ def repeat(
     >>> nd.repeat(np.array([1, 2, 3]), [2, 0, 1])
     array([1, 1, 3])
     """
-    counts, amount = (None, repeats) if type(repeats) is int else prepare(_repeat, _counts, repeats)
-    return call(_repeat, (x,) if counts is None else (x, counts), (amount, axis, "c"), out)
+    counts, amount = (
+        (None, repeats) if type(repeats) is int else prepare(plan_repeat, counts_of, repeats)
+    )
+    return call(plan_repeat, (x,) if counts is None else (x, counts), (amount, axis), out)

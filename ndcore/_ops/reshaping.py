@@ -7,18 +7,15 @@ from typing import Any
 
 from ndcore._core.arguments import dimensions, distinct_axes, integer, integers, order_letter
 from ndcore._core.byte_order import common_words
-from ndcore._core.dtypes import INT64, INTEGERS, native, require_plain
+from ndcore._core.dtypes import INT64, native, require_plain
 from ndcore._core.errors import ArgumentError, AxisError, DTypeError, ShapeError
 from ndcore._core.layout import Layout, Shape, check_rank, check_shape, dense_strides
 from ndcore._core.plan import Plan
-from ndcore._dispatch.calling import Planner, call, prepare, run
+from ndcore._core.records import require_no_holes
+from ndcore._dispatch.calling import call, prepare, run
 from ndcore._dispatch.operands import as_operand, dtype_of
-from ndcore._interop.freezing import freeze
-from ndcore._interop.kinds import ArrayLike, Axis, Integers, one_to_one
-from ndcore._libnd4j.invocation import Adapted, Invocation
-from ndcore._libnd4j.ndarray import NDArray
-from ndcore._libnd4j.planned_op import op
-from ndcore._ops.common import AS_INPUT, order_from_code, result_order
+from ndcore._dispatch.planner import planned
+from ndcore._interop.kinds import ArrayLike, Axis, Integers, ReadingOrder, one_to_one
 
 __all__ = [
     "expand_dims",
@@ -44,7 +41,7 @@ def _require_length(x: Layout, shape: Shape) -> None:
         raise ShapeError(f"shape {shape} has {prod(shape)} elements, x has {x.size}")
 
 
-def _resolve_unknown(x: Layout, requested: Any) -> Shape:
+def _resolve_unknown(x: Layout, requested: object) -> Shape:
     shape = integers(requested, "the dimensions")
     if shape.count(-1) > 1:
         raise ShapeError(f"only one dimension may be -1, got {shape}")
@@ -61,35 +58,16 @@ def _reading_order(order: Any, x: Any) -> Any:
     return "F" if as_operand(x).array.flags.fnc else "C"
 
 
-def _adapt_reshape(call: Invocation) -> Adapted:
-    marked = bool(call.iargs) and (call.has(1) or call.iargs[0] < -1)
-    storage = order_from_code(call.iargs[0], -99, -102) if marked else "c"
-    shape = call.integers(1) if call.has(1) else call.iargs[marked:]
-    check_rank(len(shape))
-    if shape.count(-1) == 1 and 0 in shape:
-        # Beside a 0, upstream works -1 out from the non-zero dimensions.
-        have, known = prod(filter(None, call.x.shape)), prod(n for n in shape if n > 0)
-        if have % known:
-            raise ShapeError(f"cannot reshape {call.x.shape} to {shape}")
-        shape = tuple(have // known if n == -1 else n for n in shape)
-    return [call.x], (shape, "c", storage)
-
-
-@op(
-    "reshape",
-    _adapt_reshape,
-    iargs=-2,
-    input_types={1: INTEGERS},
-    same_mode=True,
-    takes_shapeless=True,
-)
-def _reshape(plan: Plan, shape: Any, reading: Any, storage: str | None) -> None:
+@planned("reshape", varying=["shape"], takes_shapeless=True)
+def plan_reshape(plan: Plan, shape: object, reading: object, storage: str | None = None) -> None:
     x, reading = plan.inputs[0], order_letter(reading)
     _reshape_into(plan, _resolve_unknown(x, shape), reading, storage or reading)
 
 
 @one_to_one
-def reshape(x: ArrayLike, shape: Integers, order: str = "C", *, out: ArrayLike = None) -> Any:
+def reshape(
+    x: ArrayLike, shape: Integers, order: ReadingOrder = "C", *, out: ArrayLike = None
+) -> Any:
     """A copy of x with a new shape, read and stored in ``order``. One dimension may be -1.
 
     >>> nd.reshape(np.arange(6), (2, -1))
@@ -97,27 +75,12 @@ def reshape(x: ArrayLike, shape: Integers, order: str = "C", *, out: ArrayLike =
            [3, 4, 5]])
     """
     if order != "C":
-        order = prepare(_reshape, _reading_order, order, x)
-    return call(_reshape, (x,), (shape, order, None), out)
+        order = prepare(plan_reshape, _reading_order, order, x)
+    return call(plan_reshape, (x,), (shape, order), out)
 
 
-def _adapt_reshape_no_copy(call: Invocation) -> Adapted:
-    if call.has(1):
-        shape, marker = call.integers(1), call.iargs[0] if call.iargs else -99
-    else:
-        shape, marker = call.iargs[:-1], call.iarg(max(len(call.iargs) - 1, 0), "the order")
-    return [call.x], (shape, order_from_code(marker, -99, -102))
-
-
-@op(
-    "reshape_no_copy",
-    _adapt_reshape_no_copy,
-    inputs=-2,
-    iargs=-2,
-    same_mode=True,
-    takes_shapeless=True,
-)
-def _reshape_no_copy(plan: Plan, shape: Any, order: Any) -> None:
+@planned("reshape_no_copy", varying=["shape"], takes_shapeless=True)
+def plan_reshape_no_copy(plan: Plan, shape: object, order: object) -> None:
     x = plan.inputs[0]
     shape, order = _resolve_unknown(x, shape), order_letter(order)
     _require_length(x, shape)
@@ -130,7 +93,7 @@ def _reshape_no_copy(plan: Plan, shape: Any, order: Any) -> None:
 
 @one_to_one
 def reshape_no_copy(
-    x: ArrayLike, shape: Integers, order: str = "C", *, out: ArrayLike = None
+    x: ArrayLike, shape: Integers, order: ReadingOrder = "C", *, out: ArrayLike = None
 ) -> Any:
     """As ``reshape``, but a view of x where its strides allow one and there is no ``out``.
 
@@ -139,22 +102,15 @@ def reshape_no_copy(
     True
     """
     if order != "C":
-        order = prepare(_reshape_no_copy, _reading_order, order, x)
-    return call(_reshape_no_copy, (x,), (shape, order), out)
+        order = prepare(plan_reshape_no_copy, _reading_order, order, x)
+    return call(plan_reshape_no_copy, (x,), (shape, order), out)
 
 
-@op(
-    "reshapeas",
-    lambda call: ([call.x, call.input(1)], (1,)),
-    synonyms=["reshape_as"],
-    inputs=2,
-    same_mode=True,
-    takes_shapeless=True,
-)
-def _reshapeas(plan: Plan, order_of_input: int) -> None:
+@planned("reshapeas", takes_shapeless=True)
+def plan_reshapeas(plan: Plan, order: str | None = None) -> None:
     x, y = plan.inputs
     _require_length(x, y.shape)
-    plan.copy_flat(x, plan.output_like(y, x.dtype, plan.inputs[order_of_input].order))
+    plan.copy_flat(x, plan.output_like(y, x.dtype, order or x.order))
 
 
 @one_to_one
@@ -165,19 +121,14 @@ def reshapeas(x: ArrayLike, y: ArrayLike, *, out: ArrayLike = None) -> Any:
     array([[0, 1],
            [2, 3]])
     """
-    return call(_reshapeas, (x, y), (0,), out)
+    return call(plan_reshapeas, (x, y), (), out)
 
 
 reshape_as = reshapeas
 
 
-def _adapt_expand_dims(call: Invocation) -> Adapted:
-    axis = call.iargs[0] if call.iargs else call.first_integer(1, "the axis")
-    return [call.x], (axis, AS_INPUT)
-
-
-@op("expand_dims", _adapt_expand_dims, iargs=-2, same_mode=True, takes_shapeless=True)
-def _expand_dims(plan: Plan, axis: Any, order: Any) -> None:
+@planned("expand_dims", takes_shapeless=True)
+def plan_expand_dims(plan: Plan, axis: object, order: str = "c") -> None:
     (x,) = plan.inputs
     view = x
     rank = len(x.reported_shape) + len(integers(axis, "the axes"))
@@ -187,12 +138,9 @@ def _expand_dims(plan: Plan, axis: Any, order: Any) -> None:
     _copy_view(plan, view, order)
 
 
-def _copy_view(plan: Plan, view: Layout, order: Any) -> None:
+def _copy_view(plan: Plan, view: Layout, order: str) -> None:
     x = plan.inputs[0]
-    if x.shapeless:
-        plan.output_like(x)
-    else:
-        plan.copy(view, plan.output(view.shape, x.dtype, result_order(order, x)))
+    plan.emit(x if x.shapeless else view, order, shapeless=x.shapeless)
 
 
 @one_to_one
@@ -202,52 +150,37 @@ def expand_dims(x: ArrayLike, axis: Integers, *, out: ArrayLike = None) -> Any:
     >>> nd.expand_dims(np.arange(3), 0)
     array([[0, 1, 2]])
     """
-    return call(_expand_dims, (x,), (axis, "c"), out)
+    return call(plan_expand_dims, (x,), (axis,), out)
 
 
-def _adapt_squeeze(call: Invocation) -> Adapted:
-    shape = call.x.shape
-    listed = call.iargs or (call.integers(1) if call.has(1) else ())
-    if not listed or shape == (1,):
-        return [call.x], (None, AS_INPUT)
-    # Upstream passes over an axis that is out of range or longer than 1.
-    axes = tuple(k for k, n in enumerate(shape) if n == 1 and {k, k - len(shape)} & set(listed))
-    return [call.x], (axes, AS_INPUT)
-
-
-@op("squeeze", _adapt_squeeze, iargs=-2, same_mode=True, takes_shapeless=True)
-def _squeeze(plan: Plan, axis: Any, order: Any) -> None:
+@planned("squeeze", takes_shapeless=True)
+def plan_squeeze(plan: Plan, axis: object, order: str = "c") -> None:
     (x,) = plan.inputs
-    units = {k for k, extent in enumerate(x.shape) if extent == 1}
-    dropped = units if axis is None else set(distinct_axes(axis, len(x.reported_shape)))
-    if not dropped <= units:
-        raise ShapeError(f"cannot squeeze axis {min(dropped - units)}, whose length is not 1")
+    if axis is None:
+        dropped = tuple(k for k, extent in enumerate(x.shape) if extent == 1)
+    else:
+        dropped = distinct_axes(axis, len(x.reported_shape))
+    if long := [k for k in dropped if x.shape[k] != 1]:
+        raise ShapeError(f"cannot squeeze axis {min(long)}, whose length is not 1")
     _copy_view(plan, x.permute([k for k in range(x.ndim) if k not in dropped]), order)
 
 
 @one_to_one
-def squeeze(x: ArrayLike, axis: Integers = None, *, out: ArrayLike = None) -> Any:
+def squeeze(x: ArrayLike, axis: Integers | None = None, *, out: ArrayLike = None) -> Any:
     """A copy of x without the given axes of length 1, or without all of them.
 
     >>> nd.squeeze(np.zeros((1, 3, 1))).shape
     (3,)
     """
-    return call(_squeeze, (x,), (axis, "c"), out)
+    return call(plan_squeeze, (x,), (axis,), out)
 
 
-@op(
-    "flatten_2d",
-    lambda call: ([call.x], (call.iarg(0, "the axis"), AS_INPUT)),
-    iargs=-2,
-    input_types={1: INTEGERS},
-    same_mode=True,
-    takes_shapeless=True,
-)
-def _flatten_2d(plan: Plan, axis: Any, order: Any) -> None:
+@planned("flatten_2d", takes_shapeless=True)
+def plan_flatten_2d(plan: Plan, axis: int, order: str = "c") -> None:
     (x,) = plan.inputs
     if not -x.ndim <= integer(axis, "the axis") <= x.ndim:
         raise AxisError(f"axis {axis} is outside {-x.ndim}..{x.ndim}")
-    _reshape_into(plan, (prod(x.shape[:axis]), prod(x.shape[axis:])), "c", result_order(order, x))
+    _reshape_into(plan, (prod(x.shape[:axis]), prod(x.shape[axis:])), "c", order)
 
 
 @one_to_one
@@ -257,7 +190,7 @@ def flatten_2d(x: ArrayLike, axis: Axis = 1, *, out: ArrayLike = None) -> Any:
     >>> nd.flatten_2d(np.zeros((2, 3, 4)), 2).shape
     (6, 4)
     """
-    return call(_flatten_2d, (x,), (axis, "c"), out)
+    return call(plan_flatten_2d, (x,), (axis,), out)
 
 
 def _shape_vector(shape: Any) -> Any:
@@ -266,23 +199,17 @@ def _shape_vector(shape: Any) -> Any:
         return shape
     if native(dtype_of(shape)) != INT64:
         raise DTypeError(f"the shape must be int64, got {dtype_of(shape)}")
-    _require_vector(tuple(shape.shape))
+    require_vector(tuple(shape.shape))
     return reshape(shape, -1)
 
 
-def _require_vector(shape: Shape) -> None:
+def require_vector(shape: Shape) -> None:
     if len(shape) > 2 or (len(shape) == 2 and 1 not in shape):
         raise ShapeError(f"the new shape must be a scalar or a vector, got an array of {shape}")
 
 
-def _adapt_set_shape(call: Invocation) -> Adapted:
-    _require_vector(call.input(1).shape)
-    if call.input(1).shape and not call.input(1).array.size:
-        raise ShapeError("the new shape is an empty vector; a shapeless array means a scalar")
-    return [call.x], (call.integers(1),)
-
-
-def _plan_relabelling(plan: Plan, shape: Any) -> None:
+@planned("set_shape", varying=["shape"], takes_shapeless=True)
+def _plan_relabelling(plan: Plan, shape: object) -> None:
     (x,) = plan.inputs
     shape = dimensions(shape)
     _require_length(x, shape)
@@ -293,29 +220,18 @@ def _plan_relabelling(plan: Plan, shape: Any) -> None:
     plan.output_view(x.view(shape, strides)._replace(letter=x.order))
 
 
-_RELABELLING = Planner("set_shape", _plan_relabelling, takes_shapeless=True)
-
-
-def _relabel(x: Any, shape: Any) -> NDArray:
-    if not isinstance(x, NDArray):
+def relabel(x: Any, shape: object) -> Any:
+    """Only an ``NDArray`` can take another shape in place."""
+    if not hasattr(x, "_adopt"):
         raise ArgumentError(f"in place needs an NDArray, got {type(x).__name__}; see nd.asarray")
-    view = run(_RELABELLING, [as_operand(x)], (freeze(shape),), None)
+    view = run(_plan_relabelling, (x,), (shape,), None)
     storage = x._storage
     x._adopt(view._array, view._letter)._storage = storage
     return x
 
 
-@op(
-    "set_shape",
-    _adapt_set_shape,
-    inputs=2,
-    inplace=True,
-    relabel=_relabel,
-    input_types={1: frozenset({"int64"})},
-    output_types=None,
-    takes_shapeless=True,
-)
-def _set_shape(plan: Plan, shape: Any) -> None:
+@planned("set_shape", varying=["shape"], takes_shapeless=True)
+def plan_set_shape(plan: Plan, shape: object) -> None:
     order = plan.inputs[0].order
     _reshape_into(plan, dimensions(shape), order, order)
 
@@ -330,20 +246,16 @@ def set_shape(
     >>> nd.set_shape(a, (3, 2), inplace=True) is a, a.shape
     (True, (3, 2))
     """
-    shape = prepare(_set_shape, _shape_vector, shape)
+    shape = prepare(plan_set_shape, _shape_vector, shape)
     if not inplace:
-        return call(_set_shape, (x,), (shape,), out)
+        return call(plan_set_shape, (x,), (shape,), out)
     if out is not None:
         raise ArgumentError("set_shape: takes either out or inplace=True, not both")
-    return prepare(_set_shape, _relabel, x, shape)
+    return prepare(plan_set_shape, relabel, x, shape)
 
 
-def _adapt_linear_copy(call: Invocation) -> Adapted:
-    return [call.x], (call.integers(1) if call.outs is None else None,)
-
-
-@op("linear_copy", _adapt_linear_copy, inputs=2, output_types=None, takes_shapeless=True)
-def _linear_copy(plan: Plan, shape: Any) -> None:
+@planned("linear_copy", varying=["shape"], takes_shapeless=True)
+def plan_linear_copy(plan: Plan, shape: object) -> None:
     (x,), out = plan.inputs, plan.out
     require_plain(x.dtype)
     if out is not None:
@@ -357,6 +269,7 @@ def _linear_copy(plan: Plan, shape: Any) -> None:
         raise ShapeError(f"x has {have} bytes, the result has room for {room}")
     source, target = x.in_order(x.order), target.in_order(target.order)
     if native(source.dtype) != native(target.dtype):
+        require_no_holes(out)
         source, target = common_words(source, target)
     plan.copy_flat(source, target)
     if out is None:
@@ -365,7 +278,7 @@ def _linear_copy(plan: Plan, shape: Any) -> None:
 
 
 @one_to_one
-def linear_copy(x: ArrayLike, shape: Integers = None, *, out: ArrayLike = None) -> Any:
+def linear_copy(x: ArrayLike, shape: Integers | None = None, *, out: ArrayLike = None) -> Any:
     """Copy the bytes of x, in its own order, to the start of the result.
 
     A new result has x's dtype and order, and zeros after the copy. ``out`` may have any shape,
@@ -375,4 +288,4 @@ def linear_copy(x: ArrayLike, shape: Integers = None, *, out: ArrayLike = None) 
     array([[1, 2],
            [3, 0]])
     """
-    return call(_linear_copy, (x,), (shape if out is None else None,), out)
+    return call(plan_linear_copy, (x,), (shape if out is None else None,), out)

@@ -3,42 +3,37 @@
 from __future__ import annotations
 
 import builtins
-from typing import Any
+from collections.abc import Iterator, Sequence
+from types import EllipsisType
+from typing import Any, TypeAlias
 
 from ndcore._core.arguments import integer, integers
-from ndcore._core.errors import ArgumentError, ArityError, BoundsError, ExtentError
-from ndcore._core.layout import MAX_RANK
+from ndcore._core.errors import ArgumentError, BoundsError, ExtentError
+from ndcore._core.layout import MAX_RANK, Layout, Shape
 from ndcore._core.plan import Plan
+from ndcore._core.symbols import larger, smaller
 from ndcore._dispatch.calling import call
+from ndcore._dispatch.planner import planned
 from ndcore._interop.kinds import ArrayLike, Integers, one_to_one
-from ndcore._libnd4j.invocation import Adapted, Invocation
-from ndcore._libnd4j.planned_op import op
 
 __all__ = ["slice", "strided_slice", "stridedslice"]
 
-
-def _adapt_slice(call: Invocation) -> Adapted:
-    rank = len(call.x.shape)
-    if len(call.inputs) == 3:
-        return [call.x], (call.integers(1), call.integers(2))
-    if len(call.iargs) < 2 * rank:
-        raise ArityError(f"needs {rank} starts and {rank} sizes, got {len(call.iargs)} iargs")
-    return [call.x], (call.iargs[:rank], call.iargs[rank : 2 * rank])
+Entry: TypeAlias = "int | builtins.slice | EllipsisType | None"
 
 
-@op("slice", _adapt_slice, same_mode=True)
-def _slice(plan: Plan, begin: Any, size: Any) -> None:
+@planned("slice", varying=["begin", "size"])
+def plan_slice(plan: Plan, begin: object, size: object) -> None:
     (x,) = plan.inputs
     starts, sizes = integers(begin, "the starts"), integers(size, "the sizes", least=-1)
     if not len(starts) == len(sizes) == x.ndim:
         raise ArgumentError(f"needs {x.ndim} starts and sizes, got {len(starts)} and {len(sizes)}")
     for axis, (start, count, extent) in enumerate(zip(starts, sizes, x.shape, strict=True)):
-        if not 0 <= start <= extent - max(count, 0):
+        if not 0 <= start <= extent - larger(count, 0):
             raise ExtentError(
                 f"start {start} and size {count} leave axis {axis} of length {extent}"
             )
         x = x.slice(axis, start, extent - start if count == -1 else count)
-    plan.copy(x, plan.output(x.shape, x.dtype))
+    plan.emit(x)
 
 
 @one_to_one
@@ -49,59 +44,59 @@ def slice(x: ArrayLike, begin: Integers, size: Integers, *, out: ArrayLike = Non
     array([[ 5,  6],
            [ 9, 10]])
     """
-    return call(_slice, (x,), (begin, size), out)
+    return call(plan_slice, (x,), (begin, size), out)
 
 
-def _adapt_strided_slice(call: Invocation) -> Adapted:
-    begin_mask, ellipsis_mask, end_mask, new_axis_mask, shrink_mask, *numbers = call.iargs
-    if call.has(1):
-        if numbers:
-            raise ArgumentError("takes the entries as inputs or as iargs, not both")
-        entries = (call.integers(1), call.integers(2), call.integers(3) if call.has(3) else None)
-    else:
-        count, surplus = divmod(len(numbers), 3)
-        if surplus:
-            raise ArityError(f"needs 5 masks and 3 iargs per entry, got {len(call.iargs)} iargs")
-        entries = (tuple(numbers[:count]), tuple(numbers[count:-count]), tuple(numbers[-count:]))
-    if not entries[0]:
-        raise ArityError("needs at least one entry")
-    masks = (begin_mask, end_mask, ellipsis_mask, new_axis_mask, shrink_mask)
-    return [call.x], (*entries, masks, call.dargs[0] if call.dargs else None, True)
-
-
-@op("strided_slice", _adapt_strided_slice, synonyms=["stridedslice"], iargs=5)
-def _strided_slice(
-    plan: Plan, begin: Any, end: Any, strides: Any, masks: Any, dtype: Any, as_upstream: bool
-) -> None:
-    (x,) = plan.inputs
-    entries = _entries(begin, end, strides, masks)
+def with_axes(x: Layout, entries: Sequence[Entry]) -> Iterator[tuple[Entry, int]]:
+    """Each entry, and the axis of x at which it stands."""
     spanned = x.ndim - sum(entry is not None and entry is not ... for entry in entries)
     if spanned < 0:
         raise ExtentError(f"{x.ndim - spanned} entries index an array of rank {x.ndim}")
-    if entries.count(...) > 1:
+    if sum(entry is ... for entry in entries) > 1:
         raise ArgumentError("only one entry may be an ellipsis")
-    view, axis, overshoots = x, 0, False
+    axis = 0
     for entry in entries:
-        if entry is ...:
-            axis += spanned
-        elif entry is None:
-            view, axis = view.insert(axis), axis + 1
-        elif isinstance(entry, int):
-            extent = view.shape[axis]
-            if not -extent <= entry < extent:
-                raise BoundsError(f"index {entry} is out of range for length {extent}")
-            view = view.select(axis, entry % extent)
-        else:
-            overshoots |= max(entry.start or 0, entry.stop or 0) > view.shape[axis]
-            picked = range(view.shape[axis])[entry]
-            view, axis = view.slice(axis, picked.start, len(picked), picked.step), axis + 1
-    shrinks = any(isinstance(entry, int) for entry in entries)
-    if as_upstream and overshoots and view.size and not shrinks:
-        raise ExtentError("a begin or an end is above the length of its axis")
-    plan.copy(view, plan.output(view.shape, x.dtype if dtype is None else dtype))
+        yield entry, axis
+        axis += spanned if entry is ... else entry is not None
 
 
-def _entries(begin: Any, end: Any, strides: Any, masks: Any) -> list[Any]:
+def indexed(x: Layout, entries: Sequence[Entry]) -> Layout:
+    """``x[entries]``. The last entry goes first, which leaves the earlier axes in their places."""
+    for entry, axis in reversed(list(with_axes(x, entries))):
+        if entry is None:
+            x = x.insert(axis)
+        elif isinstance(entry, builtins.slice):
+            x = x.slice(axis, *_picked(entry, x.shape[axis]), entry.step)
+        elif entry is not ...:
+            if not -x.shape[axis] <= entry < x.shape[axis]:
+                raise BoundsError(f"index {entry} is out of range for length {x.shape[axis]}")
+            x = x.select(axis, entry % x.shape[axis])
+    return x
+
+
+def _picked(entry: builtins.slice, extent: int) -> tuple[int, int]:
+    """The first position and the count, as ``range(extent)[entry]`` has them."""
+    step = entry.step
+    low, high = (0, extent) if step > 0 else (-1, extent - 1)
+
+    def clamped(bound: int | None, default: int) -> int:
+        if bound is None:
+            return default
+        return larger(bound + extent, low) if bound < 0 else smaller(bound, high)
+
+    start = clamped(entry.start, low if step > 0 else high)
+    stop = clamped(entry.stop, high if step > 0 else low)
+    return start, larger(-((start - stop) // step), 0)
+
+
+@planned("strided_slice", varying=["begin", "end"])
+def plan_strided_slice(
+    plan: Plan, begin: object, end: object, strides: object, masks: Shape
+) -> None:
+    plan.emit(indexed(plan.inputs[0], entries_of(begin, end, strides, masks)))
+
+
+def entries_of(begin: object, end: object, strides: object, masks: Shape) -> list[Entry]:
     """The entries as Python would write them between brackets."""
     starts, stops = integers(begin, "the begins"), integers(end, "the ends")
     steps = (1,) * len(starts) if strides is None else integers(strides, "the strides")
@@ -110,7 +105,7 @@ def _entries(begin: Any, end: Any, strides: Any, masks: Any) -> list[Any]:
             f"needs equally many begins, ends and strides, at most {2 * MAX_RANK + 1}; "
             f"got {len(starts)}, {len(stops)} and {len(steps)}"
         )
-    entries: list[Any] = []
+    entries: list[Entry] = []
     for k, (start, stop, step) in enumerate(zip(starts, stops, steps, strict=True)):
         no_start, no_stop, ellipsis, new_axis, shrink = (
             integer(mask, "a mask") >> k & 1 for mask in masks
@@ -133,7 +128,7 @@ def strided_slice(
     x: ArrayLike,
     begin: Integers,
     end: Integers,
-    strides: Integers = None,
+    strides: Integers | None = None,
     *,
     begin_mask: int = 0,
     end_mask: int = 0,
@@ -151,7 +146,7 @@ def strided_slice(
     array([5, 3, 1])
     """
     masks = (begin_mask, end_mask, ellipsis_mask, new_axis_mask, shrink_axis_mask)
-    return call(_strided_slice, (x,), (begin, end, strides, masks, None, False), out)
+    return call(plan_strided_slice, (x,), (begin, end, strides, masks), out)
 
 
 stridedslice = strided_slice

@@ -8,8 +8,8 @@ from exact_casts import assert_same
 from peak_memory import peak_bytes
 
 import ndcore as nd
+from ndcore._core import plan_cache
 from ndcore._core.plan import Plan
-from ndcore._dispatch import plan_cache
 
 
 @pytest.fixture

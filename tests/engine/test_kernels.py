@@ -13,7 +13,6 @@ from guarded_memory import Placed, noise, region
 import ndcore as nd
 from ndcore._cli.workloads import WORKLOADS, with_numpy
 from ndcore._core.layout import dense_strides
-from ndcore._dispatch import plan_cache
 
 pytestmark = pytest.mark.once
 each_level = pytest.mark.parametrize("simd", SIMD_LEVELS)
@@ -145,6 +144,4 @@ def test_the_benchmarks_at_the_default_thresholds(workload):
 )
 def test_a_program_names_its_kernel(shape, dtype, axes, result, words):
     with engine_settings(SIMD_LEVELS[-1], 3):
-        nd.convert(np.zeros(shape, dtype), axes, result)
-        (entry,) = plan_cache._entries.values()
-        assert words in repr(entry.run.__self__)
+        assert words in nd.explain(nd.convert, np.zeros(shape, dtype), axes, result)

@@ -4,33 +4,34 @@ import numpy as np
 import pytest
 
 import ndcore as nd
-from ndcore._backends.selection import active_backend
 from ndcore._core.layout import Layout
-from ndcore._core.plan import Plan
 from ndcore._core.steps import Copy, Gather, Reflow, Repeat
+from ndcore._dispatch.calling import call
+from ndcore._dispatch.planner import Planner
 
 INT64 = np.dtype("i8")
 SOURCE, TARGET = Layout((8,), (8,), INT64, 0, 0), Layout((8,), (8,), INT64, 0, 3)
 COUNTS = Layout((8,), (8,), INT64, 0, 1)
-HERE = [(0, 0, 3, 0)]
 
 
 def run(step, x=None, numbers=(1,) * 8):
     """Buffer 0 is x, 1 the numbers, 2 the constants and 3 the output. Returns the output."""
-    plan = Plan([SOURCE, COUNTS], [TARGET])
-    plan.output((8,), INT64)
-    plan.steps.append(step)
+
+    def plan_wrongly(plan):
+        plan.output((8,), INT64)
+        plan.steps.append(step)
+
     memory = np.full(24, -1)
     try:
-        program = active_backend().compile_plan(plan)
-        return program.run((np.arange(8) if x is None else x, np.array(numbers)), memory[8:16])
+        arrays = (np.arange(8) if x is None else x, np.array(numbers))
+        return call(Planner("wrong", plan_wrongly), arrays, (), memory[8:16])
     finally:
         assert (memory[:8] == -1).all()
         assert (memory[16:] == -1).all()
 
 
 def test_right_steps_run():
-    assert run(Copy(SOURCE.flip([0]), TARGET, HERE)).tolist() == [7, 6, 5, 4, 3, 2, 1, 0]
+    assert run(Copy(SOURCE.flip([0]), TARGET)).tolist() == [7, 6, 5, 4, 3, 2, 1, 0]
     assert run(Reflow(SOURCE, TARGET, 6, 1, 2)).tolist() == [-1, 6, 7, -1, -1, -1, -1, -1]
     assert run(Gather(SOURCE, TARGET, COUNTS.insert(1), 0)).tolist() == [1] * 8
     assert run(Repeat(SOURCE, TARGET, COUNTS, 0)).tolist() == list(range(8))
@@ -39,17 +40,17 @@ def test_right_steps_run():
 @pytest.mark.parametrize(
     "step",
     [
-        Copy(SOURCE._replace(offset=1), TARGET, HERE),
-        Copy(SOURCE._replace(offset=-1), TARGET, HERE),
-        Copy(SOURCE, TARGET._replace(offset=8), HERE),
-        Copy(SOURCE, TARGET._replace(strides=(-8,)), HERE),
-        Copy(SOURCE, TARGET._replace(strides=(9,)), HERE),
-        Copy(SOURCE, TARGET, [(0, 0, 3, 8)]),
-        Copy(SOURCE, TARGET, [(0, 0, 3, 0), (0, -8, 3, 0)]),
-        Copy(SOURCE, TARGET, [(2, 0, 3, 0)]),
-        Copy(SOURCE, TARGET, HERE, COUNTS._replace(offset=8)),
-        Copy(SOURCE, TARGET, HERE, None, COUNTS._replace(strides=(16,))),
-        Copy(SOURCE._replace(dtype=np.dtype(object)), TARGET, HERE),
+        Copy(SOURCE._replace(offset=1), TARGET),
+        Copy(SOURCE._replace(offset=-1), TARGET),
+        Copy(SOURCE, TARGET._replace(offset=8)),
+        Copy(SOURCE, TARGET._replace(strides=(-8,))),
+        Copy(SOURCE, TARGET._replace(strides=(9,))),
+        Copy(SOURCE, TARGET._replace(offset=1)),
+        Copy(SOURCE._replace(offset=-8), TARGET),
+        Copy(SOURCE._replace(buffer=2), TARGET),
+        Copy(SOURCE, TARGET, COUNTS._replace(offset=8)),
+        Copy(SOURCE, TARGET, None, COUNTS._replace(strides=(16,))),
+        Copy(SOURCE._replace(dtype=np.dtype(object)), TARGET),
         Reflow(SOURCE._replace(offset=8), TARGET, 0, 0, 8),
         Gather(SOURCE._replace(shape=(9,)), TARGET, COUNTS.insert(1), 0),
         Gather(SOURCE, TARGET, COUNTS._replace(offset=8).insert(1), 0),
@@ -65,17 +66,17 @@ def test_a_step_that_leaves_its_buffer(step):
 @pytest.mark.parametrize(
     "step",
     [
-        Copy(SOURCE, TARGET, [(0, 0, 4, 0)]),
-        Copy(SOURCE, TARGET, [(-1, 0, 3, 0)]),
-        Copy(SOURCE, TARGET, [(0, 0, 0, 0)]),
-        Copy(SOURCE, TARGET, [(0, 2**64, 3, 0)]),
-        Copy(SOURCE._replace(shape=(4,)), TARGET, HERE),
-        Copy(SOURCE._replace(strides=(2**61,)), TARGET, HERE),
-        Copy(SOURCE._replace(strides=(2**64,)), TARGET, HERE),
-        Copy(SOURCE._replace(strides=()), TARGET, HERE),
-        Copy(SOURCE.view((-8,), (8,)), TARGET.view((-8,), (8,)), HERE),
-        Copy(SOURCE.view((2,) * 70, (0,) * 70), TARGET.view((2,) * 70, (0,) * 70), HERE),
-        Copy(SOURCE._replace(dtype=np.dtype("V4")), TARGET, HERE),
+        Copy(SOURCE, TARGET._replace(buffer=4)),
+        Copy(SOURCE._replace(buffer=-1), TARGET),
+        Copy(SOURCE, TARGET._replace(buffer=0)),
+        Copy(SOURCE._replace(offset=2**64), TARGET),
+        Copy(SOURCE._replace(shape=(4,)), TARGET),
+        Copy(SOURCE._replace(strides=(2**61,)), TARGET),
+        Copy(SOURCE._replace(strides=(2**64,)), TARGET),
+        Copy(SOURCE._replace(strides=()), TARGET),
+        Copy(SOURCE.view((-8,), (8,)), TARGET.view((-8,), (8,))),
+        Copy(SOURCE.view((2,) * 70, (0,) * 70), TARGET.view((2,) * 70, (0,) * 70)),
+        Copy(SOURCE._replace(dtype=np.dtype("V4")), TARGET),
         Reflow(SOURCE, TARGET, 1, 0, 8),
         Reflow(SOURCE, TARGET, 0, -1, 4),
         Reflow(SOURCE, TARGET, 4, 4, -1),
@@ -95,7 +96,7 @@ def test_a_step_that_makes_no_sense_is_not_compiled(step):
 @pytest.mark.parametrize("x", [np.arange(7), np.arange(8)[::-1], np.arange(8, dtype="i4")])
 def test_an_array_other_than_the_planned_one(x):
     with pytest.raises(nd.NdcoreError, match="leave its buffer"):
-        run(Copy(SOURCE, TARGET, HERE), x)
+        run(Copy(SOURCE, TARGET), x)
 
 
 @pytest.mark.parametrize("numbers", [(2,) * 8, (0,) * 8, (9, -1, 0, 0, 0, 0, 0, 0)])

@@ -4,7 +4,7 @@ from contextlib import contextmanager
 
 import ndcore as nd
 from ndcore._backends.selection import compiled
-from ndcore._dispatch import plan_cache
+from ndcore._core import plan_cache
 
 SIMD_LEVELS = compiled.simd_levels() if compiled else ["portable"]
 

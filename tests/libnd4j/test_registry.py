@@ -1,6 +1,7 @@
 """The registry, its checks, users' own ops, the errors and the plan cache."""
 
 import gc
+import itertools
 import pickle
 import weakref
 from importlib import import_module
@@ -10,7 +11,7 @@ import pytest
 from exact_casts import assert_same
 
 import ndcore as nd
-from ndcore._dispatch import plan_cache
+from ndcore._core import plan_cache
 
 X = np.arange(6, dtype="f4").reshape(2, 3)
 SYNONYMS = {
@@ -290,6 +291,7 @@ def test_a_message_names_the_op_what_it_got_and_what_it_needs():
     )
 
 
+@pytest.mark.once
 def test_a_repeated_call_finds_its_plan():
     plan_cache.clear()
     for k in range(5):
@@ -298,25 +300,25 @@ def test_a_repeated_call_finds_its_plan():
         nd.gather(x, [k % 2])
         nd.pad(nd.asarray(x), 1, constant_values=k)
         nd.execute("fill", [[2]], targs=[k])
-    assert len(plan_cache._entries) == 4
+    assert len(plan_cache._arrivals) == 4
 
 
-def test_the_cache_is_bounded_by_steps(monkeypatch):
+@pytest.mark.once
+def test_the_cache_is_bounded_by_the_size_of_its_recipes(monkeypatch):
     plan_cache.clear()
-    monkeypatch.setattr(plan_cache, "_CAPACITY", 20 * plan_cache._STEP_WEIGHT)
-    for length in range(1, 100):
-        nd.roll(np.zeros((length + 2, 3)), 1, (0, 1))  # four steps
-        assert 1 <= len(plan_cache._entries) <= 5
+    monkeypatch.setattr(plan_cache, "_CAPACITY", 4000)
+    for axes in itertools.permutations(range(5)):
+        nd.permute(np.zeros((2,) * 5), axes)
+        assert 1 <= len(plan_cache.recipes) <= 30
     plan_cache.clear()
-    assert nd.concat([np.ones(n) for n in range(30)]).sum() == 435
-    assert not plan_cache._entries
+    assert nd.roll(np.ones((3,) * 6), 1, range(6)).sum() == 3**6  # 64 steps
+    assert not plan_cache.recipes
 
 
-def test_the_cache_is_bounded_by_the_length_of_arguments(monkeypatch):
+def test_the_cache_is_bounded_by_the_length_of_arguments():
     plan_cache.clear()
-    monkeypatch.setattr(plan_cache, "_CAPACITY", 20 * plan_cache._STEP_WEIGHT)
     assert nd.roll(np.arange(3), [1] * 10_000).tolist() == [2, 0, 1]
-    assert not plan_cache._entries
+    assert not plan_cache.recipes
 
 
 def test_the_cache_holds_no_arrays():

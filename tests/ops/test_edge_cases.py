@@ -9,7 +9,7 @@ from exact_casts import BFLOAT16, CASTABLE, FORMATS, assert_same, bits, widened
 from peak_memory import peak_bytes
 
 import ndcore as nd
-from ndcore._dispatch import plan_cache
+from ndcore._core import plan_cache
 
 WRAPS_TO_TEN = (2, 13, 419, 691, 823, 2977518503)
 
@@ -356,7 +356,7 @@ def test_a_warm_cache_tells_dtypes_of_one_size_and_kind_apart():
     ]
     for dtype in map(np.dtype, [*names, "V2", BFLOAT16, "f2"] * 2):
         assert nd.identity(np.zeros(3, dtype)).dtype == dtype.newbyteorder("=")
-        assert nd.create(3, dtype).dtype == dtype.newbyteorder("=")
+        assert nd.create(3, dtype).dtype == dtype
 
 
 @pytest.mark.parametrize("dtype", FORMATS, ids=str)

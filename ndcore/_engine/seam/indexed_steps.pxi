@@ -5,81 +5,88 @@ cdef enum:
     SURPLUS_ENTRIES = 4
 
 
-cdef int add_shared_axes(Nest* nest, step, Py_ssize_t source_end, Py_ssize_t target_end) except -1:
-    """Start a nest with the axes before ``step.axis``, and those after each side's own."""
-    source, target, axis = step.source, step.target, step.axis
-    clear_nest(nest)
-    add_axes(
-        nest,
-        source.shape[:axis] + source.shape[source_end:],
-        (
-            source.strides[:axis] + source.strides[source_end:],
-            target.strides[:axis] + target.strides[target_end:],
-        ),
+cdef int require_shared_axes(
+    const View* source, const View* target, int64_t axis, int64_t source_end, int64_t target_end
+) except -1:
+    """Those before ``axis``, and those after each side's own."""
+    if not (0 <= axis <= source_end <= source.rank and axis <= target_end <= target.rank):
+        raise ExtentError("a step indexes axes that its views lack")
+    require_extents(source.shape, target.shape, axis, True)
+    return require_extents(
+        source.shape + source_end, target.shape + target_end, source.rank - source_end,
+        source.rank - source_end == target.rank - target_end,
     )
-    return 0
+
+
+cdef void add_shared_axes(
+    Nest* nest, const View* source, const View* target, int axis, int source_end
+) noexcept nogil:
+    cdef int inner = source.rank - source_end
+    clear_nest(nest)
+    add_paired_axes(
+        nest, inner, source.shape + source_end, source.strides + source_end,
+        target.strides + target.rank - inner,
+    )
+    add_paired_axes(nest, axis, source.shape, source.strides, target.strides)
 
 
 @cython.final
 @cython.internal
-cdef class GatherStep(Step):
+cdef class GatherStep(JobStep):
     cdef IntegerReader indices
-    cdef Py_ssize_t index_buffer
-    cdef int64_t index_shift, coordinate_stride, count
-    cdef Axis* indexed
-    cdef int depth
+    cdef const View* index_view
+    cdef int64_t count
+    cdef int axis, depth
     cdef Walk batch  # of the target
 
-    def __init__(self, step, Extents extents):
+    cdef int prepare(self, const View* fields) except -1:
+        cdef const View* indices = &fields[2]
+        cdef int rank = indices.rank - 1
+        cdef int64_t stride, axis = fields[3].number
         cdef Nest nest
-        source, target, indices, axis = step
-        self.bind(step, extents)
-        self.index_buffer = extents.admit_layout(indices, False)
-        batch, depth = indices.shape[:indices.ndim - 1], indices.shape[indices.ndim - 1]
-        if not 0 <= axis <= axis + depth <= source.ndim:
-            raise ExtentError("a step indexes axes that its source lacks")
-        require_shapes(target.shape, source.shape[:axis] + batch + source.shape[axis + depth:])
-        if self.is_empty and not depth:
-            return
-        self.indexed = <Axis*>zeroed(depth, sizeof(Axis))
-        self.depth = depth
-        for k in range(depth):
-            stride = 0 if self.is_empty or source.shape[axis + k] < 2 else source.strides[axis + k]
-            self.indexed[k] = new_axis(source.shape[axis + k], stride, 0)
-        self.indices = IntegerReader(batch, indices.strides[:len(batch)], indices.dtype)
-        self.index_shift = indices.offset
-        self.coordinate_stride = indices.strides[len(batch)] if depth > 1 else 0
+        self.bind(fields)
+        if rank < 0:
+            refuse_step()
+        require_shared_axes(self.source, self.target, axis, axis + indices.shape[rank], axis + rank)
+        require_extents(indices.shape, self.target.shape + axis, rank, True)
+        self.index_view, self.axis, self.depth = indices, <int>axis, <int>indices.shape[rank]
+        if self.is_empty and not self.depth:
+            return 0
+        self.indices = reader_of(indices, rank)
         self.table_entries = self.count = self.indices.walk.size
-        if self.is_empty or 0 in source.shape:
+        if self.is_empty or is_void(self.source):
             # With an empty indexed axis, every index is out of range.
             self.is_empty = True
-            return
-        self.batch = Walk(batch, target.strides[axis:axis + len(batch)])
+            return 0
+        self.batch = walk_of(rank, indices.shape, self.target.strides + axis)
         stride = self.batch.axes[0].stride[SOURCE]
         if self.batch.rank > 1:
             stride = LISTED
             self.table_entries *= 2
-        add_shared_axes(&nest, step, axis + depth, axis + len(batch))
+        add_shared_axes(&nest, self.source, self.target, self.axis, self.axis + self.depth)
         add_axis(&nest, new_axis(self.count, LISTED, stride))
-        self.plan(step, &nest)
-
-    def __dealloc__(self):
-        PyMem_Free(self.indexed)
+        return self.plan(&nest)
 
     cdef bint check(self, const Call* call, Fault* fault) noexcept nogil:
-        cdef const char* base = call.buffers[self.index_buffer] + self.index_shift
+        cdef const View* view = self.index_view
+        cdef int64_t extent, stride
         cdef int k
         if not self.depth:
             memset(call.table, 0, 8 * self.count)
-        for k in range(self.depth):
+        for k in range(self.depth if self.count else 0):
+            extent = self.source.shape[self.axis + k]
+            stride = 0 if self.is_empty or extent < 2 else self.source.strides[self.axis + k]
             if not self.indices.add_offsets(
-                call.table, base + k * self.coordinate_stride, 0, self.count, self.indexed[k],
-                k == 0, fault,
+                call.table, start_of(view, call) + k * view.strides[view.rank - 1], 0, self.count,
+                new_axis(extent, stride, 0), k == 0, fault,
             ):
                 return False
         return True
 
-    cdef void run(self, const Call* call) noexcept nogil:
+    cdef error(self, Fault fault):
+        return error_for(fault)
+
+    cdef bint run(self, const Call* call, Fault* fault) noexcept nogil:
         cdef Operands operands = self.operands(call)
         cdef int64_t* places = call.table + self.count
         operands.listed[SOURCE] = call.table
@@ -89,44 +96,44 @@ cdef class GatherStep(Step):
             list_offsets(places, self.batch.axes, self.batch.rank, SOURCE, NULL, 0, self.count)
             operands.listed[TARGET] = places
         run_job(&self.job, operands, call.scratch, call.thread_limit)
+        return True
 
 
 @cython.final
 @cython.internal
-cdef class RepeatStep(Step):
+cdef class RepeatStep(JobStep):
     """A gather whose list is made from the counts, a window at a time."""
 
     cdef IntegerReader counts
-    cdef Py_ssize_t count_buffer
-    cdef int64_t count_shift, length, window, target_stride
+    cdef const View* count_view
+    cdef int64_t length, window, target_stride
     cdef Walk counted  # of the source
 
-    def __init__(self, step, Extents extents):
+    cdef int prepare(self, const View* fields) except -1:
+        cdef const View* counts = &fields[2]
+        cdef int64_t axis = fields[3].number
         cdef Nest nest
-        source, target, counts, axis = step
-        self.bind(step, extents)
-        self.count_buffer = extents.admit_layout(counts, False)
-        if not 0 <= axis < target.ndim:
-            raise ExtentError("a step repeats along an axis that its target lacks")
-        require_shapes(source.shape, target.shape[:axis] + counts.shape + target.shape[axis + 1:])
-        self.counts = IntegerReader(counts.shape, counts.strides, counts.dtype)
-        self.count_shift = counts.offset
-        self.length = target.shape[axis]
+        self.bind(fields)
+        require_shared_axes(self.source, self.target, axis, axis + counts.rank, axis + 1)
+        require_extents(counts.shape, self.source.shape + axis, counts.rank, True)
+        self.counts, self.count_view = reader_of(counts, counts.rank), counts
+        self.length = self.target.shape[axis]
         self.window = min(self.length, REPEAT_WINDOW)
         self.table_entries = self.counts.walk.size + self.window + SURPLUS_ENTRIES
-        if self.is_empty or 0 in source.shape:
+        if self.is_empty or is_void(self.source):
             self.is_empty = True
-            return
-        self.counted = Walk(counts.shape, source.strides[axis:axis + counts.ndim])
-        self.target_stride = target.strides[axis] if self.length > 1 else 0
-        add_shared_axes(&nest, step, axis + counts.ndim, axis + 1)
+            return 0
+        self.counted = walk_of(counts.rank, counts.shape, self.source.strides + axis)
+        self.target_stride = self.target.strides[axis] if self.length > 1 else 0
+        add_shared_axes(&nest, self.source, self.target, <int>axis, <int>axis + counts.rank)
         add_axis(&nest, new_axis(self.window, LISTED, self.target_stride))
-        self.plan(step, &nest)
-        self.job.bytes *= ceiling(self.length, self.window)
+        self.plan(&nest)
+        self.bytes *= ceiling(self.length, self.window)
+        return 0
 
     cdef bint check(self, const Call* call, Fault* fault) noexcept nogil:
         cdef int64_t k, left = self.length, count = self.counts.walk.size
-        self.counts.read(call.table, call.buffers[self.count_buffer] + self.count_shift, 0, count)
+        self.counts.read(call.table, start_of(self.count_view, call), 0, count)
         for k in range(count):
             if not 0 <= call.table[k] <= left:
                 return False
@@ -157,7 +164,7 @@ cdef class RepeatStep(Step):
             room -= taken
             position += 1
 
-    cdef void run(self, const Call* call) noexcept nogil:
+    cdef bint run(self, const Call* call, Fault* fault) noexcept nogil:
         cdef int64_t* offsets = call.table + self.counted.size
         cdef int64_t kept, fresh, position = 0, done = 0
         cdef Operands operands
@@ -173,3 +180,8 @@ cdef class RepeatStep(Step):
             operands.base[SOURCE] += offsets[0] if self.window == 1 else 0
             operands.base[TARGET] += (done - self.window) * self.target_stride
             run_job(&self.job, operands, call.scratch, call.thread_limit)
+        return True
+
+
+STEP_TYPES[steps.Gather] = GatherStep
+STEP_TYPES[steps.Repeat] = RepeatStep

@@ -14,16 +14,21 @@ cdef class Walk:
     cdef int rank
     cdef int64_t size
 
-    def __cinit__(self, tuple shape, tuple strides):
+    def __cinit__(self, tuple shape=None, tuple strides=None):
         cdef Nest nest
-        clear_nest(&nest)
-        if 0 not in shape:
-            add_axes(&nest, shape, (strides,))
-            self.size = size_of(nest.axes, nest.rank)
-        merge_axes(&nest)
+        if shape is not None:
+            clear_nest(&nest)
+            if 0 not in shape:
+                add_axes(&nest, shape, (strides,))
+            self.adopt(&nest, 0 in shape)
+
+    cdef int adopt(self, Nest* nest, bint is_empty) except -1:
+        self.size = 0 if is_empty else size_of(nest.axes, nest.rank)
+        merge_axes(nest)
         self.axes = <Axis*>zeroed(nest.rank, sizeof(Axis))
         self.rank = nest.rank
         copy_bytes(self.axes, nest.axes, nest.rank * sizeof(Axis))
+        return 0
 
     def __dealloc__(self):
         PyMem_Free(self.axes)
@@ -36,6 +41,18 @@ cdef class Walk:
         return offset + position * self.axes[self.rank - 1].stride[SOURCE]
 
 
+cdef Walk walk_of(int rank, const int64_t* shape, const int64_t* strides):
+    """Of some axes of an admitted view."""
+    cdef Walk walk = Walk.__new__(Walk)
+    cdef bint is_empty = reach_of(rank, shape, strides, 1).high == 0
+    cdef Nest nest
+    clear_nest(&nest)
+    for k in reversed(range(0 if is_empty else rank)):
+        add_axis(&nest, new_axis(shape[k], strides[k], 0))
+    walk.adopt(&nest, is_empty)
+    return walk
+
+
 @cython.final
 @cython.internal
 cdef class IntegerReader:
@@ -45,13 +62,17 @@ cdef class IntegerReader:
     cdef Conversion conversion
     cdef bint is_unsigned
 
-    def __cinit__(self, tuple shape, tuple strides, dtype):
-        cdef Element element = element_of(dtype)
+    def __cinit__(self, tuple shape=None, tuple strides=None, dtype=None):
+        if shape is not None:
+            self.adopt(Walk(shape, strides), element_of(dtype))
+
+    cdef int adopt(self, Walk walk, Element element) except -1:
         if not is_integer(element.number):
-            raise DTypeError(f"indices and counts must be integers, got {dtype}")
-        self.walk = Walk(shape, strides)
+            raise DTypeError("indices and counts must be integers")
+        self.walk = walk
         self.conversion = plan_conversion(element, native_element(INT64, 8))
         self.is_unsigned = element.number >= UINT8
+        return 0
 
     cdef void read(
         self, int64_t* values, const char* base, int64_t start, int64_t count
@@ -91,6 +112,15 @@ cdef class IntegerReader:
             start += length
             count -= length
         return True
+
+
+cdef IntegerReader reader_of(const View* view, int rank):
+    """Of the view's first ``rank`` axes."""
+    cdef IntegerReader reader = IntegerReader.__new__(IntegerReader)
+    if view.buffer < 0:
+        refuse_step()
+    reader.adopt(walk_of(rank, view.shape, view.strides), view.element)
+    return reader
 
 
 cdef out_of_range(index, extent):

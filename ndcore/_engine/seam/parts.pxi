@@ -1,10 +1,24 @@
 # What Python calls.
 
-include "extents.pxi"
+include "externals.pxi"
+include "words.pxi"
+include "views.pxi"
 include "indices.pxi"
-include "steps.pxi"
+
+# The steps
+include "step.pxi"
+include "in_place.pxi"
+include "copy_steps.pxi"
 include "indexed_steps.pxi"
+include "list_steps.pxi"
+
+# The way through a call
+include "arrays.pxi"
+include "signature.pxi"
+include "recipe.pxi"
 include "program.pxi"
-include "keys.pxi"
+include "new_parts.pxi"
+include "invocation.pxi"
+
 include "element_access.pxi"
 include "storage.pxi"

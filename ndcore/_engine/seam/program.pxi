@@ -1,192 +1,225 @@
-# A compiled plan: allocate the results, check every buffer and index, then run the steps.
+# A recipe worked out for one set of shapes: its views are checked and its steps are prepared.
 
 cdef enum:
-    MAX_RANK = 32
-    FEW_BUFFERS = 16  # these and the tables of a small call fit on the stack
-    FEW_ENTRIES = 128
+    FEW_ENTRIES = 160  # the tables of a small call fit on the stack
     HELD_BYTES = 8192  # a smaller call is over before another thread could take the GIL
 
-cdef dict STEP_TYPES = {Copy: CopyStep, Reflow: ReflowStep, Gather: GatherStep, Repeat: RepeatStep}
 cdef int64_t RECYCLED_BYTES = workspace.RECYCLED_BYTES
 cdef object entered_workspaces = workspace.entered.get
+
+# Where an array's first element is, and what lies around it.
+cdef struct Span:
+    int64_t address
+    Reach reach
+
+
+cdef inline const Span* span_at(const Words* spans, Py_ssize_t position) noexcept:
+    return <const Span*>spans.at + position
+
+
+cdef inline bint may_overlap(const Span* one, const Span* other) noexcept:
+    return (
+        one.address + one.reach.low < other.address + other.reach.high
+        and other.address + other.reach.low < one.address + one.reach.high
+    )
+
+
+cdef inline int64_t dense_bytes(const View* view) except -1:
+    cdef double size = view.element.size
+    for k in range(view.rank):
+        size *= <double>view.shape[k]
+    if size > MAX_REACH:
+        raise MemoryError(f"cannot allocate {size:.0f} bytes")
+    if view.rank > MAX_RANK or view.offset:
+        refuse_step()
+    return count_of(view) * view.element.size
+
+
+cdef cnp.ndarray allocate(
+    cnp.dtype dtype, int rank, const int64_t* shape, const int64_t* strides, int64_t size,
+    bint is_zeroed, bint is_fortran,
+):
+    """The strides are dense, and ``is_fortran`` agrees with them."""
+    dtype = own_dtype(dtype)
+    if not is_zeroed and (not size or (size >= RECYCLED_BYTES and entered_workspaces())):
+        return workspace.allocate(
+            tuple([shape[k] for k in range(rank)]), dtype,
+            tuple([strides[k] for k in range(rank)]), size,
+        )
+    Py_INCREF(dtype)
+    if is_zeroed:
+        return PyArray_Zeros(rank, <cnp.npy_intp*>shape, dtype, is_fortran)
+    return PyArray_NewFromDescr(
+        &PyArray_Type, dtype, rank, <cnp.npy_intp*>shape, <cnp.npy_intp*>strides, NULL, 0, NULL
+    )
 
 
 @cython.final
 @cython.internal
-cdef class Allocation:
-    cdef object layout
-    cdef cnp.dtype dtype
-    cdef int rank
-    cdef bint is_zeroed, is_fortran
-    cdef int64_t size
-    cdef cnp.npy_intp shape[MAX_RANK]
-    cdef cnp.npy_intp strides[MAX_RANK]
-
-    def __cinit__(self, layout, bint is_zeroed):
-        cdef Reach reach
-        self.layout, self.dtype, self.is_zeroed = layout, layout.dtype, is_zeroed
-        self.is_fortran = layout.letter == "f"
-        self.rank = len(layout.shape)
-        self.size = byte_count(layout)
-        if self.size > MAX_REACH:
-            raise MemoryError(f"cannot allocate {self.size} bytes")
-        reach = reach_of_layout(layout)
-        if self.rank > MAX_RANK or reach.low < 0 or reach.high > self.size or layout.offset:
-            raise ExtentError("a new array must be dense")
-        for k in range(self.rank):
-            self.shape[k], self.strides[k] = layout.shape[k], layout.strides[k]
-
-    cdef allocate(self):
-        if self.is_zeroed:
-            Py_INCREF(self.dtype)
-            return PyArray_Zeros(self.rank, self.shape, self.dtype, self.is_fortran)
-        if not self.size or (self.size >= RECYCLED_BYTES and entered_workspaces()):
-            return workspace.allocate(self.layout.shape, self.dtype, self.layout.strides, self.size)
-        Py_INCREF(self.dtype)
-        return PyArray_NewFromDescr(
-            &PyArray_Type, self.dtype, self.rank, self.shape, self.strides, NULL, 0, NULL
-        )
-
-
-@cython.final
+@cython.no_gc
 cdef class Program:
-    cdef Extents extents
-    cdef Py_ssize_t input_count, output_count, step_count
-    cdef tuple allocations  # for the outputs, unless the caller supplies them
-    cdef tuple temporaries
-    cdef bytes constants
-    cdef bint is_list
-    cdef list steps
+    cdef Recipe recipe
+    cdef View* views  # the start of one block of memory, which holds the next four too
+    cdef int64_t* signature
     cdef PyObject** step_pointers  # borrowed from the list, for use without the GIL
+    cdef char* constants
+    cdef Py_ssize_t key_length, value_count, step_count
+    cdef list steps
     cdef int64_t bytes, table_entries
-
-    def __cinit__(self, plan):
-        cdef Step step
-        cdef Reach reach
-        self.input_count, self.output_count = len(plan.inputs), len(plan.outputs)
-        self.extents = Extents(
-            self.input_count + 1 + self.output_count + len(plan.temporaries), self.input_count + 1
-        )
-        fresh = () if plan.supplied else plan.outputs
-        self.allocations = allocations_for(fresh, plan.starts_zeroed)
-        self.temporaries = allocations_for(plan.temporaries, False)
-        self.constants = plan.constants
-        self.is_list = plan.is_list
-        self.steps = [STEP_TYPES[type(each)](each, self.extents) for each in plan.steps]
-        self.step_pointers = <PyObject**>zeroed(len(self.steps), sizeof(PyObject*))
-        entries = size = 0
-        for step in self.steps:
-            self.step_pointers[self.step_count] = <PyObject*>step
-            self.step_count += 1
-            entries += <object>step.table_entries
-            size += <object>step.job.bytes
-        if 8 * entries > MAX_REACH:
-            raise MemoryError(f"cannot allocate {entries} offsets")
-        self.table_entries = entries
-        self.bytes = min(size + 8 * entries, INT64_MAX)
-        reach = self.extents.reaches[self.input_count]
-        if reach.low < reach.high and (reach.low < 0 or reach.high > len(self.constants)):
-            raise ExtentError("a step would leave its buffer")
+    cdef Py_ssize_t elementwise_input  # which may be the very array that is written; or -1
 
     def __dealloc__(self):
-        PyMem_Free(self.step_pointers)
+        PyMem_Free(self.views)
 
-    def __repr__(self):
-        return f"Program({'; '.join(map(repr, self.steps))})"
-
-    def run(self, arrays, out, /):
-        cdef tuple outputs
-        if out is not None:
-            outputs = tuple(out) if type(out) is list else (out,)
-        elif len(self.allocations) == 1:
-            outputs = ((<Allocation>self.allocations[0]).allocate(),)
-        else:
-            outputs = allocated(self.allocations)
-        # Tuples, so that no other thread can free an array while the GIL is released.
-        self.run_on(tuple(arrays), outputs, allocated(self.temporaries) if self.temporaries else ())
-        return list(outputs) if self.is_list or not outputs else outputs[0]
-
-    cdef int run_on(self, tuple inputs, tuple outputs, tuple temporaries) except -1:
-        cdef char* few_buffers[FEW_BUFFERS]
-        cdef int64_t few_entries[FEW_ENTRIES]
-        cdef Call call = Call(&few_buffers[0], &few_entries[0], NULL, shared_load(&thread_limit))
-        cdef int64_t scratch_bytes = self.scratch_bytes(call.thread_limit)
-        cdef char* memory = NULL
-        cdef Step failed
-        cdef Fault fault
-        cdef Py_ssize_t stopped
-        if len(inputs) != self.input_count or len(outputs) != self.output_count:
-            raise ExtentError("the arrays are not those that the plan was made for")
-        if self.table_entries > FEW_ENTRIES:
-            table = np.empty(self.table_entries, np.int64)
-            call.table = <int64_t*>cnp.PyArray_DATA(<cnp.ndarray>table)
-        if scratch_bytes or self.extents.count > FEW_BUFFERS:
-            memory = <char*>PyMem_Malloc(self.extents.count * sizeof(char*) + LINE + scratch_bytes)
-            if memory == NULL:
-                raise MemoryError()
-            call.buffers = <char**>memory
-            call.scratch = line_aligned(<char*>(call.buffers + self.extents.count))
-        try:
-            self.find_buffers(call.buffers, 0, inputs)
-            call.buffers[self.input_count] = self.constants
-            self.find_buffers(call.buffers, self.input_count + 1, outputs)
-            self.find_buffers(call.buffers, self.input_count + 1 + self.output_count, temporaries)
-            if self.bytes <= HELD_BYTES:
-                stopped = self.run_steps(call, &fault)
-            else:
-                with nogil:
-                    stopped = self.run_steps(call, &fault)
-        finally:
-            PyMem_Free(memory)
-        if stopped < self.step_count:
-            failed = self.steps[stopped]
-            raise failed.error(fault)
+    cdef int lay_out(self, const Signature* signature, const int64_t* registers) except -1:
+        cdef Recipe recipe = self.recipe
+        cdef const Field* field
+        cdef View* view
+        cdef Py_ssize_t k, count = recipe.sources.count, step_count = len(recipe.step_types)
+        cdef int64_t* numbers
+        self.key_length, self.value_count = signature.key.count, signature.values.count
+        self.views = <View*>PyMem_Malloc(
+            recipe.field_count * sizeof(View) + len(recipe.constants)
+            + 8 * (count + self.key_length + self.value_count + step_count)
+        )
+        if self.views == NULL:
+            raise MemoryError()
+        numbers = <int64_t*>(self.views + recipe.field_count)
+        self.signature = numbers + count
+        self.step_pointers = <PyObject**>(self.signature + self.key_length + self.value_count)
+        self.constants = <char*>(self.step_pointers + step_count)
+        copy_bytes(self.signature, signature.key.at, 8 * self.key_length)
+        copy_bytes(self.signature + self.key_length, signature.values.at, 8 * self.value_count)
+        copy_bytes(self.constants, <char*>recipe.constants, len(recipe.constants))
+        for k in range(count):
+            numbers[k] = registers[recipe.sources.at[k]]
+        for k in range(recipe.field_count):
+            field, view = &recipe.fields[k], &self.views[k]
+            view.buffer, view.rank, view.element = field.buffer, field.rank, field.element
+            view.number = view.offset = numbers[field.start]
+            view.shape = numbers + field.start + 1
+            view.strides = view.shape + field.rank
+        for k in range(recipe.steps_start - recipe.number_count, recipe.steps_start):
+            copy_bytes(self.constants + self.views[k].shape[0], &self.views[k].shape[1], 8)
         return 0
+
+    cdef int admit_views(self, const Words* spans) except -1:
+        """``spans`` has the inputs, and then any outputs that the caller supplied."""
+        cdef Recipe recipe = self.recipe
+        cdef Py_ssize_t k, buffer, inputs = recipe.first_output - 1, given = spans.count // 3
+        cdef const View* view
+        cdef Reach reach = Reach(0, 0)
+        if given != inputs + recipe.is_supplied * recipe.output_count:
+            raise ExtentError("the arrays are not those that the plan was made for")
+        for k in range(recipe.field_count):
+            view, buffer = &self.views[k], self.views[k].buffer
+            if recipe.fields[k].is_written and buffer <= inputs:
+                refuse_step()
+            if buffer < 0:
+                continue
+            if buffer == inputs:
+                reach = Reach(0, len(recipe.constants))
+            elif buffer <= given:
+                reach = span_at(spans, buffer - (buffer > inputs)).reach
+            elif buffer - given <= recipe.new_count:
+                reach = Reach(0, dense_bytes(&self.views[buffer - given - 1]))
+            else:
+                refuse_step()
+            admit(view, reach)
+        return 0
+
+    cdef int prepare_steps(self, int64_t list_length) except -1:
+        cdef Recipe recipe = self.recipe
+        cdef Step step
+        cdef double entries = 0, size = 0
+        self.steps = []
+        if recipe.has_parts:
+            list_length = self.views[recipe.parts_start + 2].number
+        for k in range(len(recipe.step_types)):
+            step = new_step(recipe.step_types[k])
+            self.steps.append(step)
+            if isinstance(step, ListStep):
+                (<ListStep>step).length = list_length
+            step.prepare(self.views + <Py_ssize_t>recipe.step_starts[k])
+            self.step_pointers[k] = <PyObject*>step
+            entries += step.table_entries
+            size += step.bytes
+        if 8 * entries > MAX_REACH:
+            raise MemoryError(f"cannot allocate {entries:.0f} offsets")
+        self.step_count, self.table_entries = len(self.steps), <int64_t>entries
+        self.bytes = <int64_t>min(size + 8 * entries, MAX_REACH)
+        self.elementwise_input = -1
+        if self.step_count == 1 and type(step) is CopyStep and (<CopyStep>step).is_elementwise():
+            self.elementwise_input = (<CopyStep>step).source.buffer
+        return 0
+
+    cdef inline bint serves(self, const Signature* signature) noexcept:
+        return (
+            self.key_length == signature.key.count
+            and self.value_count == signature.values.count
+            and same_words(self.signature + self.key_length, signature.values.at, self.value_count)
+            and same_words(self.signature, signature.key.at, self.key_length)
+        )
+
+    cdef inline cnp.ndarray new_array(self, Py_ssize_t position, bint is_output):
+        cdef const View* view = &self.views[position]
+        cdef bint is_zeroed = is_output and self.recipe.starts_zeroed
+        return allocate(
+            <cnp.dtype>self.recipe.new_dtypes[position], view.rank, view.shape, view.strides,
+            count_of(view) * view.element.size, is_zeroed,
+            is_zeroed and self.recipe.traits[position][0] == "f",
+        )
 
     cdef inline int64_t scratch_bytes(self, int64_t limit) noexcept:
         cdef int64_t most = 0
-        cdef const Job* job
         for k in range(self.step_count):
-            job = &(<Step>self.step_pointers[k]).job
-            most = max(most, job.scratch_bytes * threads_for(job, limit))
+            if not (<Step>self.step_pointers[k]).is_empty:
+                most = max(most, (<Step>self.step_pointers[k]).scratch_bytes(limit))
         return most
 
-    cdef inline int find_buffers(self, char** buffers, Py_ssize_t first, tuple arrays) except -1:
-        cdef Py_ssize_t k
-        for k in range(len(arrays)):
-            buffers[first + k] = self.extents.checked_data(first + k, arrays[k])
+    cdef int run(self, Call* call) except -1:
+        cdef Fault fault = Fault(0, 0, False)
+        cdef Py_ssize_t stopped
+        if self.bytes <= HELD_BYTES:
+            stopped = self.run_steps(call[0], &fault)
+        else:
+            with nogil:
+                stopped = self.run_steps(call[0], &fault)
+        if stopped < self.step_count:
+            raise (<Step>self.steps[stopped]).error(fault)
         return 0
 
     cdef Py_ssize_t run_steps(self, Call call, Fault* fault) noexcept nogil:
-        """Returns the number of steps, or the position of one that failed its check."""
+        """Returns the number of steps, or the position of one that failed."""
         cdef int64_t* tables = call.table
         cdef Py_ssize_t k
-        for k in range(self.step_count if self.table_entries else 0):
+        for k in range(self.step_count):
             if not (<Step>self.step_pointers[k]).check(&call, fault):
                 return k
             call.table += (<Step>self.step_pointers[k]).table_entries
         call.table = tables
         for k in range(self.step_count):
             if not (<Step>self.step_pointers[k]).is_empty:
-                (<Step>self.step_pointers[k]).run(&call)
+                if not (<Step>self.step_pointers[k]).run(&call, fault):
+                    return k
             call.table += (<Step>self.step_pointers[k]).table_entries
         return self.step_count
 
 
-cdef tuple allocations_for(layouts, bint is_zeroed):
-    """Equal neighbours share one, so that a plan with many outputs stays small."""
-    cdef Allocation last = None
-    allocations = []
-    for layout in layouts:
-        if last is None or layout[:3] != last.layout[:3] or layout.letter != last.layout.letter:
-            last = Allocation(layout, is_zeroed)
-        allocations.append(last)
-    return tuple(allocations)
+cdef inline Step new_step(kind):
+    return <Step>new_instance(<PyTypeObject*>kind, NO_ARGUMENTS)
 
 
-cdef tuple allocated(tuple allocations):
-    return tuple([(<Allocation>each).allocate() for each in allocations])
+cdef tuple NO_ARGUMENTS = ()
 
 
-def compile_plan(plan, /):
-    return Program(plan)
+cdef Program program_from(
+    Recipe recipe, const int64_t* registers, const Signature* signature, const Words* spans,
+    int64_t list_length,
+):
+    cdef Program program = Program.__new__(Program)
+    program.recipe = recipe
+    program.lay_out(signature, registers)
+    program.admit_views(spans)
+    program.prepare_steps(list_length)
+    return program

@@ -1,0 +1,80 @@
+"""Records: moving their fields, and leaving alone the bytes between them.
+
+A hole may be padding, or a field of the array from which a view was taken.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ndcore._core.byte_order import native_bytes, raw_dtype
+from ndcore._core.dtypes import DType
+from ndcore._core.errors import DTypeError
+from ndcore._core.layout import Layout, dense_strides
+
+
+def _fields(dtype: DType) -> list[tuple[DType, int]]:
+    """Each field's dtype and offset."""
+    return [(dtype.fields[name][0], dtype.fields[name][1]) for name in dtype.names or ()]  # type: ignore[index]
+
+
+def _spans(dtype: DType) -> list[tuple[int, int]]:
+    """The start and stop of each run of bytes that fields without holes of their own cover."""
+    spans: list[tuple[int, int]] = []
+    solid = [(at, at + each.itemsize) for each, at in _fields(dtype) if not has_holes(each.base)]
+    for start, stop in sorted(solid):
+        if spans and start <= spans[-1][1]:
+            start, stop = spans[-1][0], max(spans.pop()[1], stop)
+        spans.append((start, stop))
+    return spans
+
+
+def has_holes(dtype: DType) -> bool:
+    if dtype.names is None or not dtype.itemsize:
+        return False
+    return _spans(dtype) != [(0, dtype.itemsize)]
+
+
+def require_no_holes(out: Layout | None) -> None:
+    """For the ops that write whole elements as bytes."""
+    if out is not None and has_holes(out.dtype):
+        raise DTypeError(
+            f"out has bytes between its fields, which would be overwritten: {out.dtype}"
+        )
+
+
+def raw_pairs(source: Layout, target: Layout) -> Iterator[tuple[Layout, Layout]]:
+    """Views whose plain copies, made in turn, move values that differ at most in byte order."""
+    if source.dtype == target.dtype and not has_holes(source.dtype):
+        yield source, target
+        return
+    if source.dtype.names is None:
+        yield native_bytes(source), native_bytes(target)
+        return
+    # A record of no fields still gets a step, which may have indices to check.
+    for start, stop in _spans(source.dtype) or [(0, 0)]:
+        run = raw_dtype(stop - start)
+        yield source.retype(run, shift=start), target.retype(run, shift=start)
+    for read, written in zip(_fields(source.dtype), _fields(target.dtype), strict=True):
+        if read[0] != written[0] or has_holes(read[0].base):
+            yield from raw_pairs(_field(source, *read), _field(target, *written))
+
+
+def _field(record: Layout, dtype: DType, shift: int) -> Layout:
+    return record.retype(
+        dtype.base, dtype.shape, dense_strides(dtype.shape, dtype.base.itemsize), shift
+    )
+
+
+def spelling_of(dtype: DType) -> str | None:
+    """Text that tells a dtype from all others, or None if it carries metadata."""
+    base = dtype.base
+    if dtype.metadata is not None or base.metadata is not None:
+        return None
+    if base.names is None:
+        return f"{base.str}{base.num}{dtype.shape}"
+    inner = [spelling_of(each) for each, _ in _fields(base)]
+    if None in inner:
+        return None
+    places = [(name, base.fields[name][1:]) for name in base.names]  # type: ignore[index]
+    return repr((base.type, base.itemsize, base.isalignedstruct, dtype.shape, places, inner))

@@ -1,0 +1,116 @@
+# Reading where an array lies, whatever its kind, and handing a result back as that kind.
+
+cdef struct Array:
+    char* data
+    int rank
+    const int64_t* shape
+    const int64_t* strides
+    int64_t stride_unit, item
+    PyObject* dtype  # the array or `tensor_dtypes` keeps it alive
+    bint is_writable
+    int traits
+
+cdef enum:
+    FORTRAN_TRAIT = 1  # an NDArray's order letter
+    SHAPELESS_TRAIT = 2
+    DLPACK_CPU = 1
+
+# DLPack's tensor, and its table of C functions.
+cdef struct Tensor:
+    char* data
+    int device_type, device_id, rank
+    uint8_t code, bits
+    unsigned short lanes
+    const int64_t* shape
+    const int64_t* strides
+    uint64_t byte_offset
+
+cdef struct Exchange:
+    unsigned int major, minor
+    void* earlier_functions[4]
+    int (*describe)(void* tensor, Tensor* description) noexcept
+
+cdef dict readers = {}  # by exact type: the function that gives (array, letter, shapeless, export)
+cdef object freeze, mark_written
+cdef object tensor_type, export_tensor, forward_mode
+cdef dict tensor_dtypes = {}
+cdef const Exchange* exchange = NULL
+
+
+def connect(dict kinds, freeze_argument, note_write, /):
+    """Learn what only the layers below know: other kinds of array, and of argument."""
+    global readers, freeze, mark_written
+    readers, freeze, mark_written = kinds, freeze_argument, note_write
+
+
+def connect_tensors(kind, export, forward_ad, /):
+    """Read ordinary tensors through DLPack's C functions, where PyTorch has them."""
+    global tensor_type, export_tensor, forward_mode, exchange
+    capsule = getattr(kind, "__dlpack_c_exchange_api__", None)
+    if PyCapsule_IsValid(capsule, b"dlpack_exchange_api"):
+        exchange = <Exchange*>PyCapsule_GetPointer(capsule, b"dlpack_exchange_api")
+        if exchange.major == 1 and exchange.describe != NULL:
+            export_tensor, forward_mode, tensor_type = export, forward_ad, kind
+
+
+cdef inline void read_ndarray(Array* array, cnp.ndarray value) noexcept:
+    array.data, array.rank = cnp.PyArray_BYTES(value), cnp.PyArray_NDIM(value)
+    array.shape = <const int64_t*>cnp.PyArray_DIMS(value)
+    array.strides = <const int64_t*>cnp.PyArray_STRIDES(value)
+    array.stride_unit, array.item = 1, cnp.PyArray_ITEMSIZE(value)
+    array.dtype = <PyObject*>cnp.PyArray_DESCR(value)
+    array.is_writable, array.traits = cnp.PyArray_ISWRITEABLE(value), 0
+
+
+cdef bint read_tensor(Array* array, value) except -1:
+    """False for any tensor that needs a closer look, or a refusal."""
+    cdef Tensor tensor
+    if value.requires_grad or value.is_neg():
+        return False
+    if exchange.describe(<void*>value, &tensor):
+        PyErr_Clear()
+        return False
+    if tensor.device_type != DLPACK_CPU or tensor.data == NULL or tensor.lanes != 1:
+        return False
+    key = tensor.code << 8 | tensor.bits
+    dtype = tensor_dtypes.get(key)
+    if dtype is None:
+        dtype = tensor_dtypes.setdefault(key, dtype_for_dlpack(tensor.code, tensor.bits))
+    if dtype is False or (tensor.rank and tensor.strides == NULL):
+        return False
+    array.data, array.rank = tensor.data + tensor.byte_offset, tensor.rank
+    array.shape, array.strides = tensor.shape, tensor.strides
+    array.stride_unit = array.item = tensor.bits // 8
+    array.dtype, array.is_writable, array.traits = <PyObject*>dtype, True, 0
+    return True
+
+
+cdef dtype_for_dlpack(int code, int bits):
+    for row in dtypes.TABLE.values():
+        if (row.dlpack, row.bits) == (code, bits) and row.is_castable:
+            return dtypes.as_dtype(row.name)
+    return False
+
+
+cdef inline Reach copy_layout(int64_t* words, const Array* array) noexcept:
+    """Write the shape and then the byte strides, where no other thread can change them."""
+    cdef int k
+    for k in range(array.rank):
+        words[k] = array.shape[k]
+        words[array.rank + k] = array.strides[k] * array.stride_unit
+    return reach_of(array.rank, words, words + array.rank, array.item)
+
+
+cdef bint is_plainly_nested(int rank, const int64_t* layout, int64_t item) noexcept:
+    """A quick proof that no two elements overlap: each axis steps over all the finer ones."""
+    cdef int k, j
+    cdef int64_t stride, other, reach
+    for k in range(rank):
+        stride, reach = llabs(layout[rank + k]), item
+        for j in range(rank):
+            other = llabs(layout[rank + j])
+            if layout[j] > 1 and (other < stride or (other == stride and j < k)):
+                reach += other * (layout[j] - 1)
+        if layout[k] > 1 and stride < reach:
+            return False
+    return True

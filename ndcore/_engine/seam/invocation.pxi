@@ -1,0 +1,418 @@
+# One call: read its arrays and arguments, find or make its program, allocate, run, hand back.
+
+cdef enum:
+    # In a planner's code: its flags, then a bit for each argument that varies, then its number.
+    TAKES_LIST = 1
+    VARYING_SHIFT = 1
+    MAX_ARGUMENTS = 30
+    MAX_TRACED_ARRAYS = 40
+    MAX_KEPT_STEPS = 32
+    ITEM_WORDS = 4
+
+cdef dict recipes = plan_cache.recipes
+cdef list programs = plan_cache.programs
+
+
+@cython.final
+@cython.internal
+@cython.no_gc
+@cython.freelist(4)
+cdef class Invocation:
+    cdef Signature signature
+    cdef Words spans, item_words, item_starts
+    cdef int64_t first_words[96]
+    cdef Span written  # covers every supplied output
+    cdef tuple arrays, items, outs
+    cdef list held  # what the readers made of other kinds
+    cdef list item_dtypes
+    cdef object export
+    cdef bint has_read_tensor, items_may_overlap
+    cdef int64_t lowest_rank, highest_rank
+    cdef Program program
+
+    def __cinit__(self):
+        start_words(&self.signature.key, self.first_words, 36)
+        start_words(&self.signature.values, self.first_words + 36, 40)
+        start_words(&self.spans, self.first_words + 76, 20)
+        self.signature.is_whole = True
+
+    def __dealloc__(self):
+        release_words(&self.signature.key)
+        release_words(&self.signature.values)
+        release_words(&self.spans)
+        release_words(&self.item_words)
+        release_words(&self.item_starts)
+
+    cdef inline bint read(self, Array* array, value, bint is_first=False) except -1:
+        if cnp.PyArray_CheckExact(value):
+            read_ndarray(array, <cnp.ndarray>value)
+            return True
+        return self.read_other(array, value, is_first)
+
+    cdef bint read_other(self, Array* array, value, bint is_first) except -1:
+        if type(value) is tensor_type:
+            # Any tensor may carry a tangent while forward-mode differentiation is on.
+            if not self.has_read_tensor and forward_mode._current_level >= 0:
+                return False
+            self.has_read_tensor = True
+            if is_first:
+                self.export = export_tensor
+            return read_tensor(array, value)
+        reader = readers.get(type(value))
+        if reader is None:
+            return False
+        plain, letter, shapeless, export = value if reader is True else reader(value)
+        if not cnp.PyArray_Check(plain):
+            return False
+        if self.held is None:
+            self.held = []
+        self.held.append(plain)
+        read_ndarray(array, <cnp.ndarray>plain)
+        array.traits = FORTRAN_TRAIT * (letter == "f") + SHAPELESS_TRAIT * bool(shapeless)
+        if is_first:
+            self.export = export
+        return True
+
+    cdef inline Span spell_array(self, const Array* array, Tag tag) except *:
+        cdef Span span
+        span.address = <int64_t><uintptr_t>array.data
+        span.reach = copy_layout(extend(&self.signature.values, 2 * array.rank), array)
+        append(&self.signature.key, tag + TAGS * (array.traits + 4 * array.rank))
+        spell_dtype(&self.signature, <cnp.dtype>array.dtype)
+        return span
+
+    cdef bint spell(self, planner, arrays, tuple args, tuple outs, bint is_checked) except -1:
+        """False if an array needs a closer look. ``Planner.trace`` follows this order."""
+        cdef int64_t code = planner.code
+        cdef Array array
+        cdef Span span
+        cdef Py_ssize_t k
+        self.arrays, self.outs = tuple(arrays), outs
+        append(&self.signature.key, code)
+        if code & TAKES_LIST:
+            self.items = self.arrays[0]
+            if not self.items:
+                return False
+        for k in range(len(self.arrays)):
+            value = self.items[0] if k == 0 and self.items is not None else self.arrays[k]
+            if not self.read(&array, value, k == 0):
+                return False
+            span = self.spell_array(&array, ARRAY_TAG)
+            (<Span*>extend(&self.spans, 3))[0] = span
+        for k in range(len(outs) if outs is not None else 0):
+            if not self.read(&array, outs[k]):
+                return False
+            if not array.is_writable:
+                if is_checked:
+                    raise OutputError("the target is read-only")
+                return False
+            self.written = self.spell_array(&array, OUT_TAG)
+            (<Span*>extend(&self.spans, 3))[0] = self.written
+            if not is_checked and not is_plainly_nested(
+                array.rank, self.signature.values.at + self.signature.values.count - 2 * array.rank,
+                array.item,
+            ):
+                return False
+        if self.items is not None and not self.summarise_items():
+            return False
+        for k in range(len(args)):
+            spell_argument(
+                &self.signature, args[k], k < MAX_ARGUMENTS and code >> (VARYING_SHIFT + k) & 1, 0
+            )
+        return True
+
+    cdef inline Py_ssize_t kind_of(self, PyObject* dtype) except -1:
+        for k in range(len(self.item_dtypes)):
+            if <PyObject*>self.item_dtypes[k] == dtype or self.item_dtypes[k] == <object>dtype:
+                return k
+        self.item_dtypes.append(<object>dtype)
+        return len(self.item_dtypes) - 1
+
+    cdef inline Item* add_item(self, int rank) except NULL:
+        append(&self.item_starts, self.item_words.count)
+        return <Item*>extend(&self.item_words, ITEM_WORDS + 2 * rank)
+
+    cdef inline Item* read_item(self, value) except? NULL:
+        """Add it to the window; or return NULL."""
+        cdef Array array
+        cdef Span span
+        cdef Item* item
+        if not self.read(&array, value):
+            return NULL
+        item = self.add_item(array.rank)
+        span = Span(<int64_t><uintptr_t>array.data, copy_layout(<int64_t*>(item + 1), &array))
+        item[0] = Item(span.address, self.kind_of(array.dtype), array.rank, 0)
+        self.items_may_overlap |= may_overlap(&span, &self.written)
+        return item
+
+    cdef bint summarise_items(self) except -1:
+        """Work out the numbers of an ``Items``, and keep the first window."""
+        cdef Py_ssize_t k, axis, kept_words = 0
+        cdef int64_t rank = 0, lowest = INT64_MAX, highest = 0, extent
+        cdef int64_t* summary = NULL
+        cdef const Item* item
+        self.item_dtypes = []
+        for k in range(len(self.items)):
+            if k == LIST_WINDOW:
+                kept_words = self.item_words.count
+            if k >= LIST_WINDOW:
+                self.item_words.count, self.item_starts.count = kept_words, LIST_WINDOW
+            item = self.read_item(self.items[k])
+            if item == NULL:
+                return False
+            if k == 0:
+                rank = item.rank
+                summary = extend(&self.signature.values, 2 + 3 * rank)
+                memset(summary, 0, 8 * (2 + 3 * rank))
+                copy_bytes(summary + 2, shape_of_item(item), 8 * rank)
+            lowest, highest = min(lowest, item.rank), max(highest, item.rank)
+            summary[0], summary[1] = k + 1, capped_sum(summary[1], size_of_item(item))
+            for axis in range(rank if item.rank == rank else 0):
+                extent = shape_of_item(item)[axis]
+                summary[2 + axis] = min(summary[2 + axis], extent)
+                summary[2 + rank + axis] = max(summary[2 + rank + axis], extent)
+                summary[2 + 2 * rank + axis] = capped_sum(summary[2 + 2 * rank + axis], extent)
+        self.item_starts.count = min(self.item_starts.count, LIST_WINDOW)
+        self.lowest_rank, self.highest_rank = lowest, highest
+        append(&self.signature.key, ITEMS_TAG + TAGS * (lowest + 128 * highest))
+        append(&self.signature.key, len(self.item_dtypes))
+        for dtype in self.item_dtypes:
+            spell_dtype(&self.signature, <cnp.dtype>dtype)
+        return True
+
+    cdef bint find_program(self, planner, args, bint may_plan, bint converts_outputs) except -1:
+        cdef Signature* signature = &self.signature
+        cdef int64_t first_registers[256]
+        cdef Words registers
+        cdef Recipe recipe = None
+        cdef Py_ssize_t slot
+        append(&signature.key, converts_outputs + 2 * (self.outs is None))
+        slot = (mixed(mixed(0, &signature.key), &signature.values) >> 40) % len(programs)
+        known = programs[slot]
+        if signature.is_whole and known is not None and (<Program>known).serves(signature):
+            self.program = <Program>known
+            return True
+        key = PyBytes_FromStringAndSize(<char*>signature.key.at, 8 * signature.key.count)
+        start_words(&registers, first_registers, 256)
+        try:
+            for each in <tuple>recipes.get(key, NO_ARGUMENTS) if signature.is_whole else ():
+                if (<Recipe>each).replay(&signature.values, &registers):
+                    recipe = <Recipe>each
+                    break
+            if recipe is None:
+                if not may_plan:
+                    return False
+                recipe = self.new_recipe(planner, args, converts_outputs, key, &registers)
+            self.program = program_from(
+                recipe, registers.at, signature, &self.spans,
+                0 if self.items is None else len(self.items),
+            )
+        finally:
+            release_words(&registers)
+        if signature.is_whole and self.program.step_count <= MAX_KEPT_STEPS:
+            programs[slot] = self.program
+        return True
+
+    cdef Recipe new_recipe(self, planner, args, bint converts_outputs, key, Words* registers):
+        cdef const Words* values = &self.signature.values
+        cdef Recipe recipe
+        if self.signature.is_whole and self.spans.count <= 3 * MAX_TRACED_ARRAYS:
+            numbers = [values.at[k] for k in range(values.count)]
+            traced = planner.trace(
+                self.arrays, args, self.outs, converts_outputs, numbers, self.item_dtypes,
+                (self.lowest_rank, self.highest_rank),
+            )
+            if traced is not None:
+                recipe = Recipe(*traced, args)
+                if recipe.replay(values, registers):
+                    plan_cache.store(key, recipe, recipe.weight())
+                    return recipe
+        self.signature.is_whole = False
+        plan = planner.plan(self.arrays, args, self.outs, converts_outputs)
+        recipe = Recipe(plan, symbols.Tape(), args)
+        recipe.replay(values, registers)
+        return recipe
+
+    cdef list endangered_inputs(self):
+        """The positions of the arrays that are read and lie among the outputs' bytes."""
+        cdef Program program = self.program
+        cdef const Span* span
+        cdef Py_ssize_t k
+        cdef list found = None
+        cdef bint is_one = len(self.outs) == 1
+        for k in range(len(self.arrays)):
+            span = span_at(&self.spans, k)
+            if k == 0 and self.items is not None:
+                if not self.items_may_overlap:
+                    continue
+            elif not program.recipe.read_mask >> min(k, 62) & 1:
+                continue
+            elif is_one and not may_overlap(span, &self.written):
+                continue
+            elif is_one and k == program.elementwise_input and span.address == self.written.address:
+                continue
+            found = [k] if found is None else found + [k]
+        return found
+
+    cdef carry_out(self, list descriptions):
+        """Returns the new outputs. With ``descriptions``, it adds to them and writes nothing."""
+        cdef Program program = self.program
+        cdef Recipe recipe = program.recipe
+        cdef int64_t first_pointers[16]
+        cdef int64_t first_entries[FEW_ENTRIES]
+        cdef char little[STACK_SCRATCH + LINE]
+        cdef Words pointers, table
+        cdef Call call
+        cdef Py_ssize_t k, given = self.spans.count // 3, inputs = len(self.arrays)
+        cdef int64_t scratch_bytes
+        cdef char* memory = NULL
+        cdef list made = []
+        memset(&call, 0, sizeof(Call))
+        call.thread_limit = shared_load(&thread_limit)
+        scratch_bytes = program.scratch_bytes(call.thread_limit)
+        start_words(&pointers, first_pointers, 16)
+        start_words(&table, first_entries, FEW_ENTRIES)
+        try:
+            call.buffers = <char**>extend(&pointers, given + 1 + recipe.new_count)
+            call.table = extend(&table, program.table_entries)
+            for k in range(given):
+                call.buffers[k + (k >= inputs)] = <char*><uintptr_t>span_at(&self.spans, k).address
+            call.buffers[inputs] = program.constants
+            for k in range(recipe.new_count):
+                made.append(program.new_array(k, not recipe.is_supplied and k < recipe.output_count))
+                call.buffers[given + 1 + k] = cnp.PyArray_BYTES(<cnp.ndarray>made[k])
+            if scratch_bytes > STACK_SCRATCH:
+                memory = <char*>PyMem_Malloc(scratch_bytes + LINE)
+                if memory == NULL:
+                    raise MemoryError()
+            call.scratch = line_aligned(memory if memory else &little[0])
+            if recipe.has_parts:
+                return self.fill_parts(&call, descriptions)
+            self.run_window(&call, descriptions)
+            while descriptions is None and self.items is not None and self.next_window(&call):
+                self.run_window(&call, None)
+        finally:
+            PyMem_Free(memory)
+            release_words(&pointers)
+            release_words(&table)
+        return made if recipe.new_count == recipe.output_count else made[:recipe.output_count]
+
+    cdef inline int run_window(self, Call* call, list descriptions) except -1:
+        cdef Fault fault
+        call.item_words, call.item_starts = self.item_words.at, self.item_starts.at
+        call.item_count = self.item_starts.count
+        if descriptions is None:
+            return self.program.run(call)
+        for name, step in zip(self.program.recipe.step_names, self.program.steps):
+            if not (<Step>step).check(call, &fault):
+                raise (<Step>step).error(fault)
+            if not (<Step>step).is_empty:
+                descriptions.append(f"{name}: {(<Step>step).describe(call)}")
+        return 0
+
+    cdef bint next_window(self, Call* call) except -1:
+        """Read more items. The steps check each again, in case another thread has changed it."""
+        cdef Py_ssize_t k, kinds = len(self.item_dtypes)
+        call.first_item += call.item_count
+        self.item_words.count = self.item_starts.count = 0
+        for k in range(call.first_item, min(call.first_item + LIST_WINDOW, len(self.items))):
+            if self.read_item(self.items[k]) == NULL or len(self.item_dtypes) != kinds:
+                raise ExtentError("an array changed during the call")
+        return self.item_starts.count > 0
+
+    cdef list fill_parts(self, Call* call, list descriptions):
+        """Allocate the parts, a window at a time, as the items that the steps write."""
+        cdef Recipe recipe = self.program.recipe
+        cdef const View* parts = self.program.views + recipe.parts_start
+        cdef list made = []
+        cdef int64_t k
+        while call.first_item < parts[2].number:
+            self.item_words.count = self.item_starts.count = 0
+            for k in range(call.first_item, min(call.first_item + LIST_WINDOW, parts[2].number)):
+                made.append(
+                    new_part(
+                        self.add_item(parts[0].rank), parts, k, call,
+                        <cnp.dtype>recipe.parts_dtype, recipe.starts_zeroed,
+                    )
+                )
+            self.run_window(call, descriptions)
+            if descriptions is not None:
+                break
+            call.first_item += call.item_count
+        return made
+
+    cdef view(self):
+        cdef const View* view = self.program.views
+        cdef cnp.ndarray base = self.arrays[0] if self.held is None else self.held[0]
+        cdef cnp.dtype dtype = <cnp.dtype>cnp.PyArray_DESCR(base)
+        Py_INCREF(dtype)
+        result = PyArray_NewFromDescr(
+            &PyArray_Type, dtype, view.rank, <cnp.npy_intp*>view.shape,
+            <cnp.npy_intp*>view.strides, cnp.PyArray_BYTES(base) + view.offset,
+            cnp.PyArray_FLAGS(base) & cnp.NPY_ARRAY_WRITEABLE, NULL,
+        )
+        cnp.set_array_base(result, base)
+        return [result]
+
+    cdef results(self):
+        cdef Recipe recipe = self.program.recipe
+        cdef list made = self.view() if recipe.is_view else self.carry_out(None)
+        if self.outs is not None:
+            return list(self.outs) if recipe.is_list else self.outs[0]
+        if self.export is not None and recipe.has_parts:
+            letter = "f" if self.program.views[recipe.parts_start + 6].number else "c"
+            made = [self.export(each, letter, False) for each in made]
+        elif self.export is not None:
+            made = [self.export(made[k], *recipe.traits[k]) for k in range(len(made))]
+        return made if recipe.is_list else made[0]
+
+
+cdef inline int64_t capped_sum(int64_t total, int64_t more) noexcept:
+    return VALUE_LIMIT if more >= VALUE_LIMIT - total else total + more
+
+
+def replay(planner, arrays, tuple args, out, /):
+    cdef Invocation invocation = Invocation.__new__(Invocation)
+    if not (
+        invocation.spell(planner, arrays, args, None if out is None else (out,), False)
+        and invocation.find_program(planner, args, False, False)
+    ):
+        return None
+    if invocation.program.recipe.is_view and invocation.has_read_tensor:
+        return None
+    if out is None:
+        return invocation.results()
+    if invocation.endangered_inputs() is not None:
+        return None
+    invocation.carry_out(None)
+    if invocation.has_read_tensor:
+        mark_written(out)
+    return out
+
+
+cdef Invocation checked_invocation(planner, arrays, tuple args, outs, bint converts_outputs):
+    cdef Invocation invocation = Invocation.__new__(Invocation)
+    if not invocation.spell(planner, arrays, args, None if outs is None else tuple(outs), True):
+        raise ExtentError("the seam takes only arrays that have been imported")
+    invocation.find_program(planner, args, True, converts_outputs)
+    return invocation
+
+
+def run(planner, arrays, tuple args, outs, bint converts_outputs, protect, /):
+    cdef Invocation invocation = checked_invocation(planner, arrays, args, outs, converts_outputs)
+    if outs and (endangered := invocation.endangered_inputs()) is not None and protect(endangered):
+        return None
+    return invocation.results()
+
+
+def describe(planner, arrays, tuple args, outs, bint converts_outputs, protect, /):
+    cdef Invocation invocation = checked_invocation(planner, arrays, args, outs, converts_outputs)
+    cdef Recipe recipe = invocation.program.recipe
+    cdef list descriptions = []
+    if outs and (endangered := invocation.endangered_inputs()) is not None:
+        protect(endangered)
+    if not recipe.is_view:
+        invocation.carry_out(descriptions)
+    for k in range(0 if outs else recipe.output_count, recipe.new_count):
+        descriptions.append(f"temporary: {dense_bytes(&invocation.program.views[k])} bytes")
+    return descriptions

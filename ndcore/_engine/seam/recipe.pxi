@@ -1,0 +1,169 @@
+# A traced plan: integer code, and the registers from which each field of each step then comes.
+
+cdef enum Operation:  # as in _core/symbols.py
+    EQUAL, UNEQUAL, BELOW, AT_MOST, ADD, SUBTRACT, MULTIPLY, DIVIDE, REMAINDER, LEAST, MOST
+
+cdef struct Instruction:
+    int operation, result, left, right
+
+# A View without its numbers, which lie from `start` on: the offset, the shape, the strides.
+cdef struct Field:
+    Py_ssize_t buffer
+    int rank, start
+    Element element
+    bint is_written
+
+
+cdef bint evaluate(const Instruction* code, Py_ssize_t length, int64_t* registers) noexcept:
+    """False if a guard fails, or a value grows too large to go on with."""
+    cdef const Instruction* each
+    cdef int64_t a, b, result
+    for k in range(length):
+        each = &code[k]
+        a, b = registers[each.left], registers[each.right]
+        if each.operation == EQUAL:
+            if a != b:
+                return False
+            continue
+        elif each.operation == UNEQUAL:
+            if a == b:
+                return False
+            continue
+        elif each.operation == BELOW:
+            if a >= b:
+                return False
+            continue
+        elif each.operation == AT_MOST:
+            if a > b:
+                return False
+            continue
+        elif each.operation == ADD:
+            result = a + b
+        elif each.operation == SUBTRACT:
+            result = a - b
+        elif each.operation == MULTIPLY:
+            if abs(<double>a * <double>b) >= <double>VALUE_LIMIT:
+                return False
+            result = a * b
+        elif each.operation == LEAST:
+            result = min(a, b)
+        elif each.operation == MOST:
+            result = max(a, b)
+        elif b == 0:
+            return False
+        else:
+            result = a // b - (a % b != 0 and (a < 0) != (b < 0))  # Python's, from C's
+            result = result if each.operation == DIVIDE else a - result * b
+        if llabs(result) >= VALUE_LIMIT:
+            return False
+        registers[each.result] = result
+    return True
+
+
+@cython.final
+@cython.internal
+cdef class Recipe:
+    cdef Words registers, sources  # sources: the register of each number of the fields
+    cdef Instruction* code
+    cdef Field* fields
+    cdef Py_ssize_t input_count, code_length, field_count
+    # The fields are: the new arrays; what describes any parts; a pair for each constant that
+    # varies; and those of each step.
+    cdef Py_ssize_t first_output, output_count, new_count, parts_start, number_count, steps_start
+    cdef tuple new_dtypes, traits, step_types, step_starts, step_names, arguments
+    cdef bytes constants
+    cdef object parts_dtype
+    cdef bint is_supplied, is_list, is_view, starts_zeroed, has_parts
+    cdef int64_t read_mask  # a bit for each input that is read; the last one stands for the rest
+
+    def __cinit__(self, plan, tape, tuple arguments):
+        self.arguments, self.constants = arguments, plan.constants
+        self.first_output, self.output_count = len(plan.inputs) + 1, len(plan.outputs)
+        self.is_supplied, self.has_parts = plan.supplied is not None, plan.parts is not None
+        self.is_list, self.is_view = plan.is_list, plan.is_view
+        self.starts_zeroed = plan.starts_zeroed
+        self.traits = tuple([(each.letter, each.shapeless) for each in plan.outputs])
+        for buffer in plan.read_inputs():
+            self.read_mask |= <int64_t>1 << <int>min(buffer, 62)
+        fields = [*(() if self.is_supplied else plan.outputs), *plan.temporaries]
+        self.new_dtypes = tuple([own_dtype(each.dtype) for each in fields])
+        self.new_count = self.parts_start = len(fields)
+        if self.has_parts:
+            fields += plan.parts
+            self.parts_dtype = dtypes.native(plan.parts.whole.dtype)
+        fields += plan.numbers
+        self.number_count, self.steps_start = len(plan.numbers), len(fields)
+        written, starts = set(), []
+        for step in plan.steps:
+            starts.append(len(fields))
+            for name, value in zip(step._fields, step):
+                if name.endswith("target"):
+                    written.add(len(fields))
+                fields.append(value)
+        self.step_starts = tuple(starts)
+        self.step_types = tuple([STEP_TYPES[type(step)] for step in plan.steps])
+        self.step_names = tuple([type(step).__name__.lower() for step in plan.steps])
+        self.flatten(fields, written, tape)
+
+    def __dealloc__(self):
+        release_words(&self.registers)
+        release_words(&self.sources)
+        PyMem_Free(self.code)
+        PyMem_Free(self.fields)
+
+    cdef int flatten(self, list values, set written, tape) except -1:
+        cdef Field* field
+        cdef list sources = []
+        register_of = tape.register_of
+        self.fields = <Field*>zeroed(len(values), sizeof(Field))
+        for value in values:
+            field = &self.fields[self.field_count]
+            field.start, field.buffer = len(sources), NUMBERS_ONLY
+            field.is_written = self.field_count in written
+            if type(value) is Layout:
+                if len(value.shape) != len(value.strides) or value.buffer < IN_ITEMS:
+                    refuse_step()
+                field.buffer, field.rank = value.buffer, len(value.shape)
+                field.element = element_of(value.dtype)
+                numbers = (value.offset, *value.shape, *value.strides)
+            elif type(value) is tuple:
+                field.rank, numbers = len(value), (0, *value)
+            elif value is None:
+                field.buffer, numbers = ABSENT, (0,)
+            else:
+                numbers = (value,)
+            sources += map(register_of, numbers)
+            self.field_count += 1
+        for source in sources:
+            append(&self.sources, source)
+        code = tape.instructions_for(sources)
+        self.code, self.code_length = <Instruction*>zeroed(len(code), sizeof(Instruction)), len(code)
+        for k, (operation, result, left, right) in enumerate(code):
+            self.code[<Py_ssize_t>k] = Instruction(operation, result, left, right)
+        self.input_count = tape.input_count
+        # A number too large for a register belongs to a step that is empty, or will be refused.
+        for value in tape.registers:
+            append(&self.registers, max(-MAX_BYTES, min(value, MAX_BYTES)))
+        return 0
+
+    cdef bint replay(self, const Words* values, Words* registers) except -1:
+        cdef Py_ssize_t k, count = self.input_count
+        registers.count = 0
+        if count and count != values.count:
+            return False
+        extend(registers, self.registers.count)
+        for k in range(count):
+            if not -VALUE_LIMIT < values.at[k] < VALUE_LIMIT:
+                return False
+            registers.at[k] = values.at[k]
+        for k in range(count, self.registers.count):
+            registers.at[k] = self.registers.at[k]
+        return evaluate(self.code, self.code_length, registers.at)
+
+    cdef Py_ssize_t weight(self) noexcept:
+        return 128 + self.registers.count + self.sources.count + 8 * self.field_count
+
+
+cdef inline cnp.dtype own_dtype(cnp.dtype dtype):
+    """The names of a record's fields can be changed, so no two arrays may share them."""
+    return dtype.newbyteorder("|") if has_fields(dtype) else dtype
