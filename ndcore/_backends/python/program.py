@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from ndcore._backends.python import copies, lists
+from ndcore._backends.python import copies, lists, quantizing
 from ndcore._backends.python.buffers import Buffers, Twin, view_of
 from ndcore._backends.seam import Planner, Protect
-from ndcore._core import steps
+from ndcore._core import block_steps, steps
 from ndcore._core.dtypes import BYTE, Array, native
 from ndcore._core.errors import OutputError
 from ndcore._core.layout import Layout, dense_strides
@@ -27,6 +27,8 @@ TWINS: dict[type, Twin] = {
     steps.Join: lists.join,
     steps.Place: lists.place,
     steps.Cut: lists.cut,
+    block_steps.Quantize: quantizing.quantize,
+    block_steps.Dequantize: quantizing.dequantize,
 }
 
 

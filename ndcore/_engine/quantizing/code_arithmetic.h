@@ -25,6 +25,15 @@ INLINE Vector high_halves(Vector a, Vector b) {
         33, 35, 37, 39, 41, 43, 45, 47, 49, 51, 53, 55, 57, 59, 61, 63};
     return _mm512_permutex2var_epi16(a, load(odd), b);
 }
+#define TABLE_VECTORS 4
+INLINE void load_table(Vector *v, const uint8_t *table) {
+    UNROLLED for (int k = 0; k < 4; k++) v[k] = load(table + 64 * k);
+}
+INLINE Vector look_up_bytes(const Vector *v, Vector bytes) {
+    return _mm512_mask_blend_epi8(_mm512_movepi8_mask(bytes),
+                                  _mm512_permutex2var_epi8(v[0], bytes, v[1]),
+                                  _mm512_permutex2var_epi8(v[2], bytes, v[3]));
+}
 #else
 #define WHOLE(name) _mm256_##name##_si256
 INLINE Floats as_floats(Vector v) { return _mm256_castsi256_ps(v); }
@@ -43,6 +52,24 @@ INLINE Vector deal_quarters(Vector v) {
 INLINE Vector high_halves(Vector a, Vector b) {
     return order_halves(_mm256_packus_epi32(_mm256_srli_epi32(a, 16), _mm256_srli_epi32(b, 16)));
 }
+/* A shuffle gives 0 for a negative index. So as the indices count down by 16, each row of a half
+ * of the table reaches its own bytes and all later ones, and need only hold what it changes. */
+#define TABLE_VECTORS 16
+INLINE void load_table(Vector *v, const uint8_t *table) {
+    UNROLLED for (int k = 0; k < 16; k++) {
+        v[k] = load_window(table + 16 * k);
+        if (k % 8) v[k] = _mm256_xor_si256(v[k], load_window(table + 16 * k - 16));
+    }
+}
+INLINE Vector look_up_bytes(const Vector *v, Vector bytes) {
+    Vector low = zeros(), high = zeros(), index = _mm256_and_si256(bytes, _mm256_set1_epi8(0x7F));
+    UNROLLED for (int k = 0; k < 8; k++) {
+        low = _mm256_xor_si256(low, _mm256_shuffle_epi8(v[k], index));
+        high = _mm256_xor_si256(high, _mm256_shuffle_epi8(v[8 + k], index));
+        index = _mm256_sub_epi8(index, _mm256_set1_epi8(16));
+    }
+    return _mm256_blendv_epi8(low, high, bytes);
+}
 #endif
 
 #define BINARY(name, x86, arm, type) \
@@ -52,6 +79,7 @@ INLINE Vector high_halves(Vector a, Vector b) {
 
 INLINE Vector as_bits(Floats x) { return WHOLE(castps)(x); }
 INLINE Vector add8(Vector a, Vector b) { return X86(add_epi8)(a, b); }
+INLINE Vector subtract8(Vector a, Vector b) { return X86(sub_epi8)(a, b); }
 INLINE Vector min8(Vector a, Vector b) { return X86(min_epu8)(a, b); }
 INLINE Vector all8(int n) { return X86(set1_epi8)((char)n); }
 INLINE Vector all16(int n) { return X86(set1_epi16)((short)n); }
@@ -61,6 +89,7 @@ INLINE Vector right16(Vector v, int bits) { return X86(srli_epi16)(v, bits); }
 INLINE Vector signed_right16(Vector v, int bits) { return X86(srai_epi16)(v, bits); }
 INLINE Vector right32(Vector v, int bits) { return X86(srli_epi32)(v, bits); }
 INLINE Vector look_up(Vector table, Vector slots) { return X86(shuffle_epi8)(table, slots); }
+INLINE Vector without(Vector a, Vector b) { return WHOLE(andnot)(b, a); }
 INLINE Vector nearest32(Floats x) { return X86(cvtps_epi32)(x); }
 INLINE Floats load_bfloat16(const char *at) {
     return as_floats(X86(slli_epi32)(load_integers(at, 2, 0), 16));
@@ -87,6 +116,18 @@ INLINE Vector bytes_as16(const char *at) {
     return BYTES(u16, vmovl_u8(vld1_u8((const uint8_t *)at)));
 }
 INLINE void store_low_bytes(char *at, Vector v) { vst1_u8((uint8_t *)at, vmovn_u16(AS(u16, v))); }
+#define TABLE_VECTORS 16
+INLINE void load_table(Vector *v, const uint8_t *table) {
+    UNROLLED for (int k = 0; k < 16; k++) v[k] = load(table + 16 * k);
+}
+INLINE Vector look_up_bytes(const Vector *v, Vector bytes) {
+    Vector found = zeros();
+    UNROLLED for (int k = 0; k < 4; k++) {
+        const uint8x16x4_t quarter = {{v[4 * k], v[4 * k + 1], v[4 * k + 2], v[4 * k + 3]}};
+        found = vqtbx4q_u8(found, quarter, vsubq_u8(bytes, vdupq_n_u8((uint8_t)(64 * k))));
+    }
+    return found;
+}
 INLINE Vector deal_halves(Vector v) { return v; }
 INLINE Vector deal_quarters(Vector v) { return v; }
 INLINE Vector order_halves(Vector v) { return v; }
@@ -95,6 +136,7 @@ INLINE Vector high_halves(Vector a, Vector b) {
     return BYTES(u16, vuzp2q_u16(AS(u16, a), AS(u16, b)));
 }
 INLINE Vector add8(Vector a, Vector b) { return vaddq_u8(a, b); }
+INLINE Vector subtract8(Vector a, Vector b) { return vsubq_u8(a, b); }
 INLINE Vector min8(Vector a, Vector b) { return vminq_u8(a, b); }
 INLINE Vector all8(int n) { return vdupq_n_u8((uint8_t)n); }
 INLINE Vector all16(int n) { return BYTES(u16, vdupq_n_u16((uint16_t)n)); }
@@ -110,6 +152,7 @@ INLINE Vector right32(Vector v, int bits) {
     return BYTES(u32, vshlq_u32(AS(u32, v), vdupq_n_s32(-bits)));
 }
 INLINE Vector look_up(Vector table, Vector slots) { return vqtbl1q_u8(table, slots); }
+INLINE Vector without(Vector a, Vector b) { return vbicq_u8(a, b); }
 INLINE Vector nearest32(Floats x) { return BYTES(s32, vcvtq_s32_f32(vrndiq_f32(x))); }
 INLINE Floats load_bfloat16(const char *at) {
     const uint16x4_t halves = vreinterpret_u16_u8(vld1_u8((const uint8_t *)at));
@@ -128,6 +171,10 @@ BINARY(both, WHOLE(and), vandq, u32)
 BINARY(either, WHOLE(or), vorrq, u32)
 BINARY(add16, X86(add_epi16), vaddq, u16)
 BINARY(add32, X86(add_epi32), vaddq, u32)
+BINARY(subtract16, X86(sub_epi16), vsubq, u16)
+BINARY(excess16, X86(subs_epu16), vqsubq, u16)       /* a - b, or 0 */
+BINARY(fraction16, X86(mulhrs_epi16), vqrdmulhq, s16) /* a * b / 2^15, with halves rounded up */
+BINARY(min16, X86(min_epi16), vminq, s16)
 BINARY(subtract32, X86(sub_epi32), vsubq, u32)
 BINARY(saturating_subtract16, X86(subs_epi16), vqsubq, s16)
 BINARY(signed_min8, X86(min_epi8), vminq, s8)

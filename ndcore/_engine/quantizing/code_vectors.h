@@ -6,6 +6,7 @@
 #include "code_arithmetic.h"
 
 #define GROUP VECTOR_BYTES
+#define CODES_AHEAD 2048 /* from the code that is read to the one that is prefetched */
 
 /* ---- From codes to 16-bit floats
  *
@@ -98,6 +99,13 @@ INLINE Vector narrowed(const Vector *v, int excess) {
     return narrow16(low, high);
 }
 
+/* `signed_bytes` are negative where the values were. */
+INLINE Vector with_signs(Vector codes, Vector signed_bytes, int format) {
+    Vector signs = both(signed_bytes, all8(0x80));
+    if (is_fnuz(format)) signs = both(signs, add8(codes, all8(0x7F)));
+    return either(codes, is_packed(format) ? right16(signs, 4) : signs);
+}
+
 INLINE Vector encode_floats(const Floats *x, int format, float limit) {
     Vector v[4];
     if (is_whole(format)) {
@@ -109,9 +117,7 @@ INLINE Vector encode_floats(const Floats *x, int format, float limit) {
     const int excess = (int)(least_normal_bits(format) >> (23 - mantissa_bits(format)));
     const Vector codes = min8(narrowed(v, excess), all8((int)nan_code(format)));
     UNROLLED for (int j = 0; j < 4; j++) v[j] = as_bits(x[j]);
-    Vector signs = both(narrowed(v, 0), all8(0x80));
-    if (is_fnuz(format)) signs = both(signs, add8(codes, all8(0x7F)));
-    return order_quarters(either(codes, is_packed(format) ? right16(signs, 4) : signs));
+    return order_quarters(with_signs(codes, narrowed(v, 0), format));
 }
 
 INLINE void store_codes(char *codes, int64_t k, Vector v, int format) {
@@ -121,6 +127,50 @@ INLINE void store_codes(char *codes, int64_t k, Vector v, int format) {
     } else {
         store(codes + k, v);
     }
+}
+
+/* ---- From 16-bit floats to float8, without widening them
+ *
+ * A magnitude is put in fixed point, with the code in its high byte. One below the least normal
+ * takes that exponent instead, and a multiplier from a table shifts it further. Rounding halves up
+ * and then down shows which were ties. */
+
+/* The subnormals of float16 are zero to the other formats, or in e5m2, already in place. */
+INLINE int narrows_directly(int format, int number) {
+    return number == NUMBER_BFLOAT16 ||
+           (number == NUMBER_FLOAT16 && format != NUMBER_FLOAT8_E5M2FNUZ);
+}
+
+INLINE Vector encode_halves(const char *source, int format, int half) {
+    static const char multipliers[2][16] = {{0, 16, 32, 64, -128}, {0, 8, 16, 32, 64, -128}};
+    const int mantissa = mantissa_bits(format), theirs = half == NUMBER_BFLOAT16 ? 7 : 10;
+    const int normal = mantissa + 2; /* the slot of the multiplier for normal values */
+    const int least = (int)exact_half(least_normal_bits(format), half);
+    const int infinity = (int)exact_half(FLOAT_INFINITY, half), one = 1 << (8 + mantissa);
+    const Vector limit = all16((int)exact_half(float_bits(cast_limit(format)), half));
+    Vector x[2], up[2], down[2], nans[2];
+    UNROLLED for (int j = 0; j < 2; j++) {
+        x[j] = load(source + j * GROUP);
+        const Vector magnitude = both(x[j], all16(0x7FFF));
+        Vector size = min16(magnitude, limit), multiplier = all16(128);
+        int added = 0;
+        if (half != NUMBER_FLOAT16 || format != NUMBER_FLOAT8_E5M2) {
+            size = excess16(size, all16(least - (normal << theirs)));
+            const Vector exponent = min16(both(size, all16(infinity)), all16(normal << theirs));
+            multiplier = look_up(load_lane(multipliers[mantissa - 2]), right16(exponent, theirs));
+            size = left16(subtract16(size, exponent), 8 + mantissa - theirs);
+            added = one;
+        }
+        up[j] = fraction16(add16(size, all16(added)), multiplier);
+        down[j] = fraction16(add16(size, all16(added - 1)), multiplier);
+        nans[j] = subtract16(all16(infinity), magnitude);
+    }
+    const Vector high = narrow16(up[0], up[1]);
+    const Vector codes = without(high, subtract8(high, narrow16(down[0], down[1])));
+    /* Negative bytes are the largest unsigned ones. */
+    const Vector is_nan = both(narrow16(nans[0], nans[1]), all8(0x80));
+    const Vector all = min8(either(codes, is_nan), all8((int)nan_code(format)));
+    return order_halves(with_signs(all, narrow16(x[0], x[1]), format));
 }
 
 /* ---- Runs */
@@ -160,9 +210,22 @@ INLINE int64_t narrow_vectors(char *target, const char *source, int64_t count, i
                               int number) {
     for (int64_t k = 0; k + GROUP <= count; k += GROUP) {
         Floats x[4];
+        if (narrows_directly(format, number)) {
+            store(target + k, encode_halves(source + 2 * k, format, number));
+            continue;
+        }
         UNROLLED for (int j = 0; j < 4; j++) x[j] = load_values(source, k + j * FLOATS, number);
         store(target + k, encode_floats(x, format, cast_limit(format)));
     }
+    return count - count % GROUP;
+}
+
+INLINE int64_t recode_vectors(char *target, const char *source, int64_t count,
+                              const uint8_t *table) {
+    Vector v[TABLE_VECTORS];
+    load_table(v, table);
+    for (int64_t k = 0; k + GROUP <= count; k += GROUP)
+        store(target + k, look_up_bytes(v, load(source + k)));
     return count - count % GROUP;
 }
 
@@ -172,10 +235,14 @@ INLINE Vector with_bfloat16_rounding(Floats x) {
 }
 
 INLINE int64_t dequantize_vectors(char *target, const char *source, int64_t count,
-                                  const float *scales, int has_each, int format, int number) {
+                                  const float *scales, int has_each, Lines *ready, int format,
+                                  int number) {
     const Addends addends = addends_for(format, NUMBER_BFLOAT16);
+    Lines lines = *ready;
     for (int64_t k = 0; k + GROUP <= count; k += GROUP) {
         Floats x[4];
+        stream_lines(&lines, (GROUP * number_size(number) + LINE - 1) / LINE);
+        prefetch_line((uintptr_t)source + ((k + CODES_AHEAD) >> is_packed(format)));
         decode_floats(x, source, k, addends, format);
         UNROLLED for (int j = 0; j < 4; j++) {
             x[j] = product(x[j], load_scales(scales, k, j, has_each));
@@ -186,6 +253,7 @@ INLINE int64_t dequantize_vectors(char *target, const char *source, int64_t coun
             store(target + 2 * k + j * GROUP, high_halves(with_bfloat16_rounding(x[2 * j]),
                                                           with_bfloat16_rounding(x[2 * j + 1])));
     }
+    *ready = lines;
     return count - count % GROUP;
 }
 

@@ -105,10 +105,6 @@ INLINE uint32_t exact_half(uint32_t bits, int half) {
     return bits >> 31 << 15 | ((size < 0x38800000 ? tiny : rest >> 13) & 0x7FFF);
 }
 
-INLINE uint32_t code_at(const char *codes, int64_t k, int format) {
-    return is_packed(format) ? (uint8_t)codes[k / 2] >> k % 2 * 4 & 0xF : (uint8_t)codes[k];
-}
-
 INLINE int number_size(int number) { return number == NUMBER_FLOAT32 ? 4 : 2; }
 
 INLINE float value_at(const char *values, int64_t k, int number) {

@@ -6,16 +6,30 @@ cdef extern from "quantizing/low_precision.h" nogil:
     enum:
         PACKED_INT4, PACKED_FLOAT4, CODE_FORMATS, SCALE_GRAIN
 
-    ctypedef void (*Coder)(char*, const char*, int64_t, const float*, int) noexcept nogil
+    ctypedef struct Lines:
+        pass
+
+    ctypedef struct Outlet:
+        char* next
+        char* other
+        Lines ready
+
+    ctypedef void (*Encode)(char*, const char*, int64_t, const float*, int) noexcept nogil
+    ctypedef void (*Decode)(char*, const char*, int64_t, const float*, int, Lines*) noexcept nogil
     ctypedef void (*Measure)(uint32_t*, const char*, int64_t, int64_t) noexcept nogil
 
     ctypedef struct LowPrecision:
         Pass** casts
-        Coder** dequantize
-        Coder*** quantize
+        Decode** dequantize
+        Encode*** quantize
         Measure* measure
         bint (*choose_scales)(float*, uint8_t*, const uint32_t*, int64_t, int) noexcept nogil
         void (*spread_scales)(float*, const float*, int64_t, int64_t, int64_t) noexcept nogil
         void (*shorten_nans)(float*, int64_t) noexcept nogil
+        void (*send_piece)(Outlet*, char*, int64_t) noexcept nogil
+        void (*flush_outlet)(Outlet*) noexcept nogil
 
     const LowPrecision* low_precision_kernels(int)
+    void ndcore_prepare_recodings()
+
+ndcore_prepare_recodings()

@@ -10,9 +10,28 @@ enum { PACKED_INT4 = NUMBERS, PACKED_FLOAT4, CODE_FORMATS };
 
 #define SCALE_GRAIN 16 /* elements that share a scale, unless each has its own */
 
+/* Whole lines that wait to be streamed. */
+typedef struct {
+    char *target;
+    const char *source;
+    int64_t count;
+} Lines;
+
+/* Two buffers take turns to hold a piece of the target. Each has a spare line before it, where the
+ * ragged end of the piece before is held until its line is whole. Start with all else zero. */
+typedef struct {
+    char *next, *other; /* where to make the next piece, and where the last one is */
+    char *end;          /* of the last piece, in the target */
+    int64_t held;
+    Lines ready;
+} Outlet;
+
 /* Between codes and values. Element k has scale k if `has_each`, else scale k / SCALE_GRAIN. */
-typedef void (*Coder)(char *restrict target, const char *restrict source, int64_t count,
-                      const float *restrict scales, int has_each);
+typedef void (*Encode)(char *restrict target, const char *restrict source, int64_t count,
+                       const float *restrict scales, int has_each);
+/* Meanwhile, it streams about as much of `ready` as it writes. */
+typedef void (*Decode)(char *restrict target, const char *restrict source, int64_t count,
+                       const float *restrict scales, int has_each, Lines *ready);
 
 /* Raises maxima[b] to the largest magnitude in block b, as the bits of a float32. These order as
  * the magnitudes do, with infinity and NaN above the rest. */
@@ -20,12 +39,12 @@ typedef void (*Measure)(uint32_t *restrict maxima, const char *restrict values, 
                         int64_t block);
 
 typedef struct {
-    /* By source and target: a float8, and float32 or a 16-bit float. NULL for other pairs. */
+    /* By source and target: a float8, and a float of at most 32 bits. NULL for other pairs. */
     Pass casts[NUMBERS][NUMBERS];
 
     /* Values are float32, or with a last index of 1, bfloat16. */
-    Coder dequantize[CODE_FORMATS][2];
-    Coder quantize[CODE_FORMATS][2][2]; /* by format and (the scales are inverted) */
+    Decode dequantize[CODE_FORMATS][2];
+    Encode quantize[CODE_FORMATS][2][2]; /* by format and (the scales are inverted) */
     Measure measure[2];
 
     /* The float32 scales of blocks, or for powers of two their inverses and float8_e8m0fnu
@@ -38,9 +57,21 @@ typedef struct {
                           int64_t first, int64_t times);
     /* Clears the low half of each NaN, which rounding a product to bfloat16 would carry upwards. */
     void (*shorten_nans)(float *scales, int64_t count);
+
+    /* Only for a level with vectors. */
+    void (*send_piece)(Outlet *outlet, char *target, int64_t bytes);
+    void (*flush_outlet)(Outlet *outlet);
 } LowPrecision;
 
 extern const LowPrecision ndcore_low_portable, ndcore_low_neon, ndcore_low_avx2, ndcore_low_avx512;
+
+/* What each code of one float8 becomes in another. Prepare them once, before any cast. */
+extern uint8_t ndcore_recodings[4][4][256];
+void ndcore_prepare_recodings(void);
+
+INLINE uint8_t *recoding(int source, int target) {
+    return ndcore_recodings[source - NUMBER_FLOAT8_E4M3FN][target - NUMBER_FLOAT8_E4M3FN];
+}
 
 /* For a level that ndcore_kernels has accepted. */
 INLINE const LowPrecision *low_precision_kernels(int level) {

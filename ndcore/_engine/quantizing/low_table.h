@@ -3,6 +3,7 @@
 #include "vectors.h"
 
 #include "codes.h"
+#include "outlet.h"
 
 #ifdef LANES
 #include "code_vectors.h"
@@ -53,54 +54,86 @@ static void exponents(char *restrict target, const char *restrict source, int64_
         target[k] = (char)(float_bits(value_at(source, k, NUMBER_FLOAT32)) >> 23);
 }
 
+/* From one float8 to another, by the table that ndcore_prepare_recodings fills. */
+static void recode(char *restrict target, const char *restrict source, int64_t count,
+                   const uint8_t *restrict table) {
+    for (int64_t k = VECTORS(recode_vectors(target, source, count, table)); k < count; k++)
+        target[k] = (char)table[(uint8_t)source[k]];
+}
+
+#define FOR_RECODINGS_OF(X, FROM, A, B, C) X(FROM, A) X(FROM, B) X(FROM, C)
+#define FOR_RECODINGS(X) \
+    FOR_RECODINGS_OF(X, E4M3FN, E5M2, E4M3FNUZ, E5M2FNUZ) \
+    FOR_RECODINGS_OF(X, E5M2, E4M3FN, E4M3FNUZ, E5M2FNUZ) \
+    FOR_RECODINGS_OF(X, E4M3FNUZ, E4M3FN, E5M2, E5M2FNUZ) \
+    FOR_RECODINGS_OF(X, E5M2FNUZ, E4M3FN, E5M2, E4M3FNUZ)
+
+#define RECODING(FROM, TO) \
+    static void recode_##FROM##_##TO(char *restrict target, const char *restrict source, \
+                                     int64_t count, const char *restrict scale, \
+                                     const char *restrict offset) { \
+        recode(target, source, count, recoding(NUMBER_FLOAT8_##FROM, NUMBER_FLOAT8_##TO)); \
+    }
+FOR_RECODINGS(RECODING)
+
 /* ---- Blocks. Past the vectors, each grain is a loop of its own, which compilers can vectorise. */
 
 INLINE void dequantize(char *restrict target, const char *restrict source, int64_t count,
-                       const float *restrict scales, int has_each, int format, int number) {
-    int64_t k =
-        VECTORS(dequantize_vectors(target, source, count, scales, has_each, format, number));
-    while (k < count) {
-        const int64_t end = has_each || count - k < SCALE_GRAIN ? count : k + SCALE_GRAIN;
-        for (const float shared = scales[k / SCALE_GRAIN]; k < end; k++) {
-            const float value = bits_float(decoded(code_at(source, k, format), format));
-            uint32_t bits = float_bits(value * (has_each ? scales[k] : shared));
+                       const float *restrict scales, int has_each, Lines *ready, int format,
+                       int number) {
+    int64_t first =
+        VECTORS(dequantize_vectors(target, source, count, scales, has_each, ready, format, number));
+    for (; first < count; first += SCALE_GRAIN) {
+        const int64_t rest = count - first, length = rest < SCALE_GRAIN ? rest : SCALE_GRAIN;
+        const uint8_t *codes = (const uint8_t *)source + (first >> is_packed(format));
+        uint8_t unpacked[SCALE_GRAIN] = {0};
+        if (is_packed(format)) {
+            for (int64_t k = 0; k < length / 2; k++)
+                unpacked[2 * k] = codes[k] & 0xF, unpacked[2 * k + 1] = codes[k] >> 4;
+            codes = unpacked;
+        }
+        for (int64_t k = 0; k < length; k++) {
+            const float scale = scales[has_each ? first + k : first / SCALE_GRAIN];
+            uint32_t bits = float_bits(bits_float(decoded(codes[k], format)) * scale);
             if (number == NUMBER_BFLOAT16) bits = rounded_to_bfloat16(bits);
-            put_bits(target, k, bits, number);
+            put_bits(target, first + k, bits, number);
         }
     }
-}
-
-INLINE uint32_t quantized(float value, float scale, int is_inverted, int format) {
-    return encoded(is_inverted ? value * scale : value / scale, format, largest_value(format));
 }
 
 INLINE void quantize(char *restrict target, const char *restrict source, int64_t count,
                      const float *restrict scales, int has_each, int is_inverted, int format,
                      int number) {
-    const int together = is_packed(format) ? 2 : 1;
     int64_t first = VECTORS(
         quantize_vectors(target, source, count, scales, has_each, is_inverted, format, number));
     for (; first < count; first += SCALE_GRAIN) {
-        const int64_t end = count - first < SCALE_GRAIN ? count : first + SCALE_GRAIN;
-        const float shared = scales[first / SCALE_GRAIN];
-        for (int64_t byte = first / together; byte < end / together; byte++) {
-            uint32_t codes = 0;
-            for (int part = 0; part < together; part++) {
-                const int64_t k = byte * together + part;
-                const float scale = has_each ? scales[k] : shared;
-                codes |= quantized(value_at(source, k, number), scale, is_inverted, format)
-                         << 4 * part;
-            }
-            target[byte] = (char)codes;
+        const int64_t rest = count - first, length = rest < SCALE_GRAIN ? rest : SCALE_GRAIN;
+        uint8_t unpacked[SCALE_GRAIN] = {0};
+        uint8_t *codes = is_packed(format) ? unpacked : (uint8_t *)target + first;
+        for (int64_t k = 0; k < length; k++) {
+            const float value = value_at(source, first + k, number);
+            const float scale = scales[has_each ? first + k : first / SCALE_GRAIN];
+            const float ratio = is_inverted ? value * scale : value / scale;
+            codes[k] = (uint8_t)encoded(ratio, format, largest_value(format));
         }
+        if (!is_packed(format)) continue;
+        for (int64_t k = 0; k < length / 2; k++)
+            target[first / 2 + k] = (char)(unpacked[2 * k] | unpacked[2 * k + 1] << 4);
     }
 }
 
-#define CODER(name, function, ...) \
+#define DECODER(name, format, number) \
+    static void name(char *restrict target, const char *restrict source, int64_t count, \
+                     const float *restrict scales, int has_each, Lines *ready) { \
+        if (has_each) dequantize(target, source, count, scales, 1, ready, format, number); \
+        else dequantize(target, source, count, scales, 0, ready, format, number); \
+    }
+
+#define ENCODER(name, is_inverted, format, number) \
     static void name(char *restrict target, const char *restrict source, int64_t count, \
                      const float *restrict scales, int has_each) { \
-        if (has_each) function(target, source, count, scales, 1, __VA_ARGS__); \
-        else function(target, source, count, scales, 0, __VA_ARGS__); \
+        if (has_each) quantize(target, source, count, scales, 1, is_inverted, format, number); \
+        else quantize(target, source, count, scales, 0, is_inverted, format, number); \
     }
 
 #define FOR_QUANTIZED(X) \
@@ -108,15 +141,15 @@ INLINE void quantize(char *restrict target, const char *restrict source, int64_t
 #define FOR_DEQUANTIZED(X) FOR_QUANTIZED(X) X(NUMBER_FLOAT8_E4M3FNUZ) X(NUMBER_FLOAT8_E5M2FNUZ)
 
 #define DEQUANTIZERS(FORMAT) \
-    CODER(FORMAT##_to_float, dequantize, FORMAT, NUMBER_FLOAT32) \
-    CODER(FORMAT##_to_bfloat16, dequantize, FORMAT, NUMBER_BFLOAT16)
+    DECODER(FORMAT##_to_float, FORMAT, NUMBER_FLOAT32) \
+    DECODER(FORMAT##_to_bfloat16, FORMAT, NUMBER_BFLOAT16)
 FOR_DEQUANTIZED(DEQUANTIZERS)
 
 #define QUANTIZERS(FORMAT) \
-    CODER(float_over_##FORMAT, quantize, 0, FORMAT, NUMBER_FLOAT32) \
-    CODER(bfloat16_over_##FORMAT, quantize, 0, FORMAT, NUMBER_BFLOAT16) \
-    CODER(float_times_##FORMAT, quantize, 1, FORMAT, NUMBER_FLOAT32) \
-    CODER(bfloat16_times_##FORMAT, quantize, 1, FORMAT, NUMBER_BFLOAT16)
+    ENCODER(float_over_##FORMAT, 0, FORMAT, NUMBER_FLOAT32) \
+    ENCODER(bfloat16_over_##FORMAT, 0, FORMAT, NUMBER_BFLOAT16) \
+    ENCODER(float_times_##FORMAT, 1, FORMAT, NUMBER_FLOAT32) \
+    ENCODER(bfloat16_times_##FORMAT, 1, FORMAT, NUMBER_BFLOAT16)
 FOR_QUANTIZED(QUANTIZERS)
 
 /* ---- Scales */
@@ -206,6 +239,8 @@ static void shorten_nans(float *scales, int64_t count) {
 #define CAST_ENTRIES(FORMAT, NAME) \
     .casts[NUMBER_FLOAT8_##FORMAT][NUMBER_##NAME] = widen_##FORMAT##_##NAME, \
     .casts[NUMBER_##NAME][NUMBER_FLOAT8_##FORMAT] = narrow_##FORMAT##_##NAME,
+#define RECODING_ENTRIES(FROM, TO) \
+    .casts[NUMBER_FLOAT8_##FROM][NUMBER_FLOAT8_##TO] = recode_##FROM##_##TO,
 #define DEQUANTIZER_ENTRIES(FORMAT) .dequantize[FORMAT] = {FORMAT##_to_float, FORMAT##_to_bfloat16},
 #define QUANTIZER_ENTRIES(FORMAT) \
     .quantize[FORMAT] = {{float_over_##FORMAT, bfloat16_over_##FORMAT}, \
@@ -213,6 +248,7 @@ static void shorten_nans(float *scales, int64_t count) {
 
 const LowPrecision TABLE = {
     FOR_CASTS(CAST_ENTRIES)
+    FOR_RECODINGS(RECODING_ENTRIES)
     .casts[NUMBER_FLOAT8_E8M0FNU][NUMBER_FLOAT32] = widen_E8M0FNU_FLOAT32,
     .casts[NUMBER_FLOAT32][NUMBER_FLOAT8_E8M0FNU] = exponents,
     FOR_DEQUANTIZED(DEQUANTIZER_ENTRIES)
@@ -221,4 +257,6 @@ const LowPrecision TABLE = {
     .choose_scales = choose_scales,
     .spread_scales = spread_scales,
     .shorten_nans = shorten_nans,
+    .send_piece = send_piece,
+    .flush_outlet = flush_outlet,
 };
