@@ -42,6 +42,7 @@ from ndcore._libnd4j.registry import infer as infer
 from ndcore._libnd4j.registry import registry as registry
 from ndcore._libnd4j.shape_info import ShapeInfo as ShapeInfo
 from ndcore._ops import lazy as _lazy  # noqa: F401
+from ndcore._ops.batching import *  # noqa: F403
 from ndcore._ops.blocks import *  # noqa: F403
 from ndcore._ops.converting import *  # noqa: F403
 from ndcore._ops.gathering import *  # noqa: F403
@@ -51,6 +52,7 @@ from ndcore._ops.padding import *  # noqa: F403
 from ndcore._ops.permuting import *  # noqa: F403
 from ndcore._ops.quantizing import *  # noqa: F403
 from ndcore._ops.questions import *  # noqa: F403
+from ndcore._ops.rearranging import *  # noqa: F403
 from ndcore._ops.reordering import *  # noqa: F403
 from ndcore._ops.repeating import *  # noqa: F403
 from ndcore._ops.reshaping import *  # noqa: F403

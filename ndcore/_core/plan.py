@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -34,6 +34,11 @@ class ValueStage(NamedTuple):
     table: Layout | None = None
     nearest: bool = False
 
+    def viewed(self, view: Callable[[Layout], Layout]) -> ValueStage:
+        """To go with the same view of the target."""
+        scale, offset, table = (each and view(each) for each in self[:3])
+        return ValueStage(scale, offset, table, self.nearest)
+
 
 UNCHANGED = ValueStage()
 
@@ -44,8 +49,6 @@ class Plan:
     Buffers are numbered: the inputs, one buffer of constants, the outputs, the temporaries.
     """
 
-    items: Items  # for an op that takes a list
-
     def __init__(
         self,
         inputs: Sequence[Layout],
@@ -54,6 +57,7 @@ class Plan:
         converts_outputs: bool = False,
     ) -> None:
         self.inputs = inputs
+        self.items: Items | None = None  # for an op that takes a list
         self.supplied = supplied
         self.constants = b""
         self.numbers: list[tuple[int, int]] = []  # int64 constants that vary, each by its offset
@@ -71,6 +75,11 @@ class Plan:
     def out(self) -> Layout | None:
         """The first output, if the caller supplied it."""
         return self.supplied[0] if self.supplied else None
+
+    @property
+    def listed(self) -> Items:
+        assert self.items is not None
+        return self.items
 
     def emit(self, view: Layout, order: str = "c", *, shapeless: bool = False) -> None:
         """Return a dense copy of a view, which is all that most ops have to do."""
@@ -254,7 +263,7 @@ class Plan:
         slot = (lead, axes, alignments or (AT_START,) * len(axes))
         self.keeps_padding = fill is None
         if constant is not None:
-            for kind in range(len(self.items.dtypes)):
+            for kind in range(len(self.listed.dtypes)):
                 piece = _element(constant.dtype)
                 self.steps.append(Place(piece, target, kind, *slot, fill, constant))
             return
@@ -272,7 +281,7 @@ class Plan:
     def _pieces(
         self, target: Layout, stage: ValueStage = UNCHANGED
     ) -> Iterator[tuple[Layout, Layout, int]]:
-        for kind, dtype in enumerate(self.items.dtypes):
+        for kind, dtype in enumerate(self.listed.dtypes):
             for piece, written in self._movable(_element(dtype), target, stage):
                 yield piece, written, kind
 

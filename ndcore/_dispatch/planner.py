@@ -108,7 +108,7 @@ class Planner:
         if not self.traits.get("takes_shapeless") and any(x.shapeless for x in plan.inputs):
             raise ShapeError("cannot take a shapeless (rank-0 empty) array")
         if self.takes_list:
-            check_rank(plan.items.ranks[1])
+            check_rank(plan.listed.ranks[1])
         for position, x in enumerate(plan.inputs):
             allowed = types_at(self.traits.get("input_types"), position)
             check_type(f"input {position}", x.dtype, allowed)

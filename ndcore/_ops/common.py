@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
-from ndcore._core.dtypes import Array
-from ndcore._core.errors import ArgumentTypeError
+from ndcore._core.dtypes import Array, DType, native, require_plain
+from ndcore._core.errors import ArgumentTypeError, DTypeError
 from ndcore._dispatch.calling import Planner
 from ndcore._dispatch.operands import dtype_of
 from ndcore._interop.operand_values import values_for
@@ -31,3 +31,14 @@ def listed(planner: Planner, arrays: Any) -> tuple[Any, ...]:
 def fill_value(value: Any, like: Any) -> Array:
     """``value`` as an operand from which to fill an array of the dtype of ``like``."""
     return values_for(value, like.dtype if type(like) is np.ndarray else dtype_of(like))
+
+
+def promoted(dtypes: Sequence[DType]) -> DType:
+    for dtype in dtypes:
+        require_plain(dtype)
+    if len({native(dtype) for dtype in dtypes}) == 1:
+        return dtypes[0]
+    try:
+        return np.result_type(*dtypes)
+    except TypeError as error:
+        raise DTypeError(f"dtypes {', '.join(map(str, dtypes))} have no common dtype") from error

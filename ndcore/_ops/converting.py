@@ -41,9 +41,9 @@ def plan_convert(
         raise ArgumentTypeError(f"the second argument is axes; write dtype={shown(axes)}")
     axes = tuple(range(x.ndim)) if axes is None else permutation(axes, x.ndim)
     source = x.permute(axes)
-    values = ValueOptions(plan, x.dtype, dtype, operands, rounding)
+    values = ValueOptions(plan, (x.dtype,), dtype, operands, rounding)
     target = values.output(source.shape, order_letter(order))
-    axis = None if along is None else axes.index(one_axis(along, x.ndim))
+    axis = None if along is None else (axes.index(one_axis(along, x.ndim)),)
     plan.copy(source, target, values.stage(target, axis))
 
 

@@ -16,7 +16,7 @@ from ndcore._dispatch.calling import call, prepare
 from ndcore._dispatch.operands import dtype_of
 from ndcore._dispatch.planner import planned
 from ndcore._interop.kinds import ArrayLike, Axis, Order, many_to_one
-from ndcore._ops.common import listed
+from ndcore._ops.common import listed, promoted
 
 __all__ = [
     "Pack",
@@ -33,20 +33,9 @@ __all__ = [
 _NUMBERS = frozenset({bool, int, float, complex})
 
 
-def promoted(dtypes: Sequence[DType]) -> DType:
-    for dtype in dtypes:
-        require_plain(dtype)
-    if len({native(dtype) for dtype in dtypes}) == 1:
-        return dtypes[0]
-    try:
-        return np.result_type(*dtypes)
-    except TypeError as error:
-        raise DTypeError(f"dtypes {', '.join(map(str, dtypes))} have no common dtype") from error
-
-
 @planned("concat", takes_list=True, takes_shapeless=True)
 def plan_concat(plan: Plan, axis: object, order: str = "c") -> None:
-    items, first = plan.items, plan.inputs[0].shape
+    items, first = plan.listed, plan.inputs[0].shape
     dtype = promoted(items.dtypes)
     if axis is None:
         return plan.join_flat(plan.output((items.size,), dtype), "c")
@@ -88,7 +77,7 @@ concatenate = concat_v2 = concatv2 = ParallelConcat = concat
 
 @planned("stack", takes_list=True, takes_shapeless=True)
 def plan_stack(plan: Plan, axis: object, order: str = "c", dtype: DType | None = None) -> None:
-    items, first = plan.items, plan.inputs[0]
+    items, first = plan.listed, plan.inputs[0]
     axis = one_axis(axis, len(first.reported_shape) + 1)
     dtype = promoted(items.dtypes) if dtype is None else dtype
     if misfit := items.misfit():
@@ -118,7 +107,7 @@ pack = Pack = stack
 
 @planned("flatten", takes_list=True, takes_shapeless=True)
 def plan_flatten(plan: Plan, order: object) -> None:
-    items, dtype = plan.items, plan.inputs[0].dtype
+    items, dtype = plan.listed, plan.inputs[0].dtype
     require_plain(dtype)
     for other in items.dtypes:
         if native(other) != native(dtype):

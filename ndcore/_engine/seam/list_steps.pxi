@@ -85,7 +85,7 @@ cdef class ListStep(Step):
         """False if there is nothing to move."""
         cdef const Item* item = item_at(call, first)
         cdef int64_t k, spacing
-        if item.kind != self.kind or size_of_item(item) == 0:
+        if item.kind != self.kind:
             return False
         operands[0] = operands_at(
             <char*><uintptr_t>item.address + self.piece.offset, start_of(self.whole, call)
@@ -97,6 +97,8 @@ cdef class ListStep(Step):
             self.whole.strides + self.rank,
         )
         spacing = self.locate(call, first, nest, operands)
+        if size_of(nest.axes, nest.rank) == 0:
+            return False
         if count > 1:
             for k in range(count):
                 call.table[1 + k] = item_at(call, first + k).address - item.address
