@@ -16,15 +16,16 @@ from cpython.mem cimport (
     PyMem_Realloc,
 )
 from cpython.pycapsule cimport PyCapsule_GetPointer, PyCapsule_IsValid
-from cpython.ref cimport Py_INCREF, PyObject, PyTypeObject
+from cpython.ref cimport Py_DECREF, Py_INCREF, PyObject, PyTypeObject
+from cpython.tuple cimport PyTuple_New, PyTuple_SET_ITEM
 from libc.stdint cimport INT64_MAX, int64_t, uint8_t, uint64_t, uintptr_t
 from libc.stdlib cimport llabs
 from libc.string cimport memcpy as copy_bytes
-from libc.string cimport memmove, memset
+from libc.string cimport memcmp, memmove, memset
 
 import numpy as np
 
-from ndcore._core import dtypes, plan_cache, records, steps, symbols, workspace
+from ndcore._core import dtypes, plan_cache, steps, symbols, workspace
 from ndcore._core.memory import flat_bytes
 from ndcore._core.dtypes import can_cast, is_castable, name_of
 from ndcore._core.errors import ArgumentError, BoundsError, DTypeError, ExtentError, OutputError

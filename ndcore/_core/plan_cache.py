@@ -15,7 +15,8 @@ _VARIANTS = 64  # recipes for one key
 
 # Reading takes no lock, and leaves no trace: the oldest recipe goes first, however hot it is.
 recipes: dict[bytes, tuple[object, ...]] = {}
-# The latest program for each hash of a call's key and shapes.
+# The latest for each hash of a call's key, and for each hash of its key and shapes.
+latest_recipes: list[object] = [None] * 256
 programs: list[object] = [None] * 256
 
 _arrivals: deque[tuple[bytes, object, int]] = deque()
@@ -47,4 +48,4 @@ def clear() -> None:
     with _lock:
         while _arrivals:
             _evict()
-        programs[:] = [None] * len(programs)
+        programs[:] = latest_recipes[:] = [None] * len(programs)

@@ -64,17 +64,3 @@ def _field(record: Layout, dtype: DType, shift: int) -> Layout:
     return record.retype(
         dtype.base, dtype.shape, dense_strides(dtype.shape, dtype.base.itemsize), shift
     )
-
-
-def spelling_of(dtype: DType) -> str | None:
-    """Text that tells a dtype from all others, or None if it carries metadata."""
-    base = dtype.base
-    if dtype.metadata is not None or base.metadata is not None:
-        return None
-    if base.names is None:
-        return f"{base.str}{base.num}{dtype.shape}"
-    inner = [spelling_of(each) for each, _ in _fields(base)]
-    if None in inner:
-        return None
-    places = [(name, base.fields[name][1:]) for name in base.names]  # type: ignore[index]
-    return repr((base.type, base.itemsize, base.isalignedstruct, dtype.shape, places, inner))

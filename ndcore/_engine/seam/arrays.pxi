@@ -14,6 +14,8 @@ cdef enum:
     FORTRAN_TRAIT = 1  # an NDArray's order letter
     SHAPELESS_TRAIT = 2
     DLPACK_CPU = 1
+    DLPACK_UINT = 1  # the type codes up to this one are of integers
+    DLPACK_CODES = 15
 
 # DLPack's tensor, and its table of C functions.
 cdef struct Tensor:
@@ -33,7 +35,7 @@ cdef struct Exchange:
 cdef dict readers = {}  # by exact type: the function that gives (array, letter, shapeless, export)
 cdef object freeze, mark_written
 cdef object tensor_type, export_tensor, forward_mode
-cdef dict tensor_dtypes = {}
+cdef list tensor_dtypes = [None] * (9 * DLPACK_CODES)  # by type code and size; False if not read
 cdef const Exchange* exchange = NULL
 
 
@@ -65,18 +67,17 @@ cdef inline void read_ndarray(Array* array, cnp.ndarray value) noexcept:
 cdef bint read_tensor(Array* array, value) except -1:
     """False for any tensor that needs a closer look, or a refusal."""
     cdef Tensor tensor
-    if value.requires_grad or value.is_neg():
-        return False
     if exchange.describe(<void*>value, &tensor):
         PyErr_Clear()
         return False
     if tensor.device_type != DLPACK_CPU or tensor.data == NULL or tensor.lanes != 1:
         return False
-    key = tensor.code << 8 | tensor.bits
-    dtype = tensor_dtypes.get(key)
+    if tensor.code >= DLPACK_CODES or tensor.bits > 64 or (tensor.rank and tensor.strides == NULL):
+        return False
+    dtype = tensor_dtypes[9 * tensor.code + tensor.bits // 8]
     if dtype is None:
-        dtype = tensor_dtypes.setdefault(key, dtype_for_dlpack(tensor.code, tensor.bits))
-    if dtype is False or (tensor.rank and tensor.strides == NULL):
+        dtype = tensor_dtypes[9 * tensor.code + tensor.bits // 8] = dtype_for_dlpack(&tensor)
+    if dtype is False or (tensor.code > DLPACK_UINT and value.requires_grad) or value.is_neg():
         return False
     array.data, array.rank = tensor.data + tensor.byte_offset, tensor.rank
     array.shape, array.strides = tensor.shape, tensor.strides
@@ -85,9 +86,9 @@ cdef bint read_tensor(Array* array, value) except -1:
     return True
 
 
-cdef dtype_for_dlpack(int code, int bits):
+cdef dtype_for_dlpack(const Tensor* tensor):
     for row in dtypes.TABLE.values():
-        if (row.dlpack, row.bits) == (code, bits) and row.is_castable:
+        if (row.dlpack, row.bits) == (tensor.code, tensor.bits) and row.is_castable:
             return dtypes.as_dtype(row.name)
     return False
 

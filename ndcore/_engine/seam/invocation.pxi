@@ -8,9 +8,10 @@ cdef enum:
     MAX_TRACED_ARRAYS = 40
     MAX_KEPT_STEPS = 32
     ITEM_WORDS = 4
+    SLOT_SHIFT = 56  # leaves a position in the cache's lists of 256
 
-cdef dict recipes = plan_cache.recipes
 cdef list programs = plan_cache.programs
+cdef list latest_recipes = plan_cache.latest_recipes
 
 
 @cython.final
@@ -20,7 +21,7 @@ cdef list programs = plan_cache.programs
 cdef class Invocation:
     cdef Signature signature
     cdef Words spans, item_words, item_starts
-    cdef int64_t first_words[96]
+    cdef int64_t first_words[140]
     cdef Span written  # covers every supplied output
     cdef tuple arrays, items, outs
     cdef list held  # what the readers made of other kinds
@@ -34,6 +35,8 @@ cdef class Invocation:
         start_words(&self.signature.key, self.first_words, 36)
         start_words(&self.signature.values, self.first_words + 36, 40)
         start_words(&self.spans, self.first_words + 76, 20)
+        start_words(&self.item_starts, self.first_words + 96, 6)
+        start_words(&self.item_words, self.first_words + 102, 38)
         self.signature.is_whole = True
 
     def __dealloc__(self):
@@ -185,24 +188,23 @@ cdef class Invocation:
         cdef int64_t first_registers[256]
         cdef Words registers
         cdef Recipe recipe = None
-        cdef Py_ssize_t slot
+        cdef uint64_t digest
+        cdef Py_ssize_t slot, kindred_slot
         append(&signature.key, converts_outputs + 2 * (self.outs is None))
-        slot = (mixed(mixed(0, &signature.key), &signature.values) >> 40) % len(programs)
-        known = programs[slot]
-        if signature.is_whole and known is not None and (<Program>known).serves(signature):
-            self.program = <Program>known
-            return True
-        key = PyBytes_FromStringAndSize(<char*>signature.key.at, 8 * signature.key.count)
+        digest = mixed(0, &signature.key)
+        kindred_slot, slot = digest >> SLOT_SHIFT, mixed(digest, &signature.values) >> SLOT_SHIFT
+        if signature.is_whole:
+            self.program = <Program>programs[slot]
+            if self.program is not None and self.program.serves(signature):
+                return True
         start_words(&registers, first_registers, 256)
         try:
-            for each in <tuple>recipes.get(key, NO_ARGUMENTS) if signature.is_whole else ():
-                if (<Recipe>each).replay(&signature.values, &registers):
-                    recipe = <Recipe>each
-                    break
+            if signature.is_whole:
+                recipe = known_recipe(<Recipe>latest_recipes[kindred_slot], signature, &registers)
             if recipe is None:
                 if not may_plan:
                     return False
-                recipe = self.new_recipe(planner, args, converts_outputs, key, &registers)
+                recipe = self.new_recipe(planner, args, converts_outputs, &registers)
             self.program = program_from(
                 recipe, registers.at, signature, &self.spans,
                 0 if self.items is None else len(self.items),
@@ -210,10 +212,10 @@ cdef class Invocation:
         finally:
             release_words(&registers)
         if signature.is_whole and self.program.step_count <= MAX_KEPT_STEPS:
-            programs[slot] = self.program
+            programs[slot], latest_recipes[kindred_slot] = self.program, recipe
         return True
 
-    cdef Recipe new_recipe(self, planner, args, bint converts_outputs, key, Words* registers):
+    cdef Recipe new_recipe(self, planner, args, bint converts_outputs, Words* registers):
         cdef const Words* values = &self.signature.values
         cdef Recipe recipe
         if self.signature.is_whole and self.spans.count <= 3 * MAX_TRACED_ARRAYS:
@@ -225,7 +227,8 @@ cdef class Invocation:
             if traced is not None:
                 recipe = Recipe(*traced, args)
                 if recipe.replay(values, registers):
-                    plan_cache.store(key, recipe, recipe.weight())
+                    recipe.key = bytes_of(&self.signature.key)
+                    plan_cache.store(recipe.key, recipe, recipe.weight())
                     return recipe
         self.signature.is_whole = False
         plan = planner.plan(self.arrays, args, self.outs, converts_outputs)
@@ -255,7 +258,7 @@ cdef class Invocation:
         return found
 
     cdef carry_out(self, list descriptions):
-        """Returns the new outputs. With ``descriptions``, it adds to them and writes nothing."""
+        """Returns the new arrays. With ``descriptions``, it adds to them and writes nothing."""
         cdef Program program = self.program
         cdef Recipe recipe = program.recipe
         cdef int64_t first_pointers[16]
@@ -266,7 +269,8 @@ cdef class Invocation:
         cdef Py_ssize_t k, given = self.spans.count // 3, inputs = len(self.arrays)
         cdef int64_t scratch_bytes
         cdef char* memory = NULL
-        cdef list made = []
+        cdef cnp.ndarray array
+        cdef tuple made = PyTuple_New(recipe.new_count)
         memset(&call, 0, sizeof(Call))
         call.thread_limit = shared_load(&thread_limit)
         scratch_bytes = program.scratch_bytes(call.thread_limit)
@@ -279,8 +283,10 @@ cdef class Invocation:
                 call.buffers[k + (k >= inputs)] = <char*><uintptr_t>span_at(&self.spans, k).address
             call.buffers[inputs] = program.constants
             for k in range(recipe.new_count):
-                made.append(program.new_array(k, not recipe.is_supplied and k < recipe.output_count))
-                call.buffers[given + 1 + k] = cnp.PyArray_BYTES(<cnp.ndarray>made[k])
+                array = program.new_array(k, not recipe.is_supplied and k < recipe.output_count)
+                call.buffers[given + 1 + k] = cnp.PyArray_BYTES(array)
+                Py_INCREF(array)
+                PyTuple_SET_ITEM(made, k, array)
             if scratch_bytes > STACK_SCRATCH:
                 memory = <char*>PyMem_Malloc(scratch_bytes + LINE)
                 if memory == NULL:
@@ -295,7 +301,7 @@ cdef class Invocation:
             PyMem_Free(memory)
             release_words(&pointers)
             release_words(&table)
-        return made if recipe.new_count == recipe.output_count else made[:recipe.output_count]
+        return made
 
     cdef inline int run_window(self, Call* call, list descriptions) except -1:
         cdef Fault fault
@@ -303,11 +309,12 @@ cdef class Invocation:
         call.item_count = self.item_starts.count
         if descriptions is None:
             return self.program.run(call)
-        for name, step in zip(self.program.recipe.step_names, self.program.steps):
-            if not (<Step>step).check(call, &fault):
-                raise (<Step>step).error(fault)
-            if not (<Step>step).is_empty:
-                descriptions.append(f"{name}: {(<Step>step).describe(call)}")
+        for k in range(self.program.step_count):
+            name, step = self.program.recipe.step_names[k], <Step>self.program.step_pointers[k]
+            if not step.check(call, &fault):
+                raise step.error(fault)
+            if not step.is_empty:
+                descriptions.append(f"{name}: {step.describe(call)}")
         return 0
 
     cdef bint next_window(self, Call* call) except -1:
@@ -356,15 +363,23 @@ cdef class Invocation:
 
     cdef results(self):
         cdef Recipe recipe = self.program.recipe
-        cdef list made = self.view() if recipe.is_view else self.carry_out(None)
+        made = self.view() if recipe.is_view else self.carry_out(None)
         if self.outs is not None:
             return list(self.outs) if recipe.is_list else self.outs[0]
-        if self.export is not None and recipe.has_parts:
+        if recipe.has_parts:
             letter = "f" if self.program.views[recipe.parts_start + 6].number else "c"
-            made = [self.export(each, letter, False) for each in made]
-        elif self.export is not None:
-            made = [self.export(made[k], *recipe.traits[k]) for k in range(len(made))]
-        return made if recipe.is_list else made[0]
+            if self.export is None:
+                return made
+            return [self.export(each, letter, False) for each in made]
+        if recipe.is_list:
+            return [self.exported(made[k], k) for k in range(recipe.output_count)]
+        return self.exported(made[0], 0)
+
+    cdef inline exported(self, array, Py_ssize_t position):
+        if self.export is None:
+            return array
+        letter, shapeless = <tuple>self.program.recipe.traits[position]
+        return self.export(array, letter, shapeless)
 
 
 cdef inline int64_t capped_sum(int64_t total, int64_t more) noexcept:

@@ -61,14 +61,15 @@ cdef class Program:
     cdef Recipe recipe
     cdef View* views  # the start of one block of memory, which holds the next four too
     cdef int64_t* signature
-    cdef PyObject** step_pointers  # borrowed from the list, for use without the GIL
+    cdef PyObject** step_pointers  # each holds a reference
     cdef char* constants
     cdef Py_ssize_t key_length, value_count, step_count
-    cdef list steps
     cdef int64_t bytes, table_entries
     cdef Py_ssize_t elementwise_input  # which may be the very array that is written; or -1
 
     def __dealloc__(self):
+        for k in range(self.step_count):
+            Py_DECREF(<object>self.step_pointers[k])
         PyMem_Free(self.views)
 
     cdef int lay_out(self, const Signature* signature, const int64_t* registers) except -1:
@@ -132,21 +133,21 @@ cdef class Program:
         cdef Recipe recipe = self.recipe
         cdef Step step
         cdef double entries = 0, size = 0
-        self.steps = []
         if recipe.has_parts:
             list_length = self.views[recipe.parts_start + 2].number
         for k in range(len(recipe.step_types)):
             step = new_step(recipe.step_types[k])
-            self.steps.append(step)
+            Py_INCREF(step)
+            self.step_pointers[k] = <PyObject*>step
+            self.step_count += 1
             if isinstance(step, ListStep):
                 (<ListStep>step).length = list_length
             step.prepare(self.views + <Py_ssize_t>recipe.step_starts[k])
-            self.step_pointers[k] = <PyObject*>step
             entries += step.table_entries
             size += step.bytes
         if 8 * entries > MAX_REACH:
             raise MemoryError(f"cannot allocate {entries:.0f} offsets")
-        self.step_count, self.table_entries = len(self.steps), <int64_t>entries
+        self.table_entries = <int64_t>entries
         self.bytes = <int64_t>min(size + 8 * entries, MAX_REACH)
         self.elementwise_input = -1
         if self.step_count == 1 and type(step) is CopyStep and (<CopyStep>step).is_elementwise():
@@ -186,7 +187,7 @@ cdef class Program:
             with nogil:
                 stopped = self.run_steps(call[0], &fault)
         if stopped < self.step_count:
-            raise (<Step>self.steps[stopped]).error(fault)
+            raise (<Step>self.step_pointers[stopped]).error(fault)
         return 0
 
     cdef Py_ssize_t run_steps(self, Call call, Fault* fault) noexcept nogil:

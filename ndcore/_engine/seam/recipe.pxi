@@ -71,7 +71,7 @@ cdef class Recipe:
     # varies; and those of each step.
     cdef Py_ssize_t first_output, output_count, new_count, parts_start, number_count, steps_start
     cdef tuple new_dtypes, traits, step_types, step_starts, step_names, arguments
-    cdef bytes constants
+    cdef bytes constants, key
     cdef object parts_dtype
     cdef bint is_supplied, is_list, is_view, starts_zeroed, has_parts
     cdef int64_t read_mask  # a bit for each input that is read; the last one stands for the rest
@@ -167,3 +167,25 @@ cdef class Recipe:
 cdef inline cnp.dtype own_dtype(cnp.dtype dtype):
     """The names of a record's fields can be changed, so no two arrays may share them."""
     return dtype.newbyteorder("|") if has_fields(dtype) else dtype
+
+
+cdef dict recipes = plan_cache.recipes
+
+
+cdef inline bytes bytes_of(const Words* words):
+    return PyBytes_FromStringAndSize(<char*>words.at, 8 * words.count)
+
+
+cdef Recipe known_recipe(Recipe likely, const Signature* signature, Words* registers):
+    """One that serves the call, replayed into the registers; or None."""
+    if (
+        likely is not None
+        and len(likely.key) == 8 * signature.key.count
+        and not memcmp(<char*>likely.key, signature.key.at, len(likely.key))
+        and likely.replay(&signature.values, registers)
+    ):
+        return likely
+    for each in <tuple>recipes.get(bytes_of(&signature.key), ()):
+        if each is not likely and (<Recipe>each).replay(&signature.values, registers):
+            return <Recipe>each
+    return None

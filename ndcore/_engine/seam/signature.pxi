@@ -8,7 +8,7 @@ cdef enum:
 
 cdef enum Tag:
     NONE_TAG, FALSE_TAG, TRUE_TAG, INTEGER_TAG, VARYING_TAG, TEXT_TAG, SEQUENCE_TAG, CLASS_TAG
-    DTYPE_TAG, ARRAY_TAG, OUT_TAG, ITEMS_TAG
+    DTYPE_TAG, COMPOUND_TAG, ARRAY_TAG, OUT_TAG, ITEMS_TAG
     TAGS = 16
 
 cdef int64_t VALUE_LIMIT = symbols.LIMIT
@@ -31,12 +31,30 @@ cdef inline int spell_dtype(Signature* signature, cnp.dtype dtype) except -1:
     cdef int number = dtype.type_num
     if dtype_metadata(dtype) != NULL or number < 0:
         signature.is_whole = False
+    elif has_fields(dtype):
+        spell_parameters(signature, dtype)
     elif number < FIXED_TYPES or number == NPY_HALF or number >= NPY_USERDEF:
         append(&signature.key, DTYPE_TAG + TAGS * (2 * number + cnp.PyArray_ISNBO(dtype.byteorder)))
-    elif (spelling := records.spelling_of(dtype)) is not None:
-        spell_text(signature, spelling)
     else:
-        signature.is_whole = False
+        spell_parameters(signature, dtype)
+    return 0
+
+
+cdef int spell_parameters(Signature* signature, dtype) except -1:
+    """Of a record, every field anew: its names may have been changed since the last call."""
+    append(&signature.key, COMPOUND_TAG + TAGS * (<cnp.dtype>dtype).type_num)
+    append(&signature.key, (<cnp.dtype>dtype).itemsize)
+    if has_fields(<cnp.dtype>dtype):
+        names, fields = dtype.names, dtype.fields
+        append(&signature.key, 2 * len(names) + <bint>dtype.isalignedstruct)
+        spell_argument(signature, dtype.type, False, 0)
+        for name in names:
+            spell_argument(signature, name, False, 0)
+            spell_argument(signature, fields[name], False, 0)
+    elif dtype.subdtype is not None:
+        spell_argument(signature, dtype.subdtype, False, 0)
+    else:
+        spell_text(signature, dtype.str)
     return 0
 
 
