@@ -60,4 +60,7 @@ from ndcore._ops.resizing import *  # noqa: F403
 from ndcore._ops.slicing import *  # noqa: F403
 from ndcore._ops.splitting import *  # noqa: F403
 
+# isort: split
+from ndcore import _moved  # noqa: F401
+
 __version__ = "0.1.0"

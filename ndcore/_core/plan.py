@@ -276,7 +276,7 @@ class Plan:
                 border = fill.retype(
                     written.dtype, written.shape[inside], written.strides[inside], shift
                 )
-            self.steps.append(Place(piece, written, kind, *slot, border, None, *stage))
+            self.steps.append(Place._make((piece, written, kind, *slot, border, None, *stage)))
 
     def _pieces(
         self, target: Layout, stage: ValueStage = UNCHANGED

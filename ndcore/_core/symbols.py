@@ -70,13 +70,18 @@ class Tape:
         a, b = concrete(left), concrete(right)
         holds = a == b if relation == EQUAL else a < b
         constant = a if isinstance(left, int) else b if isinstance(right, int) else 0
-        if left is not right and abs(constant) < LIMIT:
-            first, second = self.register_of(left), self.register_of(right)
-            opposite = (UNEQUAL if relation == EQUAL else AT_MOST, second, first)
-            key = (relation, first, second) if holds else opposite
-            if key not in self._recorded:
-                self._recorded[key] = None
-                self._instructions.append((key[0], 0, key[1], key[2]))
+        if abs(constant) >= LIMIT:
+            # The answer is the same for any value that a replay can reach, if it does reach one.
+            left = right = left if isinstance(left, Symbol) else right
+            relation, outcome = EQUAL, True
+        else:
+            outcome = holds
+        first, second = self.register_of(left), self.register_of(right)
+        opposite = (UNEQUAL if relation == EQUAL else AT_MOST, second, first)
+        key = (relation, first, second) if outcome else opposite
+        if key not in self._recorded:
+            self._recorded[key] = None
+            self._instructions.append((key[0], 0, key[1], key[2]))
         return holds
 
     def instructions_for(self, results: Sequence[int]) -> list[Instruction]:

@@ -74,7 +74,8 @@ def plan_depth_to_space(plan: Plan, block: int, data_format: str) -> None:
     if c % (block * block):
         raise ShapeError(f"{c} channels must be a multiple of {block} x {block}")
     target = _image_output(plan, (n, h * block, w * block, c // (block * block)), data_format)
-    plan.copy(*reversed(_as_blocks(target, x, block)))
+    space, depth = _as_blocks(target, x, block)
+    plan.copy(depth, space)
 
 
 @one_to_one

@@ -9,8 +9,8 @@ import numpy as np
 
 from ndcore._core.dtypes import Array, DType, native, require_plain
 from ndcore._core.errors import ArgumentTypeError, DTypeError
-from ndcore._dispatch.calling import Planner
 from ndcore._dispatch.operands import dtype_of
+from ndcore._dispatch.planner import Planner
 from ndcore._interop.operand_values import values_for
 
 # Past this many block copies, going through a temporary keeps a plan small.

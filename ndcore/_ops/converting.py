@@ -9,21 +9,20 @@ import numpy as np
 from ndcore._core.arguments import one_axis, order_letter, permutation, shown
 from ndcore._core.byte_order import common_words, is_swapped
 from ndcore._core.dtypes import (
-    FLOAT64,
     DType,
     native,
     require_plain,
 )
 from ndcore._core.errors import ArgumentTypeError, DTypeError, ShapeError
 from ndcore._core.layout import Layout, Shape
-from ndcore._core.plan import Plan, ValueStage
+from ndcore._core.plan import Plan
 from ndcore._core.records import require_no_holes
 from ndcore._dispatch.calling import call
 from ndcore._dispatch.planner import planned
 from ndcore._interop.kinds import ArrayLike, Axis, DTypeLike, Integers, Order, Rounding, one_to_one
 from ndcore._ops.values import ValueOptions, value_operands
 
-__all__ = ["BitCast", "Cast", "bitcast", "cast", "convert", "test_scalar"]
+__all__ = ["BitCast", "Cast", "bitcast", "cast", "convert"]
 
 
 @planned("convert")
@@ -151,28 +150,3 @@ def bitcast(x: ArrayLike, dtype: DTypeLike | None = None, *, out: ArrayLike = No
 
 Cast = cast
 BitCast = bitcast
-
-
-@planned("test_scalar", takes_shapeless=True)
-def plan_test_scalar(plan: Plan) -> None:
-    (x,) = plan.inputs
-    if not x.size:
-        raise ShapeError("needs at least one element")
-    target = plan.output((1, 1), x.dtype)
-    total = plan.temporary((), FLOAT64)
-    plan.copy(x.view((), ()), total, ValueStage(offset=plan.constant(2, FLOAT64)))
-    plan.copy(total, target)
-
-
-@one_to_one
-def test_scalar(x: ArrayLike, *, out: ArrayLike = None) -> Any:  # noqa: PT028
-    """Element 0 as float64, plus 2, in a ``(1, 1)`` array of x's dtype: libnd4j's smallest op.
-
-    >>> nd.test_scalar(np.array([5, 0]))
-    array([[7]])
-    """
-    return call(plan_test_scalar, (x,), (), out)
-
-
-# Otherwise pytest would collect it from any test module that imports it.
-test_scalar.__test__ = False  # type: ignore[attr-defined]

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from ndcore._core.arguments import dimensions, order_letter
-from ndcore._core.dtypes import FLOAT32, as_dtype
-from ndcore._core.errors import DTypeError
+from ndcore._core.dtypes import FLOAT32, FLOAT64, as_dtype
+from ndcore._core.errors import DTypeError, ShapeError
 from ndcore._core.layout import Layout, broadcast_shapes
-from ndcore._core.plan import Plan
+from ndcore._core.plan import Plan, ValueStage
 from ndcore._dispatch.calling import call, prepare
 from ndcore._dispatch.operands import dtype_of
 from ndcore._dispatch.planner import Planner, planned
@@ -28,6 +28,7 @@ __all__ = [
     "filllike",
     "identity",
     "ones_as",
+    "test_scalar",
     "tile_to_shape",
     "zeros_as",
     "zeros_like",
@@ -230,3 +231,28 @@ def tile_to_shape(x: ArrayLike, shape: Integers, *, out: ArrayLike = None) -> An
     array([[7, 7, 7]])
     """
     return call(plan_tile_to_shape, (x,), (shape,), out)
+
+
+@planned("test_scalar", takes_shapeless=True)
+def plan_test_scalar(plan: Plan) -> None:
+    (x,) = plan.inputs
+    if not x.size:
+        raise ShapeError("needs at least one element")
+    target = plan.output((1, 1), x.dtype)
+    total = plan.temporary((), FLOAT64)
+    plan.copy(x.view((), ()), total, ValueStage(offset=plan.constant(2, FLOAT64)))
+    plan.copy(total, target)
+
+
+@one_to_one
+def test_scalar(x: ArrayLike, *, out: ArrayLike = None) -> Any:  # noqa: PT028
+    """Element 0 as float64, plus 2, in a ``(1, 1)`` array of x's dtype: libnd4j's smallest op.
+
+    >>> nd.test_scalar(np.array([5, 0]))
+    array([[7]])
+    """
+    return call(plan_test_scalar, (x,), (), out)
+
+
+# Otherwise pytest would collect it from any test module that imports it.
+test_scalar.__test__ = False  # type: ignore[attr-defined]

@@ -64,8 +64,7 @@ def _plan_rearrange(
         lengths = _lengths(pattern, shape, dict(zip(names, given, strict=True)))
         order, flipped = flat(pattern.right), flat(named_axes(reverse, pattern.left, "reverse"))
         before, after = (
-            [tuple(lengths[name] for name in group) for group in side]
-            for side in pattern[:2]  # type: ignore[union-attr]
+            [tuple(lengths[name] for name in group) for group in side] for side in pattern[:2]
         )
         values = ValueOptions(
             plan, items.dtypes if items else (x.dtype,), dtype, operands, rounding

@@ -43,6 +43,7 @@ def _require_length(x: Layout, shape: Shape) -> None:
 
 def _resolve_unknown(x: Layout, requested: object) -> Shape:
     shape = integers(requested, "the dimensions")
+    check_rank(len(shape))
     if shape.count(-1) > 1:
         raise ShapeError(f"only one dimension may be -1, got {shape}")
     known = prod(dimensions(tuple(n for n in shape if n != -1)))
@@ -53,7 +54,7 @@ def _resolve_unknown(x: Layout, requested: object) -> Shape:
 
 def _reading_order(order: Any, x: Any) -> Any:
     """NumPy's "A", settled before planning: an x that overlaps out is planned as a dense copy."""
-    if order not in ("A", "a"):
+    if not isinstance(order, str) or order not in ("A", "a"):
         return order
     return "F" if as_operand(x).array.flags.fnc else "C"
 
@@ -74,7 +75,7 @@ def reshape(
     array([[0, 1, 2],
            [3, 4, 5]])
     """
-    if order != "C":
+    if type(order) is not str or order != "C":
         order = prepare(plan_reshape, _reading_order, order, x)
     return call(plan_reshape, (x,), (shape, order), out)
 
@@ -101,7 +102,7 @@ def reshape_no_copy(
     >>> np.shares_memory(nd.reshape_no_copy(x, (2, 3)), x)
     True
     """
-    if order != "C":
+    if type(order) is not str or order != "C":
         order = prepare(plan_reshape_no_copy, _reading_order, order, x)
     return call(plan_reshape_no_copy, (x,), (shape, order), out)
 

@@ -34,7 +34,8 @@ def samples(row, dtypes=DTYPES):
 def test_every_op_and_function_has_a_row():
     assert {op.name for op in BUILT_IN.values()} == {row.name for row in REGISTERED}
     functions = {f for f in vars(nd).values() if "._ops." in str(getattr(f, "__module__", ""))}
-    assert functions == {getattr(nd, name) for name in ROWS}
+    # The block formats take only a few dtypes, and have random tests of their own.
+    assert functions == {getattr(nd, name) for name in (*ROWS, "quantize", "dequantize")}
     assert all(row.failing for row in ROWS.values())
 
 

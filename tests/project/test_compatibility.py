@@ -85,6 +85,13 @@ PICKLES = {
         b"Sv////9LAHSUYowBZpSJdJRSlGgDaAZoB4aUUpQoSwOFlEr+////hZRoDowCdTGUiYiHlFKUKEsDjAF8lE5OTkr/"
         b"////Sv////9LAHSUYowBY5SJdJRSlGgDaAZoB4aUUpQoKSloEWggiHSUUpRlLg=="
     ),
+    "functions": (
+        b"gASVKAEAAAAAAABdlCiMDm5kY29yZS5fZXJyb3JzlIwKU2hhcGVFcnJvcpSTlIwBeJSFlFKUjBVuZGNvcmUuX2Fy"
+        b"cmF5Lm5kYXJyYXmUjAdhc2FycmF5lJOUjAhidWlsdGluc5SMB2dldGF0dHKUk5SMGW5kY29yZS5fZGlzcGF0Y2gu"
+        b"cmVnaXN0cnmUjAhSZWdpc3RyeZSTlCmBlH2UjAlfZXhjbHVkZWSUKJGUc2KMB2V4ZWN1dGWUhpRSlIwWbmRjb3Jl"
+        b"Ll9vcHMuY29udmVydGluZ5SMB2NvbnZlcnSUk5SMF25kY29yZS5fZmlsZXMuZnVuY3Rpb25zlIwEbG9hZJSTlIwa"
+        b"bmRjb3JlLl9kaXNwYXRjaC5jdXN0b21fb3CUjAljdXN0b21fb3CUk5RlLg=="
+    ),
     "buffer": (
         b"gASVpwAAAAAAAACMBm5kY29yZZSMCkRhdGFCdWZmZXKUk5SMFm51bXB5Ll9jb3JlLm11bHRpYXJyYXmUjAxfcmVj"
         b"b25zdHJ1Y3SUk5SMBW51bXB5lIwHbmRhcnJheZSTlEsAhZRDAWKUh5RSlChLAUsChZRoBowFZHR5cGWUk5SMAmkx"
@@ -125,8 +132,14 @@ def test_stored_shape_infos_and_buffers():
     assert_same(stored("buffer"), np.int8([1, 2]))
 
 
+def test_stored_errors_and_functions():
+    error, asarray, execute, *others = stored("functions")
+    assert (type(error), str(error)) == (nd.ShapeError, "x")
+    assert [asarray, *others] == [nd.asarray, nd.convert, nd.load, nd.custom_op]
+    assert execute("rank", [[1]]) == [1]
+
+
 TYPED_PROGRAM = """
-from collections.abc import Sequence
 from typing import Any, assert_type
 import numpy as np
 import ndcore as nd
@@ -143,11 +156,23 @@ def use(x: np.typing.NDArray[np.uint8], a: nd.NDArray, t: Tensor) -> None:
     assert_type(nd.zeros_like([1, 2]), Array)
     assert_type(nd.concat([x, x], axis=1), Array)
     assert_type(nd.stack([t, t]), Tensor)
-    assert_type(nd.split(a, 2), Sequence[nd.NDArray])
-    assert_type(nd.unstack(x), Sequence[Array])
+    assert_type(nd.split(a, 2), list[nd.NDArray])
+    assert_type(nd.unstack(x), tuple[Array, ...])
     assert_type(nd.asarray(x)[0].T, nd.NDArray)
     nd.convert(x, scael=2.0)  # type: ignore[call-overload]
     nd.permute(x)  # type: ignore[call-overload]
+    nd.pad(x, 1, "mirror")  # type: ignore[call-overload]
+    nd.convert(x, "float32")  # type: ignore[arg-type]
+    nd.permute(x, (1.0, 0.0))  # type: ignore[arg-type]
+    nd.cast(x, 5)  # type: ignore[call-overload]
+    nd.split(x, 2).append(x)
+    assert_type(nd.convert.__name__, str)
+    nd.permute(x, (np.int64(1), 0))
+    nd.roll(x, np.int32(1), np.array([0]))
+    nd.pad(x, [(1, 2), (0, 0)], "edge")
+    nd.cast(x, np.float16)
+    pixels, mask = nd.batch([x], ragged=0, mask=True)
+    nd.rearrange(x, "(h p) w -> h p w", p=np.int64(2), dtype="float32")
 """
 
 

@@ -9,7 +9,7 @@ import pytest
 FOLDER = Path(__file__).parents[2] / "fuzz"
 
 
-@pytest.mark.parametrize("name", ["file_readers", "shape_words", "execute_adapters"])
+@pytest.mark.parametrize("name", sorted({path.stem for path in FOLDER.glob("*.py")} - {"run"}))
 def test_only_ndcore_errors(name):
     target = runpy.run_path(str(FOLDER / f"{name}.py"))
     seeds, generator = list(target["seeds"]()), random.Random(0)

@@ -79,7 +79,7 @@ def describe(
 
 
 def _plain(operand: Any) -> Array:
-    return operand if isinstance(operand, np.ndarray) else operand.array  # type: ignore[no-any-return]
+    return operand if isinstance(operand, np.ndarray) else operand.array
 
 
 def _endangered(

@@ -43,7 +43,7 @@ def _bitcast(call: Invocation) -> Adapted:
     return (call.x,), (from_number(call.iargs[0]),)
 
 
-builtin(converting.plan_test_scalar, same_mode=True)(data_only)
+builtin(making.plan_test_scalar, same_mode=True)(data_only)
 builtin(making.plan_identity, synonyms=["linear"], inplace=True, same_mode=True)(data_only)
 
 
