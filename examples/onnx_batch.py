@@ -15,18 +15,16 @@ from PIL import Image
 import ndcore as nd
 
 SIDE = 224
-MEAN = np.float32([0.485, 0.456, 0.406]).reshape(3, 1, 1)
-STD = np.float32([0.229, 0.224, 0.225]).reshape(3, 1, 1)
+MEAN, STD = np.float32([[0.485], [0.456], [0.406]]), np.float32([[0.229], [0.224], [0.225]])
+TABLE = (np.arange(256, dtype="float32") / 255 - MEAN) / STD
 
 
 def load_batch(paths: Sequence[str]) -> np.ndarray:
-    batch = np.empty((len(paths), 3, SIDE, SIDE), "float32")
-    for path, slot in zip(paths, batch, strict=True):
+    images = []
+    for path in paths:
         with Image.open(path) as image:
-            pixels = image.convert("RGB").resize((SIDE, SIDE))
-        # uint8 HWC to normalised float32 CHW in one pass, straight into the batch.
-        nd.convert(pixels, (2, 0, 1), scale=1 / (255 * STD), offset=-MEAN / STD, out=slot)
-    return batch
+            images.append(nd.resize(image.convert("RGB"), (SIDE, SIDE), "bicubic"))
+    return nd.batch(images, "h w c -> c h w", table=TABLE, along="c")
 
 
 def main(model: str, *paths: str) -> None:

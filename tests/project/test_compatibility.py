@@ -35,7 +35,7 @@ def described(name, value):
     is_class = inspect.isclass(value)
     yield name + (signature(value) if is_class else "")
     for member in dir(value):
-        if not member.startswith("_"):
+        if not member.startswith("_") and not hasattr(tuple, member):
             attribute = getattr(value, member)
             yield f"{name}.{member}{signature(attribute) if inspect.isroutine(attribute) else ''}"
 
