@@ -21,7 +21,6 @@ def run(
     arrays: Sequence[Any],
     args: Any,
     outs: Sequence[Any] | None,
-    converts_outputs: bool,
     protect: Protect,
     /,
 ) -> Any: ...
@@ -30,7 +29,6 @@ def describe(
     arrays: Sequence[Any],
     args: Any,
     outs: Sequence[Any] | None,
-    converts_outputs: bool,
     protect: Protect,
     /,
 ) -> list[str]: ...

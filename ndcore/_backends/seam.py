@@ -16,9 +16,7 @@ class Planner(Protocol):
     @property
     def takes_list(self) -> bool: ...
 
-    def plan(
-        self, arrays: Sequence[Any], args: tuple[Any, ...], outputs: Any, converts_outputs: bool, /
-    ) -> Plan: ...
+    def plan(self, arrays: Sequence[Any], args: tuple[Any, ...], outputs: Any, /) -> Plan: ...
 
 
 # Is told which inputs may overlap the outputs, and says whether it has replaced any.
@@ -47,7 +45,6 @@ class Backend(Protocol):
         arrays: Sequence[Any],
         args: Any,
         outs: Sequence[Any] | None,
-        converts_outputs: bool,
         protect: Protect,
         /,
     ) -> Any:
@@ -59,7 +56,6 @@ class Backend(Protocol):
         arrays: Sequence[Any],
         args: Any,
         outs: Sequence[Any] | None,
-        converts_outputs: bool,
         protect: Protect,
         /,
     ) -> list[str]:

@@ -40,7 +40,6 @@ def run(
     arrays: Sequence[Any],
     args: tuple[Any, ...],
     outs: Sequence[Any] | None,
-    converts_outputs: bool = False,
 ) -> Any:
     """With every check. New results are of the kind of the first input."""
     args = freeze(args)
@@ -58,7 +57,7 @@ def run(
         inputs.insert(0, arrays[0] if item_kinds == {np.ndarray} else _imported(arrays[0]))
     backend = active_backend()
     if outs is None:
-        return backend.run(planner, inputs, args, None, False, None)
+        return backend.run(planner, inputs, args, None, None)
     outputs = writable_operands(outs)
 
     def protect(positions: Sequence[int]) -> bool:
@@ -68,9 +67,7 @@ def run(
             inputs[k] = _protected(inputs[k], outputs)
         return any(inputs[k] is not before[k] for k in positions)
 
-    while (
-        results := backend.run(planner, inputs, args, outputs, converts_outputs, protect)
-    ) is None:
+    while (results := backend.run(planner, inputs, args, outputs, protect)) is None:
         pass
     for out in outs:
         mark_written(out)

@@ -36,7 +36,6 @@ class _Describer:
         arrays: Sequence[Any],
         args: Any,
         outs: Any,
-        converts: bool,
         protect: Protect,
     ) -> NoReturn:
         copies: list[str] = []
@@ -47,7 +46,7 @@ class _Describer:
                 copies.append("temporary: a copy of each input that overlaps out")
             return False
 
-        lines = self._backend.describe(planner, arrays, args, outs, converts, note)
+        lines = self._backend.describe(planner, arrays, args, outs, note)
         raise _Described(planner.name, [*(lines or ["no step: nothing is copied"]), *copies])
 
 

@@ -17,6 +17,7 @@ from ndcore._dispatch.operands import Operand, as_operand
 from ndcore._dispatch.type_rules import TypeRule, check_type, types_at
 
 _numbers = count()
+_VARYING_BITS = 2**32 - 2
 
 
 class Traits(TypedDict, total=False):
@@ -24,6 +25,7 @@ class Traits(TypedDict, total=False):
     takes_list: bool  # input 0 is a tuple of arrays, which the plan sees as ``items``
     takes_shapeless: bool
     input_types: TypeRule
+    converts_outputs: bool  # a supplied output may have another dtype than the result
 
 
 class Planner:
@@ -41,10 +43,11 @@ class Planner:
         # All that the engine knows of an op.
         self.code = next(_numbers) << 32 | sum(2 << k for k in self.varying) | self.takes_list
 
-    def wrapped(self, function: Callable[..., None]) -> Planner:
+    def wrapped(self, function: Callable[..., None], **changes: Unpack[Traits]) -> Planner:
         """One for another function of the same arguments."""
-        other = Planner(self.name, self.function, **self.traits)
-        other.function = function
+        other = Planner(self.name, function, **self.traits | changes | {"varying": ()})
+        other.varying = self.varying
+        other.code |= self.code & _VARYING_BITS
         return other
 
     def plan(
@@ -52,7 +55,6 @@ class Planner:
         arrays: Sequence[Any],
         args: tuple[Any, ...],
         outputs: Sequence[Operand] | None = None,
-        converts_outputs: bool = False,
         *,
         lists_outputs: bool = False,
     ) -> Plan:
@@ -60,7 +62,7 @@ class Planner:
         operands = self._operands(arrays)
         inputs = [operand.layout(buffer) for buffer, operand in enumerate(operands)]
         supplied = None if outputs is None else [operand.layout() for operand in outputs]
-        plan = Plan(inputs, supplied, converts_outputs=converts_outputs)
+        plan = Plan(inputs, supplied, converts_outputs=self.traits.get("converts_outputs", False))
         if self.takes_list:
             plan.items = summary_of(_plain(arrays[0]))
         self._run(plan, args)
@@ -73,7 +75,6 @@ class Planner:
         arrays: Sequence[Any],
         args: tuple[Any, ...],
         outputs: Sequence[Operand] | None,
-        converts_outputs: bool,
         values: list[int],
         item_dtypes: Sequence[DType],
         item_ranks: tuple[int, int],
@@ -87,7 +88,7 @@ class Planner:
         operands = self._operands(arrays)
         inputs = [_traced(each.layout(buffer), symbols) for buffer, each in enumerate(operands)]
         supplied = None if outputs is None else [_traced(e.layout(), symbols) for e in outputs]
-        plan = Plan(inputs, supplied, converts_outputs=converts_outputs)
+        plan = Plan(inputs, supplied, converts_outputs=self.traits.get("converts_outputs", False))
         if self.takes_list:
             totals = (next(symbols), next(symbols))
             by_axis = [tuple(islice(symbols, inputs[0].ndim)) for _ in range(3)]

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from types import MappingProxyType
 from typing import Any, TypedDict, Unpack
 
-from ndcore._core.dtypes import DType, native
+from ndcore._core.dtypes import DType, name_of, native
 from ndcore._core.errors import ArityError, DTypeError
 from ndcore._dispatch.type_rules import INHERIT, TypeRule, check_type, types_at
 from ndcore._libnd4j.invocation import Invocation
@@ -60,10 +60,12 @@ class Op(ABC):
             for what, needed, got in zip(("inputs", "targs", "iargs"), least, given, strict=True):
                 if got < needed:
                     raise ArityError(f"needs {needed} or more {what}, got {got}")
-        if self.input_types is not None:
-            for position, operand in enumerate(call.inputs):
-                if (allowed := types_at(self.input_types, position)) is not None:
-                    check_type(f"input {position}", operand.dtype, allowed)
+        if self.input_types is None:
+            return
+        for position, operand in enumerate(call.inputs):
+            allowed = types_at(self.input_types, position)
+            if allowed is not None and name_of(operand.array.dtype) not in allowed:
+                check_type(f"input {position}", operand.dtype, allowed)
 
     def _check_outputs(self, call: Invocation, dtypes: Sequence[DType]) -> None:
         inputs = [native(operand.dtype) for operand in call.inputs]

@@ -27,7 +27,7 @@ class PlannedOp(Op):
         **declared: Unpack[Declaration],
     ) -> None:
         super().__init__(planner.name, **declared)
-        self._planner = planner
+        self._planner = planner.wrapped(planner.function, converts_outputs=self._converts_outputs)
         self._adapter = adapter
         self._relabel = relabel
 
@@ -42,7 +42,7 @@ class PlannedOp(Op):
         if outs is None or len(outs) == 1 == self.num_outputs:
             results = active_backend().replay(planner, inputs, args, outs[0] if outs else None)
         if results is None:
-            results = run(planner, inputs, args, outs, self._converts_outputs)
+            results = run(planner, inputs, args, outs)
         return results if type(results) is list else [results]
 
     def _infer(self, call: Invocation) -> list[ShapeInfo]:

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from child_process import run_python
 from exact_casts import assert_same
 from op_samples import Sample
 from op_table import ROWS
@@ -120,3 +121,52 @@ def test_what_execute_allows_is_not_replayed_for_the_function():
     assert nd.execute("size", [x], outputs=[out])[0] == 3
     with pytest.raises(nd.DTypeError):
         nd.size(x, out=out)
+
+
+def odd_tensors(torch):
+    x = torch.arange(6.0).reshape(2, 3)
+    yield x.clone().requires_grad_()
+    yield x.to_sparse()
+    yield x.to("meta")
+    yield x.to_mkldnn()
+    yield torch.nested.nested_tensor([x[0], x[1]])
+    yield torch.quantize_per_tensor(x, 1.0, 0, torch.qint8)
+    with torch.autograd.forward_ad.dual_level():
+        yield torch.autograd.forward_ad.make_dual(x, x)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_replay_looks_as_closely_at_tensors_as_a_first_call():
+    torch = pytest.importorskip("torch")
+    x = torch.arange(6.0).reshape(2, 3)
+    calls = (nd.reverse, lambda t: nd.stack([x, t]), lambda t: nd.identity(x, out=t))
+    for call in calls:
+        call(x.clone())
+        for odd in odd_tensors(torch):
+            with pytest.raises(nd.ExchangeError):
+                call(odd)
+        with pytest.raises(nd.ExchangeError):
+            torch.vmap(call)(torch.zeros(4, 2, 3))
+    negated = torch.complex(x, x).conj().imag
+    nd.identity(torch.complex(x, x).imag)
+    assert torch.equal(nd.identity(negated), -x)
+    out = torch.zeros(2, 3)
+    nd.identity(x, out=out)
+    assert out._version == 1
+
+
+def test_small_thread_stacks_are_enough():
+    program = """
+import threading, numpy as np, ndcore as nd
+x = np.ones((300, 200, 3), "f4")
+calls = [
+    lambda: nd.convert(x, scale=2, out=x),
+    lambda: nd.batch([x, x[1:]], "h w c -> c w h", "f2", ragged="h", scale=3),
+    lambda: nd.unstack(x, -1),
+]
+threading.stack_size(96 << 10)
+for call in calls:
+    thread = threading.Thread(target=lambda: print(len(call())))
+    thread.start(), thread.join()
+"""
+    assert run_python("-c", program).stdout.split() == ["300", "2", "3"]

@@ -41,11 +41,10 @@ def run(
     arrays: Sequence[Any],
     args: Any,
     outs: Sequence[Any] | None,
-    converts_outputs: bool,
     protect: Protect,
     /,
 ) -> Any:
-    plan = planner.plan(arrays, args, outs, converts_outputs)
+    plan = planner.plan(arrays, args, outs)
     if outs and protect and protect(_endangered(planner, plan, arrays, outs)):
         return None
     items = arrays[0] if planner.takes_list else ()
@@ -66,11 +65,10 @@ def describe(
     arrays: Sequence[Any],
     args: Any,
     outs: Sequence[Any] | None,
-    converts_outputs: bool,
     protect: Protect,
     /,
 ) -> list[str]:
-    plan = planner.plan(arrays, args, outs, converts_outputs)
+    plan = planner.plan(arrays, args, outs)
     if outs and protect:
         protect(_endangered(planner, plan, arrays, outs))
     return [f"{type(step).__name__.lower()}: by NumPy, threads=1" for step in plan.steps] + [

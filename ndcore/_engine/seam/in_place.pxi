@@ -47,13 +47,14 @@ cdef bint overwrite_piece(const Overwrite* task, int64_t number, char* spare) no
 
 cdef void overwrite_pieces(void* argument, int seat) noexcept nogil:
     cdef Overwrite* task = <Overwrite*>argument
-    cdef char memory[PIECE_BYTES + LINE]
+    cdef char* memory = <char*>PyMem_RawMalloc(PIECE_BYTES + LINE)
     cdef int64_t number, first = shared_add(&task.next_piece, PIECES_CLAIMED)
     while first < task.pieces:
         for number in range(first, min(first + PIECES_CLAIMED, task.pieces)):
-            if not overwrite_piece(task, number, line_aligned(memory)):
+            if memory == NULL or not overwrite_piece(task, number, line_aligned(memory)):
                 shared_add(&task.failures, 1)
         first = shared_add(&task.next_piece, PIECES_CLAIMED)
+    PyMem_RawFree(memory)
 
 
 cdef bint overwrite(Nest* nest, const Stage* stage, Operands operands, int64_t limit) noexcept nogil:

@@ -183,14 +183,14 @@ cdef class Invocation:
             spell_dtype(&self.signature, <cnp.dtype>dtype)
         return True
 
-    cdef bint find_program(self, planner, args, bint may_plan, bint converts_outputs) except -1:
+    cdef bint find_program(self, planner, args, bint may_plan) except -1:
         cdef Signature* signature = &self.signature
         cdef int64_t first_registers[256]
         cdef Words registers
         cdef Recipe recipe = None
         cdef uint64_t digest
         cdef Py_ssize_t slot, kindred_slot
-        append(&signature.key, converts_outputs + 2 * (self.outs is None))
+        append(&signature.key, self.outs is None)
         digest = mixed(0, &signature.key)
         kindred_slot, slot = digest >> SLOT_SHIFT, mixed(digest, &signature.values) >> SLOT_SHIFT
         if signature.is_whole:
@@ -204,7 +204,7 @@ cdef class Invocation:
             if recipe is None:
                 if not may_plan:
                     return False
-                recipe = self.new_recipe(planner, args, converts_outputs, &registers)
+                recipe = self.new_recipe(planner, args, &registers)
             self.program = program_from(
                 recipe, registers.at, signature, &self.spans,
                 0 if self.items is None else len(self.items),
@@ -215,13 +215,13 @@ cdef class Invocation:
             programs[slot], latest_recipes[kindred_slot] = self.program, recipe
         return True
 
-    cdef Recipe new_recipe(self, planner, args, bint converts_outputs, Words* registers):
+    cdef Recipe new_recipe(self, planner, args, Words* registers):
         cdef const Words* values = &self.signature.values
         cdef Recipe recipe
         if self.signature.is_whole and self.spans.count <= 3 * MAX_TRACED_ARRAYS:
             numbers = [values.at[k] for k in range(values.count)]
             traced = planner.trace(
-                self.arrays, args, self.outs, converts_outputs, numbers, self.item_dtypes,
+                self.arrays, args, self.outs, numbers, self.item_dtypes,
                 (self.lowest_rank, self.highest_rank),
             )
             if traced is not None:
@@ -231,7 +231,7 @@ cdef class Invocation:
                     plan_cache.store(recipe.key, recipe, recipe.weight())
                     return recipe
         self.signature.is_whole = False
-        plan = planner.plan(self.arrays, args, self.outs, converts_outputs)
+        plan = planner.plan(self.arrays, args, self.outs)
         recipe = Recipe(plan, symbols.Tape(), args)
         recipe.replay(values, registers)
         return recipe
@@ -390,7 +390,7 @@ def replay(planner, arrays, tuple args, out, /):
     cdef Invocation invocation = Invocation.__new__(Invocation)
     if not (
         invocation.spell(planner, arrays, args, None if out is None else (out,), False)
-        and invocation.find_program(planner, args, False, False)
+        and invocation.find_program(planner, args, False)
     ):
         return None
     if invocation.program.recipe.is_view and invocation.has_read_tensor:
@@ -405,23 +405,23 @@ def replay(planner, arrays, tuple args, out, /):
     return out
 
 
-cdef Invocation checked_invocation(planner, arrays, tuple args, outs, bint converts_outputs):
+cdef Invocation checked_invocation(planner, arrays, tuple args, outs):
     cdef Invocation invocation = Invocation.__new__(Invocation)
     if not invocation.spell(planner, arrays, args, None if outs is None else tuple(outs), True):
         raise ExtentError("the seam takes only arrays that have been imported")
-    invocation.find_program(planner, args, True, converts_outputs)
+    invocation.find_program(planner, args, True)
     return invocation
 
 
-def run(planner, arrays, tuple args, outs, bint converts_outputs, protect, /):
-    cdef Invocation invocation = checked_invocation(planner, arrays, args, outs, converts_outputs)
+def run(planner, arrays, tuple args, outs, protect, /):
+    cdef Invocation invocation = checked_invocation(planner, arrays, args, outs)
     if outs and (endangered := invocation.endangered_inputs()) is not None and protect(endangered):
         return None
     return invocation.results()
 
 
-def describe(planner, arrays, tuple args, outs, bint converts_outputs, protect, /):
-    cdef Invocation invocation = checked_invocation(planner, arrays, args, outs, converts_outputs)
+def describe(planner, arrays, tuple args, outs, protect, /):
+    cdef Invocation invocation = checked_invocation(planner, arrays, args, outs)
     cdef Recipe recipe = invocation.program.recipe
     cdef list descriptions = []
     if outs and (endangered := invocation.endangered_inputs()) is not None:

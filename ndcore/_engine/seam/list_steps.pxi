@@ -47,6 +47,7 @@ cdef class ListStep(Step):
     cdef int64_t kind, length  # of the list
     cdef Stage stage
     cdef int item_side  # SOURCE or TARGET
+    cdef bint is_narrow  # the items are interleaved, so threads that shared them would share lines
     cdef bint groups  # neighbours that are alike make one job, with a listed axis
 
     cdef int bind(self, const View* fields, int64_t kind, int item_side) except -1:
@@ -63,9 +64,9 @@ cdef class ListStep(Step):
     cdef void choose_grouping(self, int axis, int64_t slots) noexcept:
         """The items take ``slots`` positions of the axis in all."""
         cdef double spacing = <double>llabs(self.whole.strides[axis]) * slots / max(1, self.length)
-        cdef bint is_narrow = spacing < NARROW_BYTES and 4 * spacing * self.length <= self.bytes
+        self.is_narrow = spacing < NARROW_BYTES and 4 * spacing * self.length <= self.bytes
         # Only as one job is a large result known to be large, and streamed.
-        self.groups = is_narrow or (keeps_bits(&self.stage) and self.bytes > LARGE_BYTES)
+        self.groups = self.is_narrow or (keeps_bits(&self.stage) and self.bytes > LARGE_BYTES)
 
     cdef int64_t locate(
         self, const Call* call, int64_t position, Nest* nest, Operands* operands
@@ -146,7 +147,7 @@ cdef class ListStep(Step):
         cdef int64_t each = self.bytes // self.length + ITEM_COST
         cdef int64_t share = max(1, thresholds.thread_bytes // 2)
         cdef int64_t threads = min(call.thread_limit, each * call.item_count // share)
-        if threads < 2 or self.group_length(call, 0) > 1:
+        if threads < 2 or self.is_narrow or 2 * self.group_length(call, 0) > call.item_count:
             return 1
         # A few large items are better split, one after the other.
         return <int>threads if call.item_count >= 2 * threads or each < 2 * share else 1

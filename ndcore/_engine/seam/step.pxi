@@ -1,7 +1,7 @@
 # What every compiled step has, and the value stage that the copying ones share.
 
 cdef enum:
-    STACK_SCRATCH = 24 << 10
+    STACK_SCRATCH = 4 << 10
 
 cdef double NEUTRAL_FACTORS[2]
 NEUTRAL_FACTORS[:] = [1.0, -0.0]  # which change no value, not even the sign of a zero

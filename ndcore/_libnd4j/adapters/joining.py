@@ -53,8 +53,12 @@ def _concat(call: Invocation) -> Adapted:
         axis = call.iarg(0, "the axis")
     if not arrays:
         raise ArgumentError("needs a sequence of at least one array")
-    arrays = _of_dtype(arrays, call.x.array.dtype)
-    return _as_list([x if x.array.ndim else _as_vector(x) for x in arrays]), (axis,)
+    dtype = arrays[0].array.dtype
+    for x in arrays:
+        if x.array.dtype is not dtype or not x.array.ndim:
+            arrays = [x if x.array.ndim else _as_vector(x) for x in _of_dtype(arrays, dtype)]
+            break
+    return (tuple(arrays),), (axis,)
 
 
 def _plan_stack(plan: Plan, axis: int) -> None:

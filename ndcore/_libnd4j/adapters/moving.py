@@ -105,9 +105,9 @@ def _plan_pad(plan: Plan, amounts: Shape, mode: str) -> None:
     padding.plan_pad.wrapped(_plan_pad), inputs=2, iargs=1, input_types={1: INDICES}, same_mode=True
 )
 def _pad(call: Invocation) -> Adapted:
-    x, rank = call.x, len(call.x.shape)
-    if call.input(1).shape != (rank, 2):
-        raise ShapeError(f"the amounts must have shape {(rank, 2)}, got {call.input(1).shape}")
+    x, given = call.inputs[0], call.input(1).array.shape
+    if given != (len(x.shape), 2):
+        raise ShapeError(f"the amounts must have shape {(len(x.shape), 2)}, got {given}")
     if not 0 <= call.iargs[0] <= 2:
         raise ArgumentError(f"the mode must be 0, 1 or 2, got {call.iargs[0]}")
     inputs, mode = [x], _PAD_MODES[call.iargs[0]]
