@@ -10,6 +10,7 @@ cdef enum:
     ITEM_WORDS = 4
     SLOT_SHIFT = 56  # leaves a position in the cache's lists of 256
 
+# Read by PySequence_GetItem, which stays safe without a GIL while another thread replaces the entry.
 cdef list programs = plan_cache.programs
 cdef list latest_recipes = plan_cache.latest_recipes
 
@@ -194,13 +195,14 @@ cdef class Invocation:
         digest = mixed(0, &signature.key)
         kindred_slot, slot = digest >> SLOT_SHIFT, mixed(digest, &signature.values) >> SLOT_SHIFT
         if signature.is_whole:
-            self.program = <Program>programs[slot]
+            self.program = <Program>PySequence_GetItem(programs, slot)
             if self.program is not None and self.program.serves(signature):
                 return True
         start_words(&registers, first_registers, 256)
         try:
             if signature.is_whole:
-                recipe = known_recipe(<Recipe>latest_recipes[kindred_slot], signature, &registers)
+                recipe = <Recipe>PySequence_GetItem(latest_recipes, kindred_slot)
+                recipe = known_recipe(recipe, signature, &registers)
             if recipe is None:
                 if not may_plan:
                     return False
