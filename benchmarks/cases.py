@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from functools import partial
 from importlib.util import find_spec
+from types import ModuleType
 from typing import Any, NamedTuple
 
 import ml_dtypes
 import numpy as np
 
-import ndcore as nd
+import ndcore
 from ndcore._cli.workloads import Workload
 
 # The same kinds of work in other shapes, dtypes and channel counts.
@@ -33,6 +34,38 @@ OTHER_WORKLOADS = [
     Workload("13 bands", "u2", (1000, 1000, 13), (2, 0, 1), "float32", per_channel=True),
     Workload("sound out", "f4", (6, 3000000), (1, 0), "int16", scale=32767, rounding="nearest"),
     Workload("seismic", ">f4", (6000, 1501), (1, 0), "float32"),
+]
+
+# The sizes of inference and data loading.
+CACHED_WORKLOADS = [
+    Workload("image 224", "u1", (224, 224, 3), (2, 0, 1), "float32", per_channel=True),
+    Workload(
+        "image 640, BGR", "u1", (640, 640, 3), (2, 0, 1), "float32", flipped=True, per_channel=True
+    ),
+    Workload("image to half", "u1", (512, 512, 3), (2, 0, 1), "float16", per_channel=True),
+    Workload("frame out", "f4", (3, 512, 512), (1, 2, 0), "uint8", scale=255, rounding="nearest"),
+    Workload("planes", "u1", (480, 640, 3), (2, 0, 1)),
+    Workload("pixels", "u1", (3, 480, 640), (1, 2, 0)),
+    Workload("BGR to RGB", "u1", (480, 640, 3), flipped=True),
+    Workload("sound in", "i2", (48000, 2), (1, 0), "float32", scale=2.0**-15),
+    Workload("sound out", "f4", (2, 48000), (1, 0), "int16", scale=32767, rounding="nearest"),
+    Workload(
+        "patches from pixels",
+        "u1",
+        (16, 14, 16, 14, 3),
+        (0, 2, 4, 1, 3),
+        "float32",
+        per_channel=True,
+        channel_axis=2,
+    ),
+    Workload("patches from planes", "f4", (3, 14, 16, 14, 16), (1, 3, 2, 4, 0)),
+    Workload("matrix", "f4", (512, 384), (1, 0)),
+]
+
+CACHED_MATRICES = [
+    Workload(f"{np.dtype(dtype)} {rows} x {columns}", dtype, (rows, columns), (1, 0))
+    for dtype in ("u1", "u2", "f4", "f8")
+    for rows, columns in ((200, 150), (256, 256), (501, 703), (1000, 600), (1024, 1024))
 ]
 
 
@@ -76,7 +109,7 @@ def _assigned(out: np.ndarray, values: Any) -> np.ndarray:
     return out
 
 
-def _cast_case(source: str, target: str) -> Case:
+def _cast_case(nd: ModuleType, source: str, target: str) -> Case:
     return _case(
         f"cast {source} to {target}",
         [_values(16 << 20, source)],
@@ -86,7 +119,7 @@ def _cast_case(source: str, target: str) -> Case:
     )
 
 
-def _join_case(name: str, arrays: list[np.ndarray], op: str, axis: int) -> Case:
+def _join_case(nd: ModuleType, name: str, arrays: list[np.ndarray], op: str, axis: int) -> Case:
     def with_torch(out: Any, *tensors: Any) -> Any:
         import torch
 
@@ -113,7 +146,7 @@ def _torch_gather(out: Any, x: Any, rows: Any) -> Any:
     return torch.index_select(x, 0, rows, out=out)
 
 
-def bulk_cases() -> Iterator[Case]:
+def bulk_cases(nd: ModuleType = ndcore) -> Iterator[Case]:
     flat = [_values(16 << 20)]
     yield _case(
         "linear_copy 64 MB",
@@ -130,15 +163,17 @@ def bulk_cases() -> Iterator[Case]:
         lambda out, x: out.zero_(),
     )
     for half in ("float16", "bfloat16"):
-        yield _cast_case("float32", half)
-        yield _cast_case(half, "float32")
-    yield _cast_case("float64", "float32")
-    yield _cast_case("float32", "uint8")
+        yield _cast_case(nd, "float32", half)
+        yield _cast_case(nd, half, "float32")
+    yield _cast_case(nd, "float64", "float32")
+    yield _cast_case(nd, "float32", "uint8")
     frames = [(255 * _values((3, 720, 1280))).astype("u1") for _ in range(32)]
-    yield _join_case("stack 32 frames", frames, "stack", 0)
-    yield _join_case("concat 3 columns", [_values((2000000, 1)) + k for k in range(3)], "concat", 1)
+    yield _join_case(nd, "stack 32 frames", frames, "stack", 0)
+    yield _join_case(
+        nd, "concat 3 columns", [_values((2000000, 1)) + k for k in range(3)], "concat", 1
+    )
     vectors = [row.copy() for row in _values((10000, 22))]
-    yield _join_case("concat 10,000 vectors", vectors, "concat", 0)
+    yield _join_case(nd, "concat 10,000 vectors", vectors, "concat", 0)
     volume = [_values((300, 300, 100))]
     yield _case(
         "pad, reflect",
@@ -183,7 +218,7 @@ def bulk_cases() -> Iterator[Case]:
     )
 
 
-def other_op_cases() -> Iterator[Case]:
+def other_op_cases(nd: ModuleType = ndcore) -> Iterator[Case]:
     """The ops that the bulk cases leave out, with fresh results."""
     x, plane = _values((8, 128, 128, 16)), _values((128, 128, 16))
     shape, flat, turned = np.array(x.shape), (1024, 2048), x.T
@@ -255,7 +290,7 @@ def other_op_cases() -> Iterator[Case]:
         yield Case(ours.__name__, partial(ours, *args), {"NumPy": theirs})
 
 
-def core_cases() -> Iterator[Case]:
+def core_cases(nd: ModuleType = ndcore) -> Iterator[Case]:
     x, source = _values((1000, 1000)).T, _values(1 << 22)
     indices, values = np.random.default_rng(0).permutation(x.size), _values(x.size)
     a, written, target = nd.asarray(x), nd.asarray(x.copy("F")), np.ones_like(source)
@@ -279,7 +314,7 @@ def core_cases() -> Iterator[Case]:
         yield Case(name, ours, {"NumPy": theirs})
 
 
-def small_cases() -> Iterator[Case]:
+def small_cases(nd: ModuleType = ndcore) -> Iterator[Case]:
     x, rows = _values((4, 8)), np.array([3, 1])
     a = nd.asarray(x)
     for name, ours, theirs in [

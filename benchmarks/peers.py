@@ -6,7 +6,7 @@ which returns the result; or None if it is not installed or has no way to do the
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 from importlib.util import find_spec
 from typing import Any
@@ -172,5 +172,5 @@ def peer_for(name: str, x: Array, workload: Workload, threads: int) -> Run | Non
     return prepare(x, workload.make_output(), workload, threads)
 
 
-def peers_for(x: Array, workload: Workload, threads: int) -> dict[str, Run]:
-    return {name: run for name in PEERS if (run := peer_for(name, x, workload, threads))}
+def peers_for(x: Array, workload: Workload, threads: int, names: Iterable[str]) -> dict[str, Run]:
+    return {name: run for name in names if (run := peer_for(name, x, workload, threads))}

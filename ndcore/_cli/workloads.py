@@ -22,8 +22,9 @@ class Workload:
     result: str | None = None
     flipped: bool = False  # the input is a view with its last axis reversed
     scale: float | None = None
-    per_channel: bool = False  # a scale and an offset for each position of the result's first axis
+    per_channel: bool = False  # a scale and an offset for each channel
     rounding: str = "trunc"
+    channel_axis: int = 0  # of the result
 
     def make_input(self) -> Array:
         dtype = np.dtype(self.dtype)
@@ -45,8 +46,9 @@ class Workload:
             arguments["dtype"] = self.result
         working = working_dtype(np.dtype(self.dtype), as_dtype(self.result or self.dtype))
         if self.per_channel:
-            channels = self.shape[self.axes[0] if self.axes else 0]
-            steps = np.arange(channels, dtype=working).reshape(-1, *[1] * (len(self.shape) - 1))
+            channels = self.shape[self.axes[self.channel_axis] if self.axes else self.channel_axis]
+            later_axes = len(self.shape) - 1 - self.channel_axis
+            steps = np.arange(channels, dtype=working).reshape(-1, *[1] * later_axes)
             arguments |= {"scale": 1 / (57 + steps), "offset": steps / 7 - 2}
         elif self.scale is not None:
             arguments["scale"] = self.scale
