@@ -59,6 +59,7 @@ cdef class BlockStep(Step):
     cdef BlockAxis axes[MAX_RANK]
     cdef int rank, format
     cdef int packs  # 1 if two codes share a byte
+    cdef int sharing
     cdef int64_t grain  # columns that share an entry in a row of scales
     cdef Element working  # the values as the kernels take them
     cdef bint is_staged  # the engine copies each tile of values to or from a dense buffer
@@ -154,9 +155,10 @@ cdef class BlockStep(Step):
             if llabs(axes[k].stride[VALUES]) < llabs(axes[1].stride[VALUES]):
                 axes[1], axes[k] = axes[k], axes[1]
         self.is_staged = axes[0].stride[VALUES] != self.views[VALUES].element.size
-        self.grain = SCALE_GRAIN
-        if axes[0].block % SCALE_GRAIN and axes[0].block < axes[0].extent:
-            self.grain = 1
+        self.sharing = SCALE_EACH if axes[0].block % SCALE_GRAIN else SHARED_SCALES
+        if axes[0].block == axes[0].extent or axes[0].block % WIDE_GRAIN == 0:
+            self.sharing = WIDE_SCALES
+        self.grain = 1 if self.sharing == SCALE_EACH else SCALE_GRAIN
 
     cdef inline bint is_transposed(self) noexcept nogil:
         cdef int64_t across = llabs(self.axes[0].stride[VALUES])

@@ -25,6 +25,13 @@ INLINE Vector high_halves(Vector a, Vector b) {
         33, 35, 37, 39, 41, 43, 45, 47, 49, 51, 53, 55, 57, 59, 61, 63};
     return _mm512_permutex2var_epi16(a, load(odd), b);
 }
+INLINE int has_negative8(Vector v) { return _mm512_movepi8_mask(v) != 0; }
+/* Byte 2 or 3 of each of the first 16 words, in every lane. */
+INLINE Vector byte_of_each(const Vector *v, int byte) {
+    static const char words[16] = {0, 4, 8, 12, 16, 20, 24, 28, 32, 36, 40, 44, 48, 52, 56, 60};
+    const Vector places = _mm512_add_epi8(load_lane(words), _mm512_set1_epi8((char)byte));
+    return _mm512_permutexvar_epi8(places, v[0]);
+}
 #define TABLE_VECTORS 4
 INLINE void load_table(Vector *v, const uint8_t *table) {
     UNROLLED for (int k = 0; k < 4; k++) v[k] = load(table + 64 * k);
@@ -51,6 +58,13 @@ INLINE Vector deal_quarters(Vector v) {
 }
 INLINE Vector high_halves(Vector a, Vector b) {
     return order_halves(_mm256_packus_epi32(_mm256_srli_epi32(a, 16), _mm256_srli_epi32(b, 16)));
+}
+INLINE int has_negative8(Vector v) { return _mm256_movemask_epi8(v) != 0; }
+INLINE Vector byte_of_each(const Vector *v, int byte) {
+    static const char planes[16] = {0, 2, 4, 6, 8, 10, 12, 14, 1, 3, 5, 7, 9, 11, 13, 15};
+    const Vector split = _mm256_shuffle_epi8(high_halves(v[0], v[1]), load_lane(planes));
+    if (byte == 2) return _mm256_permute4x64_epi64(split, 0x88);
+    return _mm256_permute4x64_epi64(split, 0xDD);
 }
 /* A shuffle gives 0 for a negative index. So as the indices count down by 16, each row of a half
  * of the table reaches its own bytes and all later ones, and need only hold what it changes. */
@@ -87,6 +101,7 @@ INLINE Vector all32(uint32_t n) { return X86(set1_epi32)((int)n); }
 INLINE Vector left16(Vector v, int bits) { return X86(slli_epi16)(v, bits); }
 INLINE Vector right16(Vector v, int bits) { return X86(srli_epi16)(v, bits); }
 INLINE Vector signed_right16(Vector v, int bits) { return X86(srai_epi16)(v, bits); }
+INLINE Vector left32(Vector v, int bits) { return X86(slli_epi32)(v, bits); }
 INLINE Vector right32(Vector v, int bits) { return X86(srli_epi32)(v, bits); }
 INLINE Vector look_up(Vector table, Vector slots) { return X86(shuffle_epi8)(table, slots); }
 INLINE Vector without(Vector a, Vector b) { return WHOLE(andnot)(b, a); }
@@ -148,8 +163,14 @@ INLINE Vector right16(Vector v, int bits) { return left16(v, -bits); }
 INLINE Vector signed_right16(Vector v, int bits) {
     return BYTES(s16, vshlq_s16(AS(s16, v), vdupq_n_s16((int16_t)-bits)));
 }
-INLINE Vector right32(Vector v, int bits) {
-    return BYTES(u32, vshlq_u32(AS(u32, v), vdupq_n_s32(-bits)));
+INLINE Vector left32(Vector v, int bits) {
+    return BYTES(u32, vshlq_u32(AS(u32, v), vdupq_n_s32(bits)));
+}
+INLINE Vector right32(Vector v, int bits) { return left32(v, -bits); }
+INLINE int has_negative8(Vector v) { return vmaxvq_u8(v) > 0x7F; }
+INLINE Vector byte_of_each(const Vector *v, int byte) {
+    const Vector low = high_halves(v[0], v[1]), high = high_halves(v[2], v[3]);
+    return byte == 2 ? vuzp1q_u8(low, high) : vuzp2q_u8(low, high);
 }
 INLINE Vector look_up(Vector table, Vector slots) { return vqtbl1q_u8(table, slots); }
 INLINE Vector without(Vector a, Vector b) { return vbicq_u8(a, b); }
@@ -174,6 +195,7 @@ BINARY(add32, X86(add_epi32), vaddq, u32)
 BINARY(subtract16, X86(sub_epi16), vsubq, u16)
 BINARY(excess16, X86(subs_epu16), vqsubq, u16)       /* a - b, or 0 */
 BINARY(fraction16, X86(mulhrs_epi16), vqrdmulhq, s16) /* a * b / 2^15, with halves rounded up */
+BINARY(max16, X86(max_epi16), vmaxq, s16)
 BINARY(min16, X86(min_epi16), vminq, s16)
 BINARY(subtract32, X86(sub_epi32), vsubq, u32)
 BINARY(saturating_subtract16, X86(subs_epi16), vqsubq, s16)

@@ -6,7 +6,6 @@
 #include "code_arithmetic.h"
 
 #define GROUP VECTOR_BYTES
-#define CODES_AHEAD 2048 /* from the code that is read to the one that is prefetched */
 
 /* ---- From codes to 16-bit floats
  *
@@ -47,6 +46,17 @@ INLINE Vector load_codes(const char *codes, int64_t k, int format) {
 }
 
 /* halves[0] comes from the low half of each lane. */
+INLINE void add_addends(Vector *halves, Vector codes, Vector slots, Addends addends, int format,
+                        int half) {
+    const Vector low = look_up(addends.low, slots), high = look_up(addends.high, slots);
+    halves[0] = zip_low(low, high, 1), halves[1] = zip_high(low, high, 1);
+    if (is_packed(format)) return;
+    const int shift = code_shift(format, half);
+    const Vector kept = all16(0x8000 | 0x7F00 >> shift);
+    halves[0] = add16(halves[0], both(signed_right16(zip_low(zeros(), codes, 1), shift), kept));
+    halves[1] = add16(halves[1], both(signed_right16(zip_high(zeros(), codes, 1), shift), kept));
+}
+
 INLINE void decode_halves(Vector *halves, Vector codes, Addends addends, int format, int half) {
     Vector slots = codes;
     if (is_fnuz(format)) {
@@ -55,13 +65,7 @@ INLINE void decode_halves(Vector *halves, Vector codes, Addends addends, int for
     } else if (!is_packed(format)) {
         slots = min8(both(add8(codes, all8(slot_shift(format))), all8(0x7F)), all8(15));
     }
-    const Vector low = look_up(addends.low, slots), high = look_up(addends.high, slots);
-    halves[0] = zip_low(low, high, 1), halves[1] = zip_high(low, high, 1);
-    if (is_packed(format)) return;
-    const int shift = code_shift(format, half);
-    const Vector kept = all16(0x8000 | 0x7F00 >> shift);
-    halves[0] = add16(halves[0], both(signed_right16(zip_low(zeros(), codes, 1), shift), kept));
-    halves[1] = add16(halves[1], both(signed_right16(zip_high(zeros(), codes, 1), shift), kept));
+    add_addends(halves, codes, slots, addends, format, half);
 }
 
 INLINE void decode_floats(Floats *x, const char *codes, int64_t k, Addends addends, int format) {
@@ -181,12 +185,6 @@ INLINE Floats load_values(const char *values, int64_t k, int number) {
                                        : load_float16(values + 2 * k);
 }
 
-/* For vector j of the group that starts at element k. */
-INLINE Floats load_scales(const float *scales, int64_t k, int j, int has_each) {
-    return has_each ? load_floats((const char *)(scales + k + j * FLOATS))
-                    : all_of(scales[(uint64_t)k / SCALE_GRAIN + j * FLOATS / SCALE_GRAIN]);
-}
-
 INLINE int64_t widen_vectors(char *target, const char *source, int64_t count, int format,
                              int number) {
     if (count < GROUP) return 0;
@@ -227,92 +225,4 @@ INLINE int64_t recode_vectors(char *target, const char *source, int64_t count,
     for (int64_t k = 0; k + GROUP <= count; k += GROUP)
         store(target + k, look_up_bytes(v, load(source + k)));
     return count - count % GROUP;
-}
-
-INLINE Vector with_bfloat16_rounding(Floats x) {
-    const Vector bits = as_bits(x);
-    return add32(add32(bits, all32(0x7FFF)), both(right32(bits, 16), all32(1)));
-}
-
-INLINE int64_t dequantize_vectors(char *target, const char *source, int64_t count,
-                                  const float *scales, int has_each, Lines *ready, int format,
-                                  int number) {
-    const Addends addends = addends_for(format, NUMBER_BFLOAT16);
-    Lines lines = *ready;
-    for (int64_t k = 0; k + GROUP <= count; k += GROUP) {
-        Floats x[4];
-        stream_lines(&lines, (GROUP * number_size(number) + LINE - 1) / LINE);
-        prefetch_line((uintptr_t)source + ((k + CODES_AHEAD) >> is_packed(format)));
-        decode_floats(x, source, k, addends, format);
-        UNROLLED for (int j = 0; j < 4; j++) {
-            x[j] = product(x[j], load_scales(scales, k, j, has_each));
-            if (number == NUMBER_FLOAT32) store_floats(target + 4 * k + j * GROUP, x[j]);
-        }
-        if (number == NUMBER_FLOAT32) continue;
-        UNROLLED for (int j = 0; j < 2; j++)
-            store(target + 2 * k + j * GROUP, high_halves(with_bfloat16_rounding(x[2 * j]),
-                                                          with_bfloat16_rounding(x[2 * j + 1])));
-    }
-    *ready = lines;
-    return count - count % GROUP;
-}
-
-INLINE int64_t quantize_vectors(char *target, const char *source, int64_t count,
-                                const float *scales, int has_each, int is_inverted, int format,
-                                int number) {
-    for (int64_t k = 0; k + GROUP <= count; k += GROUP) {
-        Floats x[4];
-        UNROLLED for (int j = 0; j < 4; j++) {
-            const Floats value = load_values(source, k + j * FLOATS, number);
-            const Floats scale = load_scales(scales, k, j, has_each);
-            x[j] = is_inverted ? product(value, scale) : quotient(value, scale);
-        }
-        store_codes(target, k, encode_floats(x, format, largest_value(format)), format);
-    }
-    return count - count % GROUP;
-}
-
-/* ---- Largest magnitudes */
-
-INLINE Vector load_magnitudes(const char *values, int64_t k, int number) {
-    return both(as_bits(load_values(values, k, number)), all32(~FLOAT_SIGN));
-}
-
-/* One element of the result is the block's largest. The last load overlaps the one before. */
-INLINE Vector block_magnitudes(const char *values, int64_t block, int number) {
-    Vector largest = load_magnitudes(values, block - FLOATS, number);
-    for (int64_t k = 0; k < block - FLOATS; k += FLOATS)
-        largest = max32(largest, load_magnitudes(values, k, number));
-    return largest;
-}
-
-INLINE Vector zipped_max(Vector a, Vector b, int item) {
-    return max32(zip_low(a, b, item), zip_high(a, b, item));
-}
-
-/* FLOATS blocks at a time, so that each step across a vector serves several. */
-INLINE void measure_vectors(uint32_t *maxima, const char *values, int64_t blocks, int64_t block,
-                            int number) {
-    const int64_t block_bytes = block * number_size(number);
-    for (int64_t first = 0; first < blocks; first += FLOATS) {
-        Vector fours[LANES], v[4];
-        uint32_t found[FLOATS];
-        UNROLLED for (int lane = 0; lane < LANES; lane++) {
-            UNROLLED for (int j = 0; j < 4; j++) {
-                const int64_t b = first + 4 * lane + j;
-                v[j] = b < blocks ? block_magnitudes(values + b * block_bytes, block, number)
-                                  : zeros();
-            }
-            fours[lane] = zipped_max(zipped_max(v[0], v[1], 4), zipped_max(v[2], v[3], 4), 8);
-        }
-        exchange_lanes(fours);
-        UNROLLED for (int lane = 1; lane < LANES; lane++) fours[0] = max32(fours[0], fours[lane]);
-        if (first + FLOATS <= blocks) {
-            store(maxima + first, max32(fours[0], load(maxima + first)));
-            continue;
-        }
-        store(found, fours[0]);
-        for (int64_t b = first; b < blocks; b++)
-            maxima[b] = found[b - first] > maxima[b] ? found[b - first] : maxima[b];
-    }
 }

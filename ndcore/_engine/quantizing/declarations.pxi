@@ -4,7 +4,8 @@ from libc.stdint cimport uint32_t
 
 cdef extern from "quantizing/low_precision.h" nogil:
     enum:
-        PACKED_INT4, PACKED_FLOAT4, CODE_FORMATS, SCALE_GRAIN
+        PACKED_INT4, PACKED_FLOAT4, SCALE_GRAIN, WIDE_GRAIN
+        SCALE_EACH, SHARED_SCALES, EXACT_SCALES, WIDE_SCALES
 
     ctypedef struct Lines:
         pass
@@ -25,7 +26,7 @@ cdef extern from "quantizing/low_precision.h" nogil:
         Measure* measure
         bint (*choose_scales)(float*, uint8_t*, const uint32_t*, int64_t, int) noexcept nogil
         void (*spread_scales)(float*, const float*, int64_t, int64_t, int64_t) noexcept nogil
-        void (*shorten_nans)(float*, int64_t) noexcept nogil
+        bint (*inspect_scales)(float*, int64_t) noexcept nogil
         void (*send_piece)(Outlet*, char*, int64_t) noexcept nogil
         void (*flush_outlet)(Outlet*) noexcept nogil
 

@@ -12,6 +12,7 @@ cdef struct Decoder:
     char* staged
     # What `row_scales` was made for; the rows of a block want the same again.
     const float* row_scales
+    int sharing
     const char* first_scale
     int64_t first_column
     Outlet outlet
@@ -46,7 +47,7 @@ cdef class DequantizeStep(BlockStep):
             axes[0].tile = min(elements // axes[1].tile, elements // 8)
         else:
             axes[0].tile = elements // (8 if self.grain == 1 else 2)
-        axes[0].tile = min(rounded_up(axes[0].tile, SCALE_GRAIN), axes[0].extent)
+        axes[0].tile = min(rounded_up(axes[0].tile, WIDE_GRAIN), axes[0].extent)
         axes[1].tile = elements // axes[0].tile
         self.count_tiles()
         self.seat_bytes = self.lay_out(&decoder, NULL)
@@ -112,7 +113,7 @@ cdef class DequantizeStep(BlockStep):
                 self.decode_in_pieces(decoder, target, codes, columns)
                 continue
             self.decode(
-                target, codes, columns, decoder.row_scales, self.grain == 1, &decoder.outlet.ready
+                target, codes, columns, decoder.row_scales, decoder.sharing, &decoder.outlet.ready
             )
 
     cdef inline void fetch_row(self, const BlockTile* tile, int64_t row) noexcept nogil:
@@ -129,8 +130,10 @@ cdef class DequantizeStep(BlockStep):
         convert_strided(
             &self.read_scales, <char*>decoder.scales, 4, first, self.axes[0].stride[SCALES], count
         )
-        if self.working.number == BFLOAT16:
-            self.low.shorten_nans(decoder.scales, count)
+        decoder.sharing = self.sharing
+        if self.working.number == BFLOAT16 and self.low.inspect_scales(decoder.scales, count):
+            if self.sharing == SHARED_SCALES:
+                decoder.sharing = EXACT_SCALES
         decoder.row_scales = self.spread(decoder.spread, decoder.scales, tile)
         decoder.first_scale, decoder.first_column = first, tile.start[0]
 
@@ -146,7 +149,7 @@ cdef class DequantizeStep(BlockStep):
             length, finished = min(count, piece), outlet.next if self.streams else target
             self.decode(
                 decoder.decoded if self.finish.count else finished, codes, length, scales,
-                self.grain == 1, &outlet.ready,
+                decoder.sharing, &outlet.ready,
             )
             if self.finish.count:
                 convert_run(&self.finish, finished, decoder.decoded, length)

@@ -8,7 +8,17 @@
 /* A format of codes is a Number, or one of these, which lie two to a byte. */
 enum { PACKED_INT4 = NUMBERS, PACKED_FLOAT4, CODE_FORMATS };
 
-#define SCALE_GRAIN 16 /* elements that share a scale, unless each has its own */
+#define SCALE_GRAIN 16
+#define WIDE_GRAIN 64
+
+/* Element k has scale k, or in all the other cases scale k / SCALE_GRAIN. The last two only allow
+ * quicker ways to bfloat16. */
+enum Sharing {
+    SCALE_EACH,
+    SHARED_SCALES,
+    EXACT_SCALES, /* no product needs rounding */
+    WIDE_SCALES   /* they change only at multiples of WIDE_GRAIN */
+};
 
 /* Whole lines that wait to be streamed. */
 typedef struct {
@@ -26,12 +36,12 @@ typedef struct {
     Lines ready;
 } Outlet;
 
-/* Between codes and values. Element k has scale k if `has_each`, else scale k / SCALE_GRAIN. */
+/* Between codes and values. */
 typedef void (*Encode)(char *restrict target, const char *restrict source, int64_t count,
-                       const float *restrict scales, int has_each);
+                       const float *restrict scales, int sharing);
 /* Meanwhile, it streams about as much of `ready` as it writes. */
 typedef void (*Decode)(char *restrict target, const char *restrict source, int64_t count,
-                       const float *restrict scales, int has_each, Lines *ready);
+                       const float *restrict scales, int sharing, Lines *ready);
 
 /* Raises maxima[b] to the largest magnitude in block b, as the bits of a float32. These order as
  * the magnitudes do, with infinity and NaN above the rest. */
@@ -55,8 +65,9 @@ typedef struct {
      * It may write SCALE_GRAIN more. */
     void (*spread_scales)(float *restrict target, const float *restrict scales, int64_t count,
                           int64_t first, int64_t times);
-    /* Clears the low half of each NaN, which rounding a product to bfloat16 would carry upwards. */
-    void (*shorten_nans)(float *scales, int64_t count);
+    /* For products that become bfloat16. Clears the low half of each NaN, which rounding would
+     * carry upwards, and returns whether the scales are EXACT_SCALES. */
+    int (*inspect_scales)(float *scales, int64_t count);
 
     /* Only for a level with vectors. */
     void (*send_piece)(Outlet *outlet, char *target, int64_t bytes);

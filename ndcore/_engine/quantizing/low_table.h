@@ -7,6 +7,8 @@
 
 #ifdef LANES
 #include "code_vectors.h"
+
+#include "block_vectors.h"
 #define VECTORS(call) call
 #else
 #define VECTORS(call) 0
@@ -79,10 +81,10 @@ FOR_RECODINGS(RECODING)
 /* ---- Blocks. Past the vectors, each grain is a loop of its own, which compilers can vectorise. */
 
 INLINE void dequantize(char *restrict target, const char *restrict source, int64_t count,
-                       const float *restrict scales, int has_each, Lines *ready, int format,
+                       const float *restrict scales, int sharing, Lines *ready, int format,
                        int number) {
     int64_t first =
-        VECTORS(dequantize_vectors(target, source, count, scales, has_each, ready, format, number));
+        VECTORS(dequantize_vectors(target, source, count, scales, sharing, ready, format, number));
     for (; first < count; first += SCALE_GRAIN) {
         const int64_t rest = count - first, length = rest < SCALE_GRAIN ? rest : SCALE_GRAIN;
         const uint8_t *codes = (const uint8_t *)source + (first >> is_packed(format));
@@ -93,7 +95,7 @@ INLINE void dequantize(char *restrict target, const char *restrict source, int64
             codes = unpacked;
         }
         for (int64_t k = 0; k < length; k++) {
-            const float scale = scales[has_each ? first + k : first / SCALE_GRAIN];
+            const float scale = scales[sharing == SCALE_EACH ? first + k : first / SCALE_GRAIN];
             uint32_t bits = float_bits(bits_float(decoded(codes[k], format)) * scale);
             if (number == NUMBER_BFLOAT16) bits = rounded_to_bfloat16(bits);
             put_bits(target, first + k, bits, number);
@@ -122,17 +124,32 @@ INLINE void quantize(char *restrict target, const char *restrict source, int64_t
     }
 }
 
+/* Each case has a loop of its own. */
+INLINE void dequantize_by_sharing(char *restrict target, const char *restrict source, int64_t count,
+                                  const float *restrict scales, int sharing, Lines *ready,
+                                  int format, int number) {
+    const int has_shortcuts = VECTORS(number == NUMBER_BFLOAT16);
+    if (sharing == SCALE_EACH)
+        dequantize(target, source, count, scales, SCALE_EACH, ready, format, number);
+    else if (sharing == WIDE_SCALES && has_shortcuts && format != NUMBER_INT8)
+        dequantize(target, source, count, scales, WIDE_SCALES, ready, format, number);
+    else if (sharing == EXACT_SCALES && has_shortcuts)
+        dequantize(target, source, count, scales, EXACT_SCALES, ready, format, number);
+    else
+        dequantize(target, source, count, scales, SHARED_SCALES, ready, format, number);
+}
+
 #define DECODER(name, format, number) \
     static void name(char *restrict target, const char *restrict source, int64_t count, \
-                     const float *restrict scales, int has_each, Lines *ready) { \
-        if (has_each) dequantize(target, source, count, scales, 1, ready, format, number); \
-        else dequantize(target, source, count, scales, 0, ready, format, number); \
+                     const float *restrict scales, int sharing, Lines *ready) { \
+        dequantize_by_sharing(target, source, count, scales, sharing, ready, format, number); \
     }
 
 #define ENCODER(name, is_inverted, format, number) \
     static void name(char *restrict target, const char *restrict source, int64_t count, \
-                     const float *restrict scales, int has_each) { \
-        if (has_each) quantize(target, source, count, scales, 1, is_inverted, format, number); \
+                     const float *restrict scales, int sharing) { \
+        if (sharing == SCALE_EACH) \
+            quantize(target, source, count, scales, 1, is_inverted, format, number); \
         else quantize(target, source, count, scales, 0, is_inverted, format, number); \
     }
 
@@ -170,7 +187,9 @@ INLINE void measure(uint32_t *restrict maxima, const char *restrict values, int6
                     int64_t block, int number) {
     if (block == 1) measure_each(maxima, values, blocks, 1, number);
 #ifdef LANES
-    else if (block >= FLOATS) measure_vectors(maxima, values, blocks, block, number);
+    else if (number == NUMBER_BFLOAT16 && block >= 2 * FLOATS)
+        measure_vectors(maxima, values, blocks, block, number, 1);
+    else if (block >= FLOATS) measure_vectors(maxima, values, blocks, block, number, 0);
 #endif
     else measure_each(maxima, values, blocks, block, number);
 }
@@ -228,12 +247,17 @@ static void spread_scales(float *restrict target, const float *restrict scales, 
     }
 }
 
-static void shorten_nans(float *scales, int64_t count) {
+static int inspect_scales(float *scales, int64_t count) {
+    /* Times the least code, 2^-17, this is the least bfloat16. */
+    const int32_t least = (int32_t)float_bits(0x1p-116f);
+    uint32_t inexact = 0;
     for (int64_t k = 0; k < count; k++) {
         const uint32_t bits = float_bits(scales[k]);
         const int is_nan = (int32_t)(bits & ~FLOAT_SIGN) > FLOAT_INFINITY;
         scales[k] = bits_float(is_nan ? (bits | FLOAT_QUIET_NAN) & 0xFFFF0000 : bits);
+        inexact |= (bits & 0x7FFFFF) | ((int32_t)(bits & ~FLOAT_SIGN) < least);
     }
+    return !inexact;
 }
 
 #define CAST_ENTRIES(FORMAT, NAME) \
@@ -256,7 +280,7 @@ const LowPrecision TABLE = {
     .measure = {measure_float, measure_bfloat16},
     .choose_scales = choose_scales,
     .spread_scales = spread_scales,
-    .shorten_nans = shorten_nans,
+    .inspect_scales = inspect_scales,
     .send_piece = send_piece,
     .flush_outlet = flush_outlet,
 };

@@ -92,7 +92,8 @@ cdef class QuantizeStep(BlockStep):
         if self.is_transposed():
             columns = wanted // min(axes[1].extent, 256)
         elif axes[0].block < SCALE_GRAIN:  # each tile takes about a scale for each column
-            columns = wanted // 32
+            columns = wanted // 16
+            wanted *= 1 if self.is_staged else 8
         axes[0].tile = min(rounded_up(columns, SCALE_GRAIN), axes[0].extent)
         axes[1].tile = wanted // axes[0].tile
 
@@ -255,7 +256,7 @@ cdef class QuantizeStep(BlockStep):
                     self.encode(
                         target if stride == 1 else encoder.codes, values + done * self.working.size,
                         length, scales + (done if self.grain == 1 else done // SCALE_GRAIN),
-                        self.grain == 1,
+                        self.sharing,
                     )
                     if stride != 1:
                         self.kernels.move_strided(
