@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ndcore._backends.python import copies, lists, quantizing
+from ndcore._backends.python import copies, lists, quantizing, resizing
 from ndcore._backends.python.buffers import Buffers, Twin, view_of
 from ndcore._backends.seam import Planner, Protect
 from ndcore._core import block_steps, steps
@@ -17,6 +17,7 @@ from ndcore._core.errors import OutputError
 from ndcore._core.layout import Layout, dense_strides
 from ndcore._core.memory import flat_bytes
 from ndcore._core.plan import Plan
+from ndcore._core.resize_step import Resize
 from ndcore._core.workspace import allocate
 
 TWINS: dict[type, Twin] = {
@@ -29,6 +30,7 @@ TWINS: dict[type, Twin] = {
     steps.Cut: lists.cut,
     block_steps.Quantize: quantizing.quantize,
     block_steps.Dequantize: quantizing.dequantize,
+    Resize: resizing.resize,
 }
 
 

@@ -5,6 +5,7 @@ from op_table import (  # noqa: F401
     making_rows,
     movement_rows,
     pattern_rows,
+    resizing_rows,
     selecting_rows,
     shape_rows,
 )

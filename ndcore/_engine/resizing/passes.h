@@ -1,0 +1,276 @@
+/* Both passes, for any vector type. Each byte of a vector is a different output with the same
+ * weights. Down the image, those are a row's neighbours. Across it, they are one sample from each
+ * row of a strip, which is transposed block by block and back again; so the number of channels,
+ * their order and any gaps between pixels only change which vectors are read.
+ *
+ * The including file gives GROUP, Sums, no_sums, add_group, rounded and pack. */
+
+#ifndef FOR_AVX512 /* which has a shorter way */
+INLINE Vector weigh_one_group(const Vector *v, const int32_t *weights) {
+    Sums sums = no_sums();
+    add_group(&sums, v, weights);
+    return rounded(&sums);
+}
+#endif
+
+/* The first `bytes` of a vector, without touching the rest. */
+#ifdef FOR_AVX512
+INLINE Vector load_some(const uint8_t *at, int64_t bytes) {
+    return _mm512_maskz_loadu_epi8(((uint64_t)1 << bytes) - 1, at);
+}
+INLINE void store_some(uint8_t *at, Vector v, int64_t bytes) {
+    _mm512_mask_storeu_epi8(at, ((uint64_t)1 << bytes) - 1, v);
+}
+#else
+INLINE Vector load_some(const uint8_t *at, int64_t bytes) {
+    uint8_t padded[VECTOR_BYTES] = {0};
+    memcpy(padded, at, (size_t)bytes);
+    return load(padded);
+}
+INLINE void store_some(uint8_t *at, Vector v, int64_t bytes) { memcpy(at, &v, (size_t)bytes); }
+#endif
+
+/* Four rounds of a perfect shuffle transpose each lane's square of 16 x 16 bytes. */
+INLINE void transpose_squares(Vector *v) {
+    UNROLLED
+    for (int round = 0; round < 4; round++) {
+        Vector zipped[16];
+        UNROLLED
+        for (int k = 0; k < 8; k++) {
+            zipped[2 * k] = zip_low(v[k], v[k + 8], 1);
+            zipped[2 * k + 1] = zip_high(v[k], v[k + 8], 1);
+        }
+        UNROLLED
+        for (int k = 0; k < 16; k++) v[k] = zipped[k];
+    }
+}
+
+INLINE void transpose_in_place(uint8_t *block) {
+    Vector v[16];
+    UNROLLED
+    for (int k = 0; k < 16; k++) v[k] = load(block + k * VECTOR_BYTES);
+    transpose_squares(v);
+    UNROLLED
+    for (int k = 0; k < 16; k++) store(block + k * VECTOR_BYTES, v[k]);
+}
+
+INLINE void read_square(uint8_t *block, const uint8_t *source, const int64_t *rows) {
+    Vector v[16];
+    UNROLLED
+    for (int k = 0; k < 16; k++) v[k] = load_lanes((const char *)source, rows + k, 16);
+    transpose_squares(v);
+    UNROLLED
+    for (int k = 0; k < 16; k++) store(block + k * VECTOR_BYTES, v[k]);
+}
+
+INLINE void write_square(uint8_t *target, const int64_t *rows, const uint8_t *block) {
+    Vector v[16];
+    UNROLLED
+    for (int k = 0; k < 16; k++) v[k] = load(block + k * VECTOR_BYTES);
+    transpose_squares(v);
+    UNROLLED
+    for (int k = 0; k < 16; k++) {
+        UNROLLED
+        for (int lane = 0; lane < LANES; lane++)
+            store_lane((char *)target + rows[k + 16 * lane], v[k], lane);
+    }
+}
+
+/* LANES squares at once. It touches each row once, which matters where rows share a cache set. */
+INLINE void read_squares(uint8_t *block, const uint8_t *source, const int64_t *rows) {
+    for (int k = 0; k < 16; k++) {
+        Vector v[LANES];
+        UNROLLED
+        for (int lane = 0; lane < LANES; lane++) v[lane] = load(source + rows[k + 16 * lane]);
+        exchange_lanes(v);
+        UNROLLED
+        for (int lane = 0; lane < LANES; lane++)
+            store(block + (k + 16 * lane) * VECTOR_BYTES, v[lane]);
+    }
+    for (int lane = 0; lane < LANES; lane++) transpose_in_place(block + 16 * lane * VECTOR_BYTES);
+}
+
+INLINE void write_squares(uint8_t *target, const int64_t *rows, uint8_t *block) {
+    for (int lane = 0; lane < LANES; lane++) transpose_in_place(block + 16 * lane * VECTOR_BYTES);
+    for (int k = 0; k < 16; k++) {
+        Vector v[LANES];
+        UNROLLED
+        for (int lane = 0; lane < LANES; lane++)
+            v[lane] = load(block + (k + 16 * lane) * VECTOR_BYTES);
+        exchange_lanes(v);
+        UNROLLED
+        for (int lane = 0; lane < LANES; lane++) store(target + rows[k + 16 * lane], v[lane]);
+    }
+}
+
+/* Turns `columns` bytes of each row into as many vectors. */
+static void read_block(uint8_t *block, const uint8_t *source, const int64_t *rows,
+                       int64_t columns) {
+    if (columns < 16) {
+        for (int64_t x = 0; x < columns; x++)
+            for (int k = 0; k < VECTOR_BYTES; k++)
+                block[x * VECTOR_BYTES + k] = source[rows[k] + x];
+        return;
+    }
+    int64_t next = 0;
+    for (; next + VECTOR_BYTES <= columns; next += VECTOR_BYTES)
+        read_squares(block + next * VECTOR_BYTES, source + next, rows);
+    for (; next < columns; next += 16) {
+        const int64_t x = lesser(next, columns - 16);
+        read_square(block + x * VECTOR_BYTES, source + x, rows);
+    }
+}
+
+static void write_block(uint8_t *target, const int64_t *rows, uint8_t *block, int64_t columns) {
+    if (columns < 16) {
+        for (int64_t x = 0; x < columns; x++)
+            for (int k = 0; k < VECTOR_BYTES; k++)
+                target[rows[k] + x] = block[x * VECTOR_BYTES + k];
+        return;
+    }
+    /* The tail first: it may overlap the rest, which is transposed in place. */
+    const int64_t most = columns / VECTOR_BYTES * VECTOR_BYTES;
+    for (int64_t next = most; next < columns; next += 16) {
+        const int64_t x = lesser(next, columns - 16);
+        write_square(target + x, rows, block + x * VECTOR_BYTES);
+    }
+    for (int64_t x = 0; x < most; x += VECTOR_BYTES)
+        write_squares(target + x, rows, block + x * VECTOR_BYTES);
+}
+
+INLINE Vector weigh_block(const uint8_t *first, int64_t step, const int32_t *weights,
+                          int64_t count) {
+    Sums sums = no_sums();
+    int64_t tap = 0;
+    do {
+        Vector v[GROUP];
+        UNROLLED
+        for (int k = 0; k < GROUP; k++) v[k] = load(first + (tap + k) * step);
+        if (tap == 0 && count <= GROUP) return weigh_one_group(v, weights);
+        add_group(&sums, v, weights + tap);
+    } while ((tap += GROUP) < count);
+    return rounded(&sums);
+}
+
+/* One pixel of a transposed block. */
+INLINE void weigh_pixel(uint8_t *restrict output, const uint8_t *first, RowFormat format,
+                        int64_t channels, const int32_t *restrict weights, int64_t count) {
+    for (int64_t c = 0; c < channels; c++)
+        store(output + c * VECTOR_BYTES, weigh_block(first + c * format.channel * VECTOR_BYTES,
+                                                     format.pixel * VECTOR_BYTES, weights, count));
+}
+
+/* The bytes of a row that outputs `first` to `stop` read, widened to 16 if the row has them. */
+typedef struct {
+    int64_t low, bytes;
+} Span;
+
+INLINE Span span_of(const Resampling *columns, int64_t first, int64_t stop) {
+    const RowFormat format = columns->format;
+    const Reach last = columns->reaches[stop - 1];
+    const int64_t left = columns->reaches[first].start * format.pixel;
+    const int64_t right = (last.start + last.count - 1) * format.pixel;
+    const int64_t within = (columns->channels - 1) * format.channel;
+    const int64_t low = format.origin + lesser(left, right) + lesser(within, 0);
+    const int64_t bytes =
+        greater(llabs(right - left) + llabs(within) + 1, lesser(format.bytes, 16));
+    return (Span){lesser(low, format.bytes - bytes), bytes};
+}
+
+static void across(const Resampling *columns, uint8_t *target, const int64_t *target_rows,
+                   const uint8_t *source, const int64_t *source_rows, int64_t following,
+                   uint8_t *scratch) {
+    const RowFormat format = columns->format;
+    const int64_t channels = columns->channels, width = columns->outputs, chunk = columns->chunk;
+    /* A last group reads past its inputs, into margins, and weighs what it finds there by 0. */
+    uint8_t *inputs = scratch + GROUP * llabs(format.pixel) * VECTOR_BYTES;
+    uint8_t *outputs = scratch + columns->block_bytes * VECTOR_BYTES;
+
+    for (int64_t next = 0; next < width; next += chunk) {
+        /* A short last chunk starts early, so as to fill a square. */
+        const int64_t first = greater(lesser(next, width - 15 / channels - 1), 0);
+        const int64_t stop = lesser(next + chunk, width);
+        const Span span = span_of(columns, first, stop);
+        read_block(inputs, source + span.low, source_rows, span.bytes);
+
+        /* No hardware follows this many rows, so each pixel fetches a few of the next block's. */
+        const int64_t coming = stop < width ? stop : 0;
+        const Span ahead = span_of(columns, coming, lesser(coming + chunk, width));
+        const uintptr_t fetched =
+            (uintptr_t)source + (uintptr_t)(ahead.low + (coming ? 0 : following));
+        const int64_t each = following ? (VECTOR_BYTES - 1) / (stop - first) + 1 : 0;
+
+        for (int64_t j = first, row = 0; j < stop; j++) {
+            for (const int64_t end = lesser(row + each, VECTOR_BYTES); row < end; row++)
+                for (int64_t at = 0; at < ahead.bytes + LINE; at += LINE)
+                    prefetch_line(fetched + (uintptr_t)(source_rows[row] + at));
+            const Reach reach = columns->reaches[j];
+            const int32_t *weights = columns->weights + j * columns->taps;
+            const int64_t column = format.origin + reach.start * format.pixel - span.low;
+            uint8_t *output = outputs + (j - first) * channels * VECTOR_BYTES;
+            const uint8_t *input = inputs + column * VECTOR_BYTES;
+            if (reach.count <= GROUP)
+                weigh_pixel(output, input, format, channels, weights, GROUP);
+            else if (reach.count <= 2 * GROUP)
+                weigh_pixel(output, input, format, channels, weights, 2 * GROUP);
+            else
+                weigh_pixel(output, input, format, channels, weights, reach.count);
+        }
+        write_block(target + first * channels, target_rows, outputs, (stop - first) * channels);
+    }
+}
+
+INLINE Vector weigh_rows(const uint8_t *const *rows, int64_t at, const int32_t *weights,
+                         int64_t count, int64_t bytes) {
+    Sums sums = no_sums();
+    int64_t tap = 0;
+    do {
+        Vector v[GROUP];
+        UNROLLED
+        for (int k = 0; k < GROUP; k++)
+            v[k] =
+                bytes == VECTOR_BYTES ? load(rows[tap + k] + at) : load_some(rows[tap + k], bytes);
+        if (tap == 0 && count <= GROUP) return weigh_one_group(v, weights);
+        add_group(&sums, v, weights + tap);
+    } while ((tap += GROUP) < count);
+    return rounded(&sums);
+}
+
+INLINE void weigh_row(uint8_t *restrict target, const uint8_t *const *restrict rows,
+                      const int32_t *restrict weights, int64_t count, int64_t bytes) {
+    for (int64_t next = 0; next < bytes; next += VECTOR_BYTES) {
+        const int64_t at = lesser(next, bytes - VECTOR_BYTES);
+        store(target + at, weigh_rows(rows, at, weights, count, VECTOR_BYTES));
+    }
+}
+
+static void down(uint8_t *restrict target, const uint8_t *const *restrict rows,
+                 const int32_t *restrict weights, int64_t count, int64_t bytes) {
+    if (bytes < VECTOR_BYTES)
+        store_some(target, weigh_rows(rows, 0, weights, count, bytes), bytes);
+    else if (count <= GROUP)
+        weigh_row(target, rows, weights, GROUP, bytes);
+    else if (count <= 2 * GROUP)
+        weigh_row(target, rows, weights, 2 * GROUP, bytes);
+    else
+        weigh_row(target, rows, weights, count, bytes);
+}
+
+static void pick_row(const Resampling *columns, uint8_t *restrict target, const uint8_t *source) {
+    const int64_t bytes = columns->outputs * columns->channels, terms = columns->picks.terms;
+    const int64_t *windows = columns->picks.windows;
+    const uint8_t *masks = columns->picks.masks;
+    for (int64_t next = 0; next < bytes; next += VECTOR_BYTES) {
+        Vector v = zeros();
+        for (int64_t term = 0; term < terms; term++, windows += WINDOWS, masks += VECTOR_BYTES) {
+            const Vector read = WINDOWS == 1 ? load(source + windows[0])
+                                             : load_windows((const char *)source, windows);
+            v = pick(v, read, load(masks));
+        }
+        store(target + lesser(next, bytes - VECTOR_BYTES), v);
+    }
+}
+
+const ResizeKernels TABLE = {
+    LEVEL_NAME, GROUP, VECTOR_BYTES, pack, down, across, pick_row, VECTOR_BYTES, WINDOW_BYTES,
+};
