@@ -83,6 +83,11 @@ _ROW_BY_TYPE = {
     for char in "?efdgbhilqBHILQF"
     if np.dtype(char).name in TABLE
 }
+_BY_SPELLING: dict[object, DType] = {
+    spelling: np.dtype(spelling)
+    for kind, row in _ROW_BY_TYPE.items()
+    for spelling in (kind, row.name)
+}
 
 
 def row_of(dtype: DType) -> Row | None:
@@ -143,6 +148,8 @@ def as_dtype(spec: Any, *, keep_order: bool = False) -> DType:
 
     It is native, unless ``keep_order`` keeps a byte order that was asked for.
     """
+    if type(spec) in (str, type) and (known := _BY_SPELLING.get(spec)) is not None:
+        return known
     torch = sys.modules.get("torch")
     if torch is not None and isinstance(spec, torch.dtype):
         spec = str(spec).removeprefix("torch.")

@@ -79,9 +79,11 @@ def as_operand(value: Any, *, to_write: bool = False) -> Operand:
 
 def dtype_of(value: Any) -> DType:
     """Without reading the array, where it can say."""
-    if type(value) is np.ndarray:
-        return value.dtype
-    dtype = None if hasattr(value, "__dlpack__") else getattr(value, "dtype", None)
+    can_say = type(value) is np.ndarray or type(value) in KINDS
+    if not can_say and pytorch.is_tensor(value):
+        return pytorch.numpy_dtype(value)
+    can_say = can_say or not hasattr(value, "__dlpack__")
+    dtype = getattr(value, "dtype", None) if can_say else None
     return dtype if isinstance(dtype, np.dtype) else as_operand(value).dtype
 
 

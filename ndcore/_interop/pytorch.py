@@ -7,9 +7,11 @@ from contextlib import suppress
 from typing import Any
 
 from ndcore._core.byte_order import raw_dtype
-from ndcore._core.dtypes import Array, as_dtype, name_of
+from ndcore._core.dtypes import Array, DType, as_dtype, name_of
 from ndcore._core.errors import DTypeError, ExchangeError
 from ndcore._core.import_hooks import when_imported
+
+_NUMPY_DTYPES: dict[object, DType] = {}
 
 
 def is_tensor(value: Any) -> bool:
@@ -17,17 +19,13 @@ def is_tensor(value: Any) -> bool:
     return torch is not None and isinstance(value, torch.Tensor)
 
 
-def quick_view(value: Any) -> Any:
-    """An ordinary tensor as an ``ndarray``. Anything else as it is, for ``to_numpy`` to judge."""
-    torch = sys.modules["torch"]
-    if type(value) is not torch.Tensor or value.requires_grad or value.dtype is torch.bfloat16:
-        return value
-    if torch.autograd.forward_ad.unpack_dual(value).tangent is not None:
-        return value
-    try:
-        return value.numpy()
-    except (TypeError, RuntimeError):
-        return value
+def numpy_dtype(tensor: Any) -> DType:
+    dtype = _NUMPY_DTYPES.get(tensor.dtype)
+    if dtype is None:
+        dtype = to_numpy(tensor, to_write=False).dtype
+        if dtype.names is None:  # a record's field can be renamed, so it is never shared
+            _NUMPY_DTYPES[tensor.dtype] = dtype
+    return dtype
 
 
 def to_numpy(tensor: Any, *, to_write: bool) -> Array:

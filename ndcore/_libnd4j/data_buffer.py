@@ -6,7 +6,6 @@ from typing import Any, SupportsIndex
 
 import numpy as np
 
-import ndcore
 from ndcore._backends.selection import active_backend
 from ndcore._core.arguments import integer
 from ndcore._core.byte_order import is_swapped
@@ -16,6 +15,7 @@ from ndcore._core.memory import flat_bytes, require_writable
 from ndcore._interop.freezing import freeze
 from ndcore._interop.importing import OwnArray, import_array
 from ndcore._interop.kinds import ArrayLike
+from ndcore._ops.making import identity
 
 
 class DataBuffer(OwnArray):
@@ -52,7 +52,7 @@ class DataBuffer(OwnArray):
 
     def __reduce__(self) -> tuple[Any, ...]:
         values = np.asarray(self)  # made native, for the reason that NDArray's pickles are
-        return DataBuffer, (ndcore.identity(values) if is_swapped(self._dtype) else values,)
+        return DataBuffer, (identity(values) if is_swapped(self._dtype) else values,)
 
     def __repr__(self) -> str:
         return f"DataBuffer(length={len(self)}, dtype={self._dtype})"

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-import ndcore
 from ndcore._backends.seam import Elements
 from ndcore._backends.selection import active_backend
 from ndcore._core.arguments import integer
@@ -17,6 +16,7 @@ from ndcore._core.errors import BoundsError
 from ndcore._core.memory import require_writable
 from ndcore._interop.freezing import freeze
 from ndcore._interop.operand_values import index_array, values_for
+from ndcore._ops.making import fill_as, identity
 
 
 def read(array: Array, elements: Elements, index: tuple[Any, ...]) -> Any:
@@ -26,7 +26,7 @@ def read(array: Array, elements: Elements, index: tuple[Any, ...]) -> Any:
     indices = index_array(position)
     found = elements.take(indices.ravel()).reshape(indices.shape)
     if is_swapped(found.dtype):
-        found = ndcore.identity(found)
+        found = identity(found)
     return found.item() if isinstance(position, int) else found
 
 
@@ -34,7 +34,7 @@ def write(array: Array, elements: Elements, index: tuple[Any, ...], value: Any) 
     require_writable(array)
     indices = index_array(_position(array, index))
     values = np.empty(indices.shape, array.dtype)
-    ndcore.fill_as(values, values_for(value, array.dtype), out=values)
+    fill_as(values, values_for(value, array.dtype), out=values)
     if array.dtype.names is None:
         elements.put(indices.ravel(), values.ravel())
         return

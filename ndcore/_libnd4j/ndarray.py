@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any, Self, SupportsIndex
 
 import numpy as np
 
-import ndcore
 from ndcore._backends.selection import active_backend, compiled
 from ndcore._core.arguments import one_axis
 from ndcore._core.byte_order import is_swapped, raw_dtype
@@ -23,6 +22,7 @@ from ndcore._core.errors import (
 )
 from ndcore._core.layout import Layout, Shape, check_rank, order_of
 from ndcore._core.memory import flat_bytes, require_writable
+from ndcore._dispatch.calling import call
 from ndcore._interop import dlpack
 from ndcore._interop.freezing import freeze
 from ndcore._interop.importing import OwnArray, import_array
@@ -31,6 +31,8 @@ from ndcore._interop.operand_values import narrowed
 from ndcore._libnd4j import element_access
 from ndcore._libnd4j.data_buffer import DataBuffer
 from ndcore._libnd4j.shape_info import ShapeInfo, shape_info_of
+from ndcore._ops.making import assign_into, identity
+from ndcore._ops.permuting import plan_order
 
 if TYPE_CHECKING:
     from ndcore._backends.seam import Backend, Elements
@@ -171,14 +173,13 @@ class NDArray(OwnArray):
 
         ``value`` is broadcast; one of another shape but equal length is paired in C order.
         """
-        from ndcore._ops.making import assign_into
-
         assign_into(self, value)
         return self
 
     def dup(self, order: str | None = None) -> NDArray:
         """A dense copy, in this array's order unless another is given."""
-        return ndcore.order(self, self.order if order is None else order)
+        copy: NDArray = call(plan_order, (self,), (self.order if order is None else order,))
+        return copy
 
     def _view(self, array: Array) -> NDArray:
         view = wrap(array, self.order, shapeless=self._shapeless)
@@ -337,7 +338,7 @@ def _values(value: Any) -> Any:
     if not hasattr(value, "__array__"):
         return value
     array = value._array if isinstance(value, NDArray) else import_array(value)
-    return ndcore.identity(array) if is_swapped(array.dtype) else array
+    return identity(array) if is_swapped(array.dtype) else array
 
 
 def _basic_index(entry: Any) -> Any:

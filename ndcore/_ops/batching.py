@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from functools import lru_cache
 from typing import Any, Literal, NamedTuple, overload
 
 import numpy as np
@@ -28,7 +27,6 @@ from ndcore._interop.kinds import (
     Rounding,
 )
 from ndcore._interop.operand_values import values_for
-from ndcore._interop.pytorch import is_tensor
 from ndcore._ops.common import listed
 from ndcore._ops.patterns import Group, along_axes, flat, named_axes, parsed, with_pattern
 from ndcore._ops.values import ValueOptions, spread, value_operands
@@ -181,15 +179,12 @@ def _with_lists_read(items: tuple[Any, ...]) -> tuple[Any, ...]:
     return items
 
 
-_dtype_meant = lru_cache(maxsize=64)(as_dtype)
-
-
 def _fill_operand(fill: Any, dtype: Any, *arrays: Any) -> Array:
     """The first of the arrays that is given has the result's dtype, or one that casts alike."""
     if dtype is not None:
         return values_for(fill, as_dtype(dtype))
     like = next(array for array in arrays if array is not None)
-    return values_for(fill, _dtype_meant(like.dtype) if is_tensor(like) else dtype_of(like))
+    return values_for(fill, dtype_of(like))
 
 
 @overload

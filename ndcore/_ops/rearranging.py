@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from math import prod
 from typing import Any
 
@@ -20,7 +21,6 @@ __all__ = ["rearrange"]
 
 _OPTIONS = ("reverse", "out", "dtype", "scale", "offset", "rounding", "table", "along")
 _DEFAULTS = (None, None, None, None, None, "trunc", None, None)
-_OPTION_NAMES = frozenset(_OPTIONS)
 
 
 def _lengths(pattern: Pattern, shape: Shape, given: Mapping[str, object]) -> dict[str, int]:
@@ -142,7 +142,7 @@ def rearrange(
     array([[0, 1, 4, 5],
            [2, 3, 6, 7]])
     """
-    if not _OPTION_NAMES.isdisjoint(names := _names_in(pattern)):
+    if isinstance(pattern, str) and (names := _options_named_in(pattern)):
         options = dict(
             zip(_OPTIONS, (reverse, out, dtype, scale, offset, rounding, table, along), strict=True)
         )
@@ -166,9 +166,10 @@ def rearrange(
     return call(planner, (x, *operands), args, out)
 
 
-def _names_in(pattern: str) -> frozenset[str]:
+@lru_cache(maxsize=512)
+def _options_named_in(pattern: str) -> frozenset[str]:
     try:
-        return parsed(pattern).names
+        return parsed(pattern).names.intersection(_OPTIONS)
     except NdcoreError:
         return frozenset()  # planning will say what is wrong, and for which input
 

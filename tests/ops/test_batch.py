@@ -186,3 +186,24 @@ def test_tensors_equal_pad_sequence():
             assert result.dtype == dtype
             assert torch.equal(result, expected)
             assert torch.equal(mask, expected[..., 0] != -1)
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "int16", "float32", "int64", "complex128", ">i4"])
+@pytest.mark.parametrize("align", ["start", "center", "end"])
+def test_long_rows_with_their_fill_between_them(dtype, align):
+    random = np.random.default_rng(5)
+    for rank in (1, 2, 3, 4):
+        shapes = [(*random.integers(0, 4, rank - 1), random.integers(60, 90)) for _ in range(5)]
+        shapes += [(2,) * (rank - 1) + (0,), (3,) * (rank - 1) + (70,)]
+        items = [random.integers(0, 99, shape).astype(dtype) for shape in shapes]
+        items[-1] = items[-1][::-1]
+        longest = np.max(shapes, 0)
+        expected = np.full((len(items), *longest), 113, dtype)
+        covered = np.zeros(expected.shape, bool)
+        for k, item in enumerate(items):
+            starts = (longest - item.shape) * ["start", "center", "end"].index(align) // 2
+            place = (k, *map(slice, starts, starts + item.shape))
+            expected[place], covered[place] = item, True
+        result, mask = nd.batch(items, ragged=list(range(rank)), align=align, fill=113, mask=True)
+        assert np.array_equal(result, expected)
+        assert np.array_equal(mask, covered)

@@ -64,6 +64,13 @@ cdef inline void read_ndarray(Array* array, cnp.ndarray value) noexcept:
     array.is_writable, array.traits = cnp.PyArray_ISWRITEABLE(value), 0
 
 
+cdef inline void prefetch_layout(value) noexcept:
+    """An array's shape and data lie apart from it, and those of a long list are seldom in cache."""
+    if cnp.PyArray_CheckExact(value):
+        prefetch_line(<uintptr_t>cnp.PyArray_DIMS(<cnp.ndarray>value))
+        prefetch_line(<uintptr_t>cnp.PyArray_BYTES(<cnp.ndarray>value))
+
+
 cdef bint read_tensor(Array* array, value) except -1:
     """False for any tensor that needs a closer look, or a refusal."""
     cdef Tensor tensor

@@ -8,9 +8,10 @@ cdef enum:
     MAX_TRACED_ARRAYS = 40
     MAX_KEPT_STEPS = 32
     ITEM_WORDS = 4
+    ITEMS_AHEAD = 8
     SLOT_SHIFT = 56  # leaves a position in the cache's lists of 256
 
-# Read by PySequence_GetItem, which stays safe without a GIL while another thread replaces the entry.
+# Read by PySequence_GetItem, which is safe without a GIL while another thread replaces the entry.
 cdef list programs = plan_cache.programs
 cdef list latest_recipes = plan_cache.latest_recipes
 
@@ -161,6 +162,8 @@ cdef class Invocation:
                 kept_words = self.item_words.count
             if k >= LIST_WINDOW:
                 self.item_words.count, self.item_starts.count = kept_words, LIST_WINDOW
+            if k + ITEMS_AHEAD < len(self.items):
+                prefetch_layout(self.items[k + ITEMS_AHEAD])
             item = self.read_item(self.items[k])
             if item == NULL:
                 return False

@@ -6,9 +6,6 @@ cdef enum:
     LARGE_BYTES = 4 << 20
     LIST_WINDOW = 2048  # items that are read before any of them is moved
     ITEM_COST = 256  # the bytes that could be copied in the time that it takes to start on an item
-    AT_START = 0
-    AFTER_CENTER = 2
-    AT_END = 3
 
 cdef struct Errand:
     PyObject* step
@@ -77,9 +74,6 @@ cdef class ListStep(Step):
         """
         return 0
 
-    cdef bint surround(self, const Call* call, int64_t position, int64_t limit) noexcept nogil:
-        return True
-
     cdef inline bint arrange(
         self, const Call* call, int64_t first, int64_t count, Nest* nest, Operands* operands
     ) noexcept nogil:
@@ -118,10 +112,9 @@ cdef class ListStep(Step):
     ) noexcept nogil:
         cdef Nest nest
         cdef Operands operands
-        if self.arrange(call, first, count, &nest, &operands):
-            if not copy_now(&nest, &self.stage, operands, limit):
-                return False
-        return self.surround(call, first, limit)
+        if not self.arrange(call, first, count, &nest, &operands):
+            return True
+        return copy_now(&nest, &self.stage, operands, limit)
 
     cdef int64_t group_length(self, const Call* call, int64_t first) noexcept nogil:
         cdef const Item* item = item_at(call, first)
@@ -264,173 +257,7 @@ cdef class CutStep(JoinStep):
         return self.prepare_axis(fields[2].number)
 
 
-@cython.final
-@cython.internal
-cdef class PlaceStep(ListStep):
-    cdef int lead
-    cdef const int64_t* axes
-    cdef const int64_t* alignments
-    cdef const View* fill
-    cdef const View* constant
-    # For each axis of a slot: the steps along the item's axis that it takes at once, if it is one
-    # of several that split that axis, and else 0.
-    cdef int64_t units[2 * MAX_RANK]
-
-    cdef int prepare(self, const View* fields) except -1:
-        cdef int64_t slots = 1
-        cdef int k, other
-        self.bind(fields, fields[2].number, SOURCE)
-        if not (
-            0 <= fields[3].number <= self.rank <= self.whole.rank <= 2 * MAX_RANK
-            and fields[4].rank == fields[5].rank == self.rank - fields[3].number
-        ):
-            refuse_step()
-        self.lead = <int>fields[3].number
-        self.axes, self.alignments = fields[4].shape, fields[5].shape
-        self.fill, self.constant = &fields[6], &fields[7]
-        read_stage(&self.stage, self.piece.element, self.whole, &fields[8])
-        require_shape(self.fill, self.whole)
-        if self.fill.buffer != ABSENT:
-            require_convertible(self.fill.element, self.whole.element)
-        if self.constant.buffer != ABSENT and (
-            self.constant.rank or self.constant.element.size != self.piece.element.size
-        ):
-            refuse_step()
-        if self.is_empty:
-            return 0
-        for k in range(self.lead):
-            slots *= self.whole.shape[k]
-        if slots != self.length:
-            refuse_step()
-        for k in range(self.rank - self.lead):
-            for other in range(self.rank - self.lead):
-                if other != k and self.axes[other] == self.axes[k] >= 0:
-                    self.units[k] = max(self.units[k], 1) * (
-                        self.whole.shape[self.lead + other] if other > k else 1
-                    )
-        if self.lead == 1 and self.fill.buffer == self.constant.buffer == ABSENT:
-            self.choose_grouping(0, self.length)
-            for k in range(2):
-                self.groups &= not (self.stage.views[k] and self.stage.views[k].strides[0])
-        return 0
-
-    cdef bint check(self, const Call* call, Fault* fault) noexcept nogil:
-        cdef int64_t k
-        for k in range(0 if self.is_empty else call.item_count):
-            item_at(call, k).position = call.first_item + k
-            if not self.fits(item_at(call, k)):
-                fault.extent = True
-                return False
-        return True
-
-    cdef inline bint fits(self, const Item* item) noexcept nogil:
-        cdef const int64_t* slot = self.whole.shape + self.lead
-        cdef int64_t extent
-        for k in range(self.rank - self.lead):
-            if self.axes[k] >= item.rank:
-                return False
-            if self.axes[k] < 0:
-                continue
-            extent = shape_of_item(item)[self.axes[k]]
-            if self.units[k] * slot[k] > extent or (not self.units[k] and extent > slot[k]):
-                return False
-            if not self.units[k] and extent < slot[k] and self.fill.buffer == ABSENT:
-                return False
-        return True
-
-    cdef inline int64_t extent_in_slot(self, const Item* item, int k) noexcept nogil:
-        if self.axes[k] < 0 or self.units[k]:
-            return self.whole.shape[self.lead + k]
-        return shape_of_item(item)[self.axes[k]]
-
-    cdef inline int64_t start_in_slot(self, int64_t extent, int k) noexcept nogil:
-        cdef int64_t spare = self.whole.shape[self.lead + k] - extent
-        if self.alignments[k] == AT_START or self.alignments[k] == AT_END:
-            return spare if self.alignments[k] == AT_END else 0
-        return (spare + (self.alignments[k] == AFTER_CENTER)) // 2
-
-    cdef inline int64_t slot_offset(self, const View* view, int64_t slot) noexcept nogil:
-        cdef int64_t offset = 0
-        for k in range(self.lead - 1, 0, -1):
-            offset += slot % view.shape[k] * view.strides[k]
-            slot //= view.shape[k]
-        return offset + slot * view.strides[0] if self.lead else 0
-
-    cdef int64_t locate(
-        self, const Call* call, int64_t position, Nest* nest, Operands* operands
-    ) noexcept nogil:
-        cdef const Item* item = item_at(call, position)
-        cdef const int64_t* strides = shape_of_item(item) + item.rank
-        cdef bint is_read = self.constant.buffer == ABSENT
-        cdef Axis axis
-        cdef int64_t extent, start
-        cdef int k, operand
-        if not is_read:
-            operands.base[SOURCE] = start_of(self.constant, call)
-        operands.base[TARGET] += self.slot_offset(self.whole, item.position)
-        for k in range(2):
-            if self.stage.views[k]:
-                operands.base[SCALE + k] += self.slot_offset(self.stage.views[k], item.position)
-        for k in reversed(range(self.rank - self.lead)):
-            extent = self.extent_in_slot(item, k)
-            axis = staged_axis(
-                &self.stage, self.lead + k, extent, 0, self.whole.strides[self.lead + k]
-            )
-            if is_read and self.axes[k] >= 0 and extent > 1:
-                axis.stride[SOURCE] = strides[self.axes[k]] * max(self.units[k], 1)
-            start = self.start_in_slot(extent, k)
-            for operand in range(TARGET, OPERANDS):
-                operands.base[operand] += start * axis.stride[operand]
-            add_axis(nest, axis)
-        return self.whole.strides[0] if self.lead else 0
-
-    cdef bint surround(self, const Call* call, int64_t position, int64_t limit) noexcept nogil:
-        """Fill the slabs before and after the item on each axis, within it on the earlier axes."""
-        cdef const Item* item = item_at(call, position)
-        cdef const View* fill = self.fill
-        cdef const View* whole = self.whole
-        cdef int64_t box[2 * MAX_RANK]
-        cdef int64_t extent, start, first, side
-        cdef int k, axis, rank = whole.rank - self.lead
-        cdef char* source
-        cdef char* target
-        cdef Stage stage
-        cdef Nest nest
-        if fill.buffer == ABSENT or item.kind != self.kind:
-            return True
-        start_stage(&stage, fill.element, whole.element)
-        source = start_of(fill, call) + self.slot_offset(fill, item.position)
-        target = start_of(whole, call) + self.slot_offset(whole, item.position)
-        copy_bytes(box, whole.shape + self.lead, 8 * rank)
-        for k in range(self.rank - self.lead):
-            axis, extent = self.lead + k, self.extent_in_slot(item, k)
-            start = self.start_in_slot(extent, k)
-            for side in range(2):
-                first = start + extent if side else 0
-                box[k] = whole.shape[axis] - first if side else start
-                if not box[k]:
-                    continue
-                clear_nest(&nest)
-                add_paired_axes(
-                    &nest, rank, box, fill.strides + self.lead, whole.strides + self.lead
-                )
-                if not copy_now(
-                    &nest,
-                    &stage,
-                    operands_at(
-                        source + first * fill.strides[axis], target + first * whole.strides[axis]
-                    ),
-                    limit,
-                ):
-                    return False
-            if not extent:
-                break
-            box[k] = extent
-            source += start * fill.strides[axis]
-            target += start * whole.strides[axis]
-        return True
-
-
 STEP_TYPES[steps.Join] = JoinStep
 STEP_TYPES[steps.Cut] = CutStep
-STEP_TYPES[steps.Place] = PlaceStep
+
+include "place_step.pxi"

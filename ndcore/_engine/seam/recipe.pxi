@@ -137,7 +137,8 @@ cdef class Recipe:
         for source in sources:
             append(&self.sources, source)
         code = tape.instructions_for(sources)
-        self.code, self.code_length = <Instruction*>zeroed(len(code), sizeof(Instruction)), len(code)
+        self.code = <Instruction*>zeroed(len(code), sizeof(Instruction))
+        self.code_length = len(code)
         for k, (operation, result, left, right) in enumerate(code):
             self.code[<Py_ssize_t>k] = Instruction(operation, result, left, right)
         self.input_count = tape.input_count

@@ -157,7 +157,9 @@ cdef inline Axis staged_axis(
     return result
 
 
-cdef inline void point_at_stage(Operands* operands, const Stage* stage, const Call* call) noexcept nogil:
+cdef inline void point_at_stage(
+    Operands* operands, const Stage* stage, const Call* call
+) noexcept nogil:
     cdef int k
     for k in range(2):
         operands.base[SCALE + k] = (
@@ -166,7 +168,7 @@ cdef inline void point_at_stage(Operands* operands, const Stage* stage, const Ca
 
 
 cdef inline void plan_stage(Job* job, Nest* nest, const Stage* stage) noexcept nogil:
-    cdef const Element* factors = &stage.factors[0] if stage.scales else NULL
+    cdef const Element* factors = <Element*>stage.factors if stage.scales else NULL
     if stage.looks_up:
         plan_lookup(job, nest, stage.source, stage.target)
     else:
