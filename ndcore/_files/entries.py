@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -122,9 +122,10 @@ def blank(shape: Shape, dtype: DType) -> Array:
 
 
 def _arranged(elements: Array, layout: Layout) -> Array:
+    order: Literal["C", "F"] = "F" if layout.order == "f" else "C"
     if not layout.size:
-        return np.empty(layout.shape, elements.dtype, "F" if layout.order == "f" else "C")
+        return np.empty(layout.shape, elements.dtype, order)
     view: Array = np.ndarray(layout.shape, elements.dtype, elements, 0, layout.strides)
     if view.flags.forc and view.size == elements.size:
         return view
-    return convert(view, order=layout.order)
+    return convert(view, order=order)

@@ -59,7 +59,7 @@ def text_entries(source: Source) -> Entries:
     del text[stop:], text[:start]
     values = _values(source, text, shape).reshape(shape)
     del text
-    yield "0", entry_of(values if order == "c" else convert(values, order=order), order)
+    yield "0", entry_of(values if order == "c" else convert(values, order="F"), order)
 
 
 def _read(source: Source) -> bytearray:
