@@ -3,8 +3,10 @@ import os
 from pathlib import Path
 
 import pytest
+from engine_settings import SIMD_LEVELS
 
 import ndcore as nd
+from ndcore._backends import selection
 
 
 @pytest.fixture(autouse=True, params=["cython", "python"])
@@ -21,6 +23,12 @@ def pytest_collection_modifyitems(items):
         for item in items
         if not (item.get_closest_marker("once") and item.callspec.params["backend"] == "python")
     ]
+
+
+def pytest_terminal_summary(terminalreporter):
+    """A green run says nothing about the kernels that this CPU cannot execute."""
+    missing = [level for level in selection.SIMD_LEVELS if level not in SIMD_LEVELS]
+    terminalreporter.write_line(f"SIMD levels that this CPU could not run: {', '.join(missing)}")
 
 
 @pytest.fixture(scope="session")

@@ -24,7 +24,7 @@ except ImportError as error:
 else:
     compiled = _kernels
 
-_SIMD_LEVELS = ("portable", "neon", "avx2", "avx512")
+SIMD_LEVELS = ("portable", "neon", "avx2", "avx512")
 
 
 def _named(name: str, what: str) -> Backend:
@@ -39,7 +39,7 @@ def _named(name: str, what: str) -> Backend:
 
 def _from_environment() -> Backend:
     if compiled is not None and (cap := os.environ.get("NDCORE_SIMD")):
-        compiled.cap_simd(choice(cap.lower(), _SIMD_LEVELS, "NDCORE_SIMD"))
+        compiled.cap_simd(choice(cap.lower(), SIMD_LEVELS, "NDCORE_SIMD"))
     name = os.environ.get("NDCORE_BACKEND")
     if not name and compiled is None:
         warnings.warn(f"{_missing}; using the Python backend", RuntimeWarning, stacklevel=2)
@@ -98,3 +98,8 @@ def use_backend(name: str) -> Iterator[None]:
 def simd_level() -> str:
     """The instruction set that the active backend's kernels use."""
     return compiled.simd_level() if compiled is not None and get_backend() == "cython" else "none"
+
+
+def tuning() -> str:
+    """The row of sizes and thresholds that the active backend's kernels use on this CPU."""
+    return compiled.tuning() if compiled is not None and get_backend() == "cython" else "none"

@@ -5,7 +5,7 @@ from __future__ import annotations
 from argparse import ArgumentParser, Namespace
 
 import ndcore
-from ndcore._backends.selection import simd_level
+from ndcore._backends.selection import simd_level, tuning
 from ndcore._cli.tables import print_table
 
 
@@ -19,6 +19,7 @@ def run(arguments: Namespace) -> None:
             ("version", ndcore.__version__),
             ("backend", ndcore.get_backend()),
             ("simd", simd_level()),
+            ("tuning", tuning()),
             ("threads", str(ndcore.get_num_threads())),
         ]
     )

@@ -21,6 +21,7 @@ def test_info(capsys, backend):
     assert main(["info"]) == 0
     facts = dict(line.split() for line in capsys.readouterr().out.splitlines())
     assert (facts.pop("simd") == "none") == (backend == "python")
+    assert (facts.pop("tuning") == "none") == (backend == "python")
     threads = str(nd.get_num_threads())
     assert facts == {"version": nd.__version__, "backend": backend, "threads": threads}
 

@@ -5,12 +5,11 @@ from itertools import product
 import exact_casts
 import numpy as np
 import pytest
-from engine_settings import SIMD_LEVELS, engine_settings
+from engine_settings import SIMD_LEVELS, SMALL_TUNINGS, engine_settings, tuning_id
 from exact_casts import BFLOAT16, assert_same, edge_values
 from guarded_memory import Placed, extent, noise, region
 
 import ndcore as nd
-from ndcore._dispatch import plan_cache
 
 pytestmark = pytest.mark.once
 VECTOR_LEVELS = [level for level in SIMD_LEVELS if level != "portable"]
@@ -18,10 +17,12 @@ NUMBERS = [np.dtype(name) for name in ("u1", "i2", "u2", "f2", BFLOAT16, "f4")]
 FORMS = ["to planes", "from planes", "between pixels"]
 
 
-@pytest.fixture(params=product(VECTOR_LEVELS, [False, True]), ids=str)
+@pytest.fixture(
+    params=list(product(VECTOR_LEVELS, SMALL_TUNINGS)), ids=lambda p: f"{p[0]}-{tuning_id(p[1])}"
+)
 def settings(request):
-    simd, lowered = request.param
-    with engine_settings(simd, 2, lowered):
+    simd, tuning = request.param
+    with engine_settings(simd, 2, **tuning):
         yield
 
 
@@ -60,11 +61,8 @@ def for_each_channel(form, channels):
     return {"scale": 1.7 / (steps + 1), "offset": steps * 3.25 - 4}
 
 
-def last_mover():
-    return repr(list(plan_cache._entries.values())[-1].run.__self__)
-
-
 def check(x, axes, dtype=None, *, out_start=272, like=None, **options):
+    """Returns the description of the call."""
     values = x.astype(x.dtype.newbyteorder("="))
     expected = exact_casts.convert(values, axes, dtype=dtype, **options)
     for source in fenced_copies(x):
@@ -76,14 +74,16 @@ def check(x, axes, dtype=None, *, out_start=272, like=None, **options):
         nd.convert(source, axes, out=target.array, **options)
         assert_same(target.array, expected, any_nan=dtype is not None)
         assert target.guards_are_unchanged()
+    return nd.explain(nd.convert, source, axes, out=target.array, **options)
 
 
 @pytest.mark.parametrize("form", FORMS)
 def test_every_pair_of_types_for_every_count_of_channels(settings, form):
     for source, target, channels in product(NUMBERS, NUMBERS, (1, 2, 3, 4)):
         x, axes = image(form, channels, source, rows=3, width=37)
-        check(x, axes, target, rounding="nearest", **for_each_channel(form, channels))
-        assert "fused" in last_mover()
+        assert "fused" in check(
+            x, axes, target, rounding="nearest", **for_each_channel(form, channels)
+        )
         check(x[:, ::-1, ::-1], axes, target)
 
 
@@ -130,10 +130,8 @@ def test_patches(settings, side, source, target):
     pixels, planes = (
         random(shape, source) for shape in [(2, side, 5, side, 3), (3, 2, side, 5, side)]
     )
-    check(pixels, (0, 2, 4, 1, 3), target, **factors)
-    assert "fused" in last_mover()
-    check(planes, (1, 3, 2, 4, 0), target)
-    assert "fused" in last_mover()
+    assert "fused" in check(pixels, (0, 2, 4, 1, 3), target, **factors)
+    assert "fused" in check(planes, (1, 3, 2, 4, 0), target)
     check(planes, (1, 3, 0, 2, 4), target, **factors)
     check(pixels[..., ::-1], (0, 2, 1, 3, 4), target)
 
@@ -151,8 +149,7 @@ def test_a_target_with_gaps_between_its_rows(settings, form):
     x, axes = image(form, 3, "u1", width=150)
     padded = np.empty(np.add(x.transpose(axes).shape, (0, 2, 9 * (form == "to planes"))), "f4")
     inside = padded[tuple(slice(n) for n in x.transpose(axes).shape)]
-    check(x, axes, "f4", like=inside, **for_each_channel(form, 3))
-    assert "fused" in last_mover()
+    assert "fused" in check(x, axes, "f4", like=inside, **for_each_channel(form, 3))
 
 
 @pytest.mark.parametrize("factor_type", ["f4", ">f8", "i8", "f2"])
@@ -160,8 +157,9 @@ def test_factors_for_each_image_and_channel(settings, factor_type):
     x = random((5, 6, 20, 3), "u1")
     factors = np.arange(1, 16).reshape(5, 3, 1, 1).astype(factor_type)
     expected = x.transpose(0, 3, 1, 2) * factors.astype("f4") + factors[:, :1].astype("f4")
-    assert_same(nd.convert(x, (0, 3, 1, 2), "f4", scale=factors, offset=factors[:, :1]), expected)
-    assert "fused" in last_mover()
+    options = {"axes": (0, 3, 1, 2), "dtype": "f4", "scale": factors, "offset": factors[:, :1]}
+    assert_same(nd.convert(x, **options), expected)
+    assert "fused" in nd.explain(nd.convert, x, **options)
 
 
 def test_planes_in_arrays_of_their_own(settings):
@@ -170,4 +168,4 @@ def test_planes_in_arrays_of_their_own(settings):
         planes = nd.unstack(x, axis=-1)
         assert_same(np.stack(planes, -1), x)
         assert_same(nd.stack(planes, -1), x)
-        assert "fused" in last_mover()
+        assert "fused" in nd.explain(nd.stack, planes, -1)

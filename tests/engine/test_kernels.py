@@ -1,12 +1,13 @@
 """Each kernel of the compiled engine, on purpose rather than by chance, against NumPy."""
 
 from dataclasses import replace
+from itertools import product
 from math import prod
 
 import exact_casts
 import numpy as np
 import pytest
-from engine_settings import SIMD_LEVELS, engine_settings
+from engine_settings import SIMD_LEVELS, SMALL_TUNINGS, TUNINGS, engine_settings, tuning_id
 from exact_casts import assert_same
 from guarded_memory import Placed, noise, region
 
@@ -16,6 +17,7 @@ from ndcore._core.layout import dense_strides
 
 pytestmark = pytest.mark.once
 each_level = pytest.mark.parametrize("simd", SIMD_LEVELS)
+each_tuning = pytest.mark.parametrize("tuning", SMALL_TUNINGS, ids=tuning_id)
 SIZES = ["u1", "u2", "u4", "u8"]
 
 
@@ -41,10 +43,10 @@ def check(shape, dtype, axes=None, *, flip=(), result=None, start=None, out_star
 
 
 @each_level
-@pytest.mark.parametrize("lowered", [False, True])
+@each_tuning
 @pytest.mark.parametrize("dtype", SIZES)
-def test_2_to_17_channels_split_interleaved_and_reversed(simd, lowered, dtype):
-    with engine_settings(simd, 2, lowered):
+def test_2_to_17_channels_split_interleaved_and_reversed(simd, tuning, dtype):
+    with engine_settings(simd, 2, **tuning):
         for channels in range(2, 18):
             for length, start in ((259, None), (1024, 0)):
                 check((length, channels), dtype, (1, 0), start=start, out_start=256)
@@ -55,9 +57,9 @@ def test_2_to_17_channels_split_interleaved_and_reversed(simd, lowered, dtype):
 
 
 @each_level
-@pytest.mark.parametrize("lowered", [False, True])
-def test_items_of_every_size_transposed(simd, lowered):
-    with engine_settings(simd, 2, lowered):
+@each_tuning
+def test_items_of_every_size_transposed(simd, tuning):
+    with engine_settings(simd, 2, **tuning):
         for size in (*range(1, 35), 63, 64, 65, 383, 384, 1023, 1024):
             for rows, columns in ((70, 9), (9, 70), (67, 131) if size < 20 else (5, 3)):
                 check((rows, columns, size), "u1", (1, 0, 2))
@@ -76,19 +78,20 @@ def test_sides_around_a_square_and_a_vector(simd, dtype):
 
 
 @each_level
+@pytest.mark.parametrize("tuning", TUNINGS)
 @pytest.mark.parametrize("shape", [(192, 128), (131, 97), (3, 1000), (1024, 4), (1, 5000)])
-def test_streaming_to_every_alignment(simd, shape):
-    with engine_settings(simd, 2, lowered=True):
+def test_streaming_to_every_alignment(simd, tuning, shape):
+    with engine_settings(simd, 2, True, tuning):
         for start in range(256, 320):
             check(shape, "u2", (1, 0), out_start=start)
             check(shape, "u2", (1, 0), result="f4", out_start=start, scale=0.5)
 
 
 @each_level
-@pytest.mark.parametrize("lowered", [False, True])
+@each_tuning
 @pytest.mark.parametrize(("dtype", "result"), [("f4", "u1"), ("f4", "f2"), ("f8", "i4")])
-def test_planes_narrowed_then_interleaved(simd, lowered, dtype, result):
-    with engine_settings(simd, 2, lowered):
+def test_planes_narrowed_then_interleaved(simd, tuning, dtype, result):
+    with engine_settings(simd, 2, **tuning):
         for planes in range(2, 10):
             per_plane, per_position = np.arange(planes) + 0.5, np.arange(2101.0)[:, None]
             for scale in (None, 3.0, per_plane, per_position):
@@ -115,15 +118,16 @@ def test_repeat_across_the_windows_of_its_list(length):
 
 
 @pytest.mark.parametrize("workload", WORKLOADS, ids=lambda workload: workload.name)
-def test_the_benchmarks_at_the_default_thresholds(workload):
+def test_the_benchmarks_under_each_tuning(workload):
     if prod(workload.shape) > 3e7:
         workload = replace(workload, shape=(workload.shape[0] // 4, *workload.shape[1:]))
     x, arguments = workload.make_input(), workload.arguments()
     expected = with_numpy(x, workload.make_output(), **arguments)
-    for simd in SIMD_LEVELS:
-        for threads in (1, 3):
-            with engine_settings(simd, threads):
-                assert np.array_equal(nd.convert(x, **arguments), expected), (simd, threads)
+    out = workload.make_output()
+    for turn, (simd, tuning) in enumerate(product(SIMD_LEVELS, TUNINGS)):
+        out.view("u1").fill(0xFF)
+        with engine_settings(simd, 3 if turn % 3 else 1, tuning=tuning):
+            assert np.array_equal(nd.convert(x, out=out, **arguments), expected), (simd, tuning)
 
 
 @pytest.mark.skipif(len(SIMD_LEVELS) < 2, reason="needs a CPU with vector kernels")
@@ -138,7 +142,6 @@ def test_the_benchmarks_at_the_default_thresholds(workload):
         ((500, 500, 3), "i1", (2, 0, 1), "f4", "shuffle"),
         ((5, 500, 500), "f4", (1, 2, 0), "u1", "weave"),
         ((80, 80, 100), "u1", (1, 0, 2), None, "strided of 100-byte items"),
-        ((2000, 2000), "f4", (1, 0), None, "streamed"),
         ((2000, 2000), "f4", (1, 0), None, "threads=3"),
     ],
 )

@@ -7,6 +7,8 @@ from ndcore._backends.selection import compiled
 from ndcore._core import plan_cache
 
 SIMD_LEVELS = compiled.simd_levels() if compiled else ["portable"]
+TUNINGS = compiled.tunings() if compiled else ["generic"]
+NEVER = 2**63 - 1
 
 # Small enough that an array of a few hundred elements is cut into tiles, streamed and shared out.
 LOWERED = {
@@ -19,13 +21,17 @@ LOWERED = {
 
 
 @contextmanager
-def engine_settings(simd=None, threads=1, lowered=False):
+def engine_settings(simd=None, threads=1, lowered=False, tuning="generic"):
+    """What a tuning never does, it does not do when lowered either."""
     previous_threads = nd.get_num_threads()
     nd.set_num_threads(threads)
     if compiled:
-        previous_simd, previous_thresholds = compiled.simd_level(), compiled.get_thresholds()
+        previous_simd, previous_tuning = compiled.simd_level(), compiled.tuning()
         compiled.cap_simd(simd or previous_simd)
-        compiled.set_thresholds(LOWERED if lowered else {})
+        compiled.use_tuning(tuning)
+        row = compiled.get_thresholds()
+        if lowered:
+            compiled.set_thresholds({name: n for name, n in LOWERED.items() if row[name] != NEVER})
     plan_cache.clear()
     try:
         yield
@@ -33,5 +39,13 @@ def engine_settings(simd=None, threads=1, lowered=False):
         nd.set_num_threads(previous_threads)
         if compiled:
             compiled.cap_simd(previous_simd)
-            compiled.set_thresholds(previous_thresholds)
+            compiled.use_tuning(previous_tuning)
         plan_cache.clear()
+
+
+# For small arrays: as they are planned by default, and as large ones are under each tuning.
+SMALL_TUNINGS = [{}, *({"lowered": True, "tuning": name} for name in TUNINGS)]
+
+
+def tuning_id(settings):
+    return settings.get("tuning", "default")

@@ -12,7 +12,22 @@ cdef struct Thresholds:
     int64_t ordered_stream_bytes  # the same, where both sides are walked nearly in order
     int64_t thread_bytes  # the least work that pays for waking a thread
 
-cdef Thresholds thresholds = Thresholds(64, 128 << 10, 1, 12 << 20, 12 << 20, 256 << 10)
+cdef dict GENERIC_TUNING = Thresholds(64, 128 << 10, 1, 12 << 20, 12 << 20, 256 << 10)
+
+# All that the engine does differently for a kind of CPU. Any CPU can run any row.
+cdef dict TUNINGS = {
+    "generic": GENERIC_TUNING,
+    "skylake-server": GENERIC_TUNING | {
+        # Its last cache is nearly as slow as memory, and its streaming stores slower than others.
+        "stream_bytes": 3 << 20,
+        "ordered_stream_bytes": INT64_MAX,
+        # It fetches ahead well only along longer runs of the source.
+        "tile_stretch": 4,
+    },
+}
+
+cdef Thresholds thresholds
+cdef str tuning_name
 cdef int64_t thread_limit = 1
 cdef int level = PORTABLE
 cdef const Kernels* kernels_by_level[LEVELS]
@@ -41,6 +56,19 @@ def set_threads(int64_t count, /):
     shared_swap(&thread_limit, max(1, min(count, MAX_THREADS)))
 
 
+def tuning():
+    return tuning_name
+
+
+def tunings():
+    return list(TUNINGS)
+
+
+def use_tuning(name, /):
+    global thresholds, tuning_name
+    thresholds, tuning_name = TUNINGS[name], name
+
+
 def get_thresholds():
     return thresholds
 
@@ -55,11 +83,7 @@ cdef void detect_cpu():
     for k in range(LEVELS):
         kernels_by_level[k] = ndcore_kernels(k)
     cap_simd("avx512")
-    if ndcore_is_skylake_server():
-        # Its last cache is nearly as slow as memory, and its streaming stores slower than others.
-        thresholds.stream_bytes, thresholds.ordered_stream_bytes = 3 << 20, INT64_MAX
-        # It fetches ahead well only along longer runs of the source.
-        thresholds.tile_stretch = 4
+    use_tuning("skylake-server" if ndcore_is_skylake_server() else "generic")
 
 
 detect_cpu()

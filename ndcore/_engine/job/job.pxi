@@ -95,10 +95,6 @@ cdef struct Job:
     Axis axes[MAX_AXES + 3]
 
 
-cdef inline void release_job(Job* job) noexcept nogil:
-    pass
-
-
 cdef inline int threads_for(const Job* job, int64_t limit) noexcept nogil:
     return <int>max(1, min(limit, job.most_threads))
 

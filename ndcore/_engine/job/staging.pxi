@@ -5,6 +5,18 @@
 # mover puts a strip of a tile's rows into the target's order; if the job is staged, it puts them in
 # a buffer, from which each row is converted, streamed or scattered to the target.
 
+cdef int64_t all_prefetched = 0
+
+
+def prefetched_bytes():
+    """In all jobs so far. Prefetching changes no result, so this is how a test sees it."""
+    return shared_load(&all_prefetched)
+
+
+cdef inline void stop_prefetching(Worker* worker) noexcept nogil:
+    worker.prefetched -= (worker.ahead.runs_end - worker.ahead.runs) * worker.ahead.run_bytes
+    memset(&worker.ahead, 0, sizeof(Prefetch))
+
 
 cdef void look_ahead(Worker* worker, const Tile* tile, int64_t sheet) noexcept nogil:
     """Aim the prefetches at a sheet of the source."""
@@ -12,6 +24,7 @@ cdef void look_ahead(Worker* worker, const Tile* tile, int64_t sheet) noexcept n
     cdef Grid source
     cdef Prefetch* ahead = &worker.ahead
     cdef int64_t first = 0, last, count, stride = job.columns.axes[0].stride[SOURCE]
+    stop_prefetching(worker)
     find_grid(&source, worker, tile, sheet, SOURCE, 0)
     if job.lookahead == DOWN_COLUMNS:
         first, last = source.rows[0], source.rows[tile.rows.count - 1]
@@ -27,7 +40,7 @@ cdef void look_ahead(Worker* worker, const Tile* tile, int64_t sheet) noexcept n
     ahead.runs_end = ahead.runs + count
     ahead.base = <uintptr_t>source.base + min(first, last)
     ahead.run_bytes = llabs(last - first) + job.item
-    ahead.next = ahead.end = 0
+    worker.prefetched += count * ahead.run_bytes
 
 
 cdef inline Prefetch* movers_prefetch(Worker* worker) noexcept nogil:
@@ -93,11 +106,13 @@ cdef void work_through(Worker* worker, int64_t first, int64_t stop) noexcept nog
             if looks_ahead and sheet < following.sheets.count:
                 look_ahead(worker, following, sheet)
             job.move_sheet(worker, tile, sheet)
-        memset(&worker.ahead, 0, sizeof(Prefetch))
+        stop_prefetching(worker)
         if number < stop and not looks_ahead:
             find_tile(following, worker, number)
     for k in range(carry_count(job)):
         flush_carry(&worker.carries[k])
+    if worker.prefetched:
+        shared_add(&all_prefetched, worker.prefetched)
 
 
 cdef void run_tiles(

@@ -27,6 +27,7 @@ cdef struct Worker:
     int64_t early_columns, early_rows  # how far the cuts are moved back, to fall between lines
     Tile tiles[2]  # the second is for the next tile, while it is prefetched
     Prefetch ahead
+    int64_t prefetched  # bytes in the runs that ``ahead`` has been given, and has not left undone
     Shuffle pattern
     FactorRow factors[2]
     Strip strip
@@ -102,6 +103,7 @@ cdef void start_worker(
     worker.early_columns = items_into_line(&job.columns, operands.base[TARGET], job.target_item)
     worker.early_rows = items_into_line(&job.rows, operands.base[SOURCE], job.item)
     memset(&worker.ahead, 0, sizeof(Prefetch))
+    worker.prefetched = 0
     lay_out_worker(worker, job, scratch)
     for k in range(job.buffer_rows):
         (<int64_t*>worker.strip.items.rows)[k] = k * job.strip_pitch

@@ -1,0 +1,63 @@
+"""What makes the engine fast, seen by counting and by reading plans, since no result shows it."""
+
+import re
+import shutil
+import subprocess
+
+import numpy as np
+import pytest
+from engine_settings import SIMD_LEVELS, TUNINGS, engine_settings
+
+import ndcore as nd
+from ndcore._backends.selection import compiled
+
+pytestmark = pytest.mark.once
+each_vector_level = pytest.mark.parametrize("simd", SIMD_LEVELS[1:])
+
+
+def plan(shape, dtype, axes):
+    return nd.explain(nd.permute, np.empty(shape, dtype), axes)
+
+
+@pytest.mark.parametrize("simd", SIMD_LEVELS)
+@pytest.mark.parametrize("tuning", TUNINGS)
+def test_a_forced_level_and_tuning_are_the_ones_in_use(simd, tuning):
+    with engine_settings(simd, tuning=tuning):
+        assert compiled.tuning() == tuning
+        assert f", {simd}," in plan((500, 500), "f4", (1, 0))
+
+
+@each_vector_level
+@pytest.mark.parametrize(
+    ("tuning", "streamed"),
+    [("generic", [False, True, True]), ("skylake-server", [True, True, False])],
+)
+def test_what_each_tuning_streams(simd, tuning, streamed):
+    calls = [((1100, 1100), (1, 0)), ((3000, 3000), (1, 0)), ((2000, 1500, 3), (2, 0, 1))]
+    with engine_settings(simd, tuning=tuning):
+        assert ["streamed" in plan(shape, "f4", axes) for shape, axes in calls] == streamed
+
+
+@each_vector_level
+@pytest.mark.parametrize("tuning", TUNINGS)
+@pytest.mark.parametrize(
+    ("shape", "axes", "dtype"),
+    [((2000, 1700), (1, 0), "f4"), ((2000, 1700), (1, 0), "f8"), ((40, 1400, 64), (1, 0, 2), "f4")],
+)
+def test_a_large_source_is_prefetched(simd, tuning, shape, axes, dtype):
+    x = np.zeros(shape, "f4")
+    with engine_settings(simd, tuning=tuning):
+        before = compiled.prefetched_bytes()
+        nd.convert(x, axes, dtype)
+        share = (compiled.prefetched_bytes() - before) / x.nbytes
+        assert "prefetched" in nd.explain(nd.convert, x, axes, dtype)
+    assert 0.8 < share < 1.2
+
+
+@pytest.mark.skipif(not shutil.which("objdump") or len(SIMD_LEVELS) < 2, reason="needs objdump")
+def test_the_compiler_kept_the_prefetch_instructions():
+    command = ["objdump", "--disassemble=stream_run", compiled.__file__]
+    code = subprocess.run(command, capture_output=True, text=True, check=False).stdout
+    if "<stream_run>:" not in code:
+        pytest.skip("objdump cannot find the kernel in this build")
+    assert re.search(r"\t(prefetch|prfm)", code)
