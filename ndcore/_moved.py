@@ -13,3 +13,4 @@ _NEW_NAMES = {
 
 for _old, _new in _NEW_NAMES.items():
     sys.modules[f"ndcore.{_old}"] = sys.modules[f"ndcore.{_new}"]
+vars(sys.modules["ndcore._ops.converting"])["test_scalar"] = sys.modules["ndcore"].test_scalar

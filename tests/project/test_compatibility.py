@@ -137,6 +137,7 @@ def test_stored_errors_and_functions():
     assert (type(error), str(error)) == (nd.ShapeError, "x")
     assert [asarray, *others] == [nd.asarray, nd.convert, nd.load, nd.custom_op]
     assert execute("rank", [[1]]) == [1]
+    assert pickle.loads(b"cndcore._ops.converting\ntest_scalar\n.") is nd.test_scalar
 
 
 TYPED_PROGRAM = """
