@@ -5,6 +5,8 @@
  *
  * The including file gives GROUP, Sums, no_sums, add_group, rounded and pack. */
 
+enum { RUN_BYTES = 256 }; /* of a row, read at once; a strip of these fits the first-level cache */
+
 #ifndef FOR_AVX512 /* which has a shorter way */
 INLINE Vector weigh_one_group(const Vector *v, const int32_t *weights) {
     Sums sums = no_sums();
@@ -76,18 +78,25 @@ INLINE void write_square(uint8_t *target, const int64_t *rows, const uint8_t *bl
     }
 }
 
-/* LANES squares at once. It touches each row once, which matters where rows share a cache set. */
-INLINE void read_squares(uint8_t *block, const uint8_t *source, const int64_t *rows) {
+/* Whole vectors of columns. Rows that are a power of two apart evict each other from the cache,
+ * so each is read in one run. */
+INLINE void read_squares(uint8_t *block, const uint8_t *source, const int64_t *rows,
+                         int64_t columns) {
     for (int k = 0; k < 16; k++) {
-        Vector v[LANES];
+        const uint8_t *starts[LANES];
         UNROLLED
-        for (int lane = 0; lane < LANES; lane++) v[lane] = load(source + rows[k + 16 * lane]);
-        exchange_lanes(v);
-        UNROLLED
-        for (int lane = 0; lane < LANES; lane++)
-            store(block + (k + 16 * lane) * VECTOR_BYTES, v[lane]);
+        for (int lane = 0; lane < LANES; lane++) starts[lane] = source + rows[k + 16 * lane];
+        for (int64_t x = 0; x < columns; x += VECTOR_BYTES) {
+            Vector v[LANES];
+            UNROLLED
+            for (int lane = 0; lane < LANES; lane++) v[lane] = load(starts[lane] + x);
+            exchange_lanes(v);
+            UNROLLED
+            for (int lane = 0; lane < LANES; lane++)
+                store(block + (x + k + 16 * lane) * VECTOR_BYTES, v[lane]);
+        }
     }
-    for (int lane = 0; lane < LANES; lane++) transpose_in_place(block + 16 * lane * VECTOR_BYTES);
+    for (int64_t x = 0; x < columns; x += 16) transpose_in_place(block + x * VECTOR_BYTES);
 }
 
 INLINE void write_squares(uint8_t *target, const int64_t *rows, uint8_t *block) {
@@ -112,10 +121,10 @@ static void read_block(uint8_t *block, const uint8_t *source, const int64_t *row
                 block[x * VECTOR_BYTES + k] = source[rows[k] + x];
         return;
     }
-    int64_t next = 0;
-    for (; next + VECTOR_BYTES <= columns; next += VECTOR_BYTES)
-        read_squares(block + next * VECTOR_BYTES, source + next, rows);
-    for (; next < columns; next += 16) {
+    const int64_t most = columns / VECTOR_BYTES * VECTOR_BYTES;
+    for (int64_t x = 0; x < most; x += RUN_BYTES)
+        read_squares(block + x * VECTOR_BYTES, source + x, rows, lesser(RUN_BYTES, most - x));
+    for (int64_t next = most; next < columns; next += 16) {
         const int64_t x = lesser(next, columns - 16);
         read_square(block + x * VECTOR_BYTES, source + x, rows);
     }
