@@ -21,7 +21,19 @@ from ndcore._core.errors import ArgumentError, DTypeError, ShapeError
 from ndcore._core.layout import Layout, Shape, check_shape, dense_strides
 from ndcore._core.lists import Items, Parts
 from ndcore._core.records import has_holes, raw_pairs
-from ndcore._core.steps import AT_START, Copy, Cut, Gather, Join, Place, Reflow, Repeat, Step
+from ndcore._core.steps import (
+    AT_START,
+    PAD_MODES,
+    Copy,
+    Cut,
+    Gather,
+    Join,
+    Pad,
+    Place,
+    Reflow,
+    Repeat,
+    Step,
+)
 
 MAX_OUTPUTS = 2**20
 
@@ -234,12 +246,20 @@ class Plan:
                 )
         return None
 
+    def pad(
+        self, source: Layout, target: Layout, before: Shape, mode: str, fill: Layout | None = None
+    ) -> None:
+        """With a ``fill``, the elements must be such as move whole."""
+        for read, written in self._movable(source, target):
+            inside = (0,) * (read.ndim - source.ndim)
+            self.steps.append(Pad(read, written, before + inside, PAD_MODES.index(mode), fill))
+
     def gather(self, source: Layout, target: Layout, indices: Layout, axis: int) -> None:
         # Kept even for an empty target, because the step checks the indices.
-        self.steps += [Gather(*pair, indices, axis) for pair in self._raw_pairs(source, target)]
+        self.steps += [Gather(*pair, indices, axis) for pair in self._movable(source, target)]
 
     def repeat(self, source: Layout, target: Layout, counts: Layout, axis: int) -> None:
-        self.steps += [Repeat(*pair, counts, axis) for pair in self._raw_pairs(source, target)]
+        self.steps += [Repeat(*pair, counts, axis) for pair in self._movable(source, target)]
 
     def join(self, target: Layout, axis: int) -> None:
         """Lay the items end to end along an axis."""

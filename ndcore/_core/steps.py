@@ -16,6 +16,8 @@ Step: TypeAlias = tuple[Any, ...]
 # Where an item lies along an axis of its slot, by the share of the padding that comes before it.
 AT_START, BEFORE_CENTER, AFTER_CENTER, AT_END = range(4)
 
+PAD_MODES = ("constant", "reflect", "symmetric", "edge", "wrap")
+
 
 class Copy(NamedTuple):
     """``target = source * scale + offset``, or ``table[source]``, over views of one shape.
@@ -39,6 +41,20 @@ class Reflow(NamedTuple):
     source_start: int
     target_start: int
     length: int
+
+
+class Pad(NamedTuple):
+    """Copy the source to position ``before`` of the target, and write the rest by the mode.
+
+    The mode is a position in ``PAD_MODES``. A constant is the ``fill``, which has rank 0. The
+    source is empty only if the target is.
+    """
+
+    source: Layout
+    target: Layout
+    before: Shape
+    mode: int
+    fill: Layout | None = None
 
 
 class Gather(NamedTuple):

@@ -5,11 +5,15 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, Literal
 
+import numpy as np
+
 from ndcore._core.arguments import choice, one_axis, pairs
 from ndcore._core.dtypes import Array, can_cast, native
 from ndcore._core.errors import DTypeError, NdcoreError, ShapeError
 from ndcore._core.layout import Layout, Shape
 from ndcore._core.plan import Plan
+from ndcore._core.records import has_holes
+from ndcore._core.steps import PAD_MODES
 from ndcore._dispatch.calling import call, prepare
 from ndcore._dispatch.operands import dtype_of
 from ndcore._dispatch.planner import planned
@@ -19,72 +23,44 @@ from ndcore._ops.values import spread
 
 __all__ = ["mirror_pad", "pad"]
 
-_MODES = ("constant", "reflect", "symmetric", "edge", "wrap")
-
 
 def _plan_border(plan: Plan, x: Layout, widths: Sequence[Shape], mode: str, order: str) -> None:
     shape = tuple(extent + sum(width) for extent, width in zip(x.shape, widths, strict=True))
     target = plan.output(shape, x.dtype, order)
-    values = plan.inputs[1] if len(plan.inputs) > 1 else None
-    if values is not None and not (
-        can_cast(values.dtype, x.dtype) or native(values.dtype) == native(x.dtype)
-    ):
-        raise DTypeError(f"constant_values of dtype {values.dtype} cannot be cast to {x.dtype}")
-    if values is not None and values.size != 1:
-        values = spread("constant_values", values, (x.ndim, 2), None)
-    # Where each axis has its own constant, later axes own the corners. Otherwise the fastest axis
-    # goes first, so that the larger borders are long runs.
-    axes = sorted(range(x.ndim), key=lambda axis: abs(target.strides[axis]))
-    if values is not None and values.size != 1:
-        axes = list(range(x.ndim))
-
-    def trimmed(remaining: Sequence[int]) -> Layout:
-        view = target
-        for axis in remaining:
-            view = view.slice(axis, widths[axis][0], x.shape[axis])
-        return view
-
-    plan.copy(x, trimmed(axes))
-    for done, axis in enumerate(axes):
-        line = trimmed(axes[done + 1 :])
-        if mode != "constant" and not x.shape[axis] and any(widths[axis]):
-            raise ShapeError(f"cannot extend empty axis {axis} in mode {mode!r}")
-        # The leading border is the trailing one of the flipped array.
-        for side, view in ((0, line.flip([axis])), (1, line)):
-            width, start = widths[axis][side], widths[axis][1 - side]
-            if not width:
-                continue
-            border = view.slice(axis, start + x.shape[axis], width)
-            if mode != "constant":
-                _continue(plan, view.slice(axis, start, x.shape[axis]), border, axis, mode)
-            elif values is None:
-                plan.zero(border)
-            elif values.size == 1:
-                plan.copy(values.view((), ()), border)
-            else:
-                plan.copy(values.select(0, axis).select(0, side), border)
-
-
-def _continue(plan: Plan, middle: Layout, border: Layout, axis: int, mode: str) -> None:
-    """Fill the border that follows ``middle`` with a period of one or two segments."""
-    extent, backward = middle.shape[axis], middle.flip([axis])
-    if mode == "edge" or extent == 1:
-        segments = [backward.slice(axis, 0, 1)]
-    elif mode == "wrap":
-        segments = [middle]
-    elif mode == "symmetric":
-        segments = [backward, middle]
+    before = tuple(width[0] for width in widths)
+    if mode != "constant":
+        for axis, extent in enumerate(x.shape):
+            if not extent and any(widths[axis]):
+                raise ShapeError(f"cannot extend empty axis {axis} in mode {mode!r}")
+        plan.pad(x, target, before, mode)
+        return
+    if len(plan.inputs) == 1:
+        values = plan.constant(np.zeros((), target.dtype), target.dtype)
     else:
-        segments = [view.slice(axis, 1, extent - 1) for view in (backward, middle)]
-    length = segments[0].shape[axis]
-    whole, rest = divmod(border.shape[axis], length)
-    slots = border.split(axis, whole, length)
-    for phase, segment in enumerate(segments):
-        if count := (whole - phase + len(segments) - 1) // len(segments):
-            plan.copy(segment.insert(axis, count), slots.slice(axis, phase, count, len(segments)))
-    if rest:
-        last = segments[whole % len(segments)]
-        plan.copy(last.slice(axis, 0, rest), border.slice(axis, whole * length, rest))
+        values = plan.inputs[1]
+        if not (can_cast(values.dtype, x.dtype) or native(values.dtype) == native(x.dtype)):
+            raise DTypeError(f"constant_values of dtype {values.dtype} cannot be cast to {x.dtype}")
+    if values.size != 1:
+        _frame(plan, x, target, widths, spread("constant_values", values, (x.ndim, 2), None))
+    elif x.size and _moves_whole(x, target) and _moves_whole(values, target):
+        plan.pad(x, target, before, mode, values.view((), ()))
+    else:
+        _frame(plan, x, target, widths, values.view((x.ndim, 2), (0, 0)))
+
+
+def _moves_whole(source: Layout, target: Layout) -> bool:
+    is_alike = source.dtype == target.dtype and not has_holes(source.dtype)
+    return is_alike or can_cast(source.dtype, target.dtype)
+
+
+def _frame(plan: Plan, x: Layout, target: Layout, widths: Sequence[Shape], values: Layout) -> None:
+    """A copy for each side, from its own constant. Later axes own the corners."""
+    for axis in reversed(range(x.ndim)):
+        (before, after), extent = widths[axis], x.shape[axis]
+        for side, border in enumerate([(0, before), (before + extent, after)]):
+            plan.copy(values.select(0, axis).select(0, side), target.slice(axis, *border))
+        target = target.slice(axis, before, extent)
+    plan.copy(x, target)
 
 
 def _border_values(values: Any, x: Any) -> Array:
@@ -106,7 +82,7 @@ def _widths(pad_width: object, rank: int) -> list[Shape]:
 @planned("pad", varying=["pad_width"])
 def plan_pad(plan: Plan, pad_width: object, mode: object, order: str = "c") -> None:
     x = plan.inputs[0]
-    mode = choice(mode, _MODES, "the mode")
+    mode = choice(mode, PAD_MODES, "the mode")
     _plan_border(plan, x, _widths(pad_width, x.ndim), mode, order)
 
 

@@ -62,11 +62,20 @@ def reflow(step: Reflow, buffers: Buffers) -> Callable[[], None]:
     return write
 
 
+def _raw_views(step: Gather | Repeat, buffers: Buffers) -> tuple[Array, Array]:
+    """The source and the target, which differ at most in byte order, as words that NumPy moves."""
+    source, target = buffers.raw_view(step.source), buffers.raw_view(step.target)
+    if step.source.dtype != step.target.dtype:
+        source = source.view(source.dtype.newbyteorder())
+    return source, target
+
+
 def gather(step: Gather, buffers: Buffers) -> Callable[[], None]:
     indices = buffers.view(step.indices)
     extents = step.source.shape[step.axis : step.axis + indices.shape[-1]]
     coordinates = [checked_indices(indices[..., k], extent) for k, extent in enumerate(extents)]
-    source, target = buffers.raw_view(step.source), buffers.raw_view(step.target)
+    source, target = _raw_views(step, buffers)
+    is_direct = source.flags.aligned and source.dtype == target.dtype
 
     def write() -> None:
         if target.nbytes == 0:
@@ -74,7 +83,7 @@ def gather(step: Gather, buffers: Buffers) -> Callable[[], None]:
         if not coordinates:
             batch = range(step.axis, step.axis + step.indices.ndim - 1)
             target[...] = np.expand_dims(source, tuple(batch))
-        elif len(coordinates) == 1 and source.flags.c_contiguous and source.flags.aligned:
+        elif len(coordinates) == 1 and source.flags.c_contiguous and is_direct:
             # "clip" spares NumPy a buffered copy; the indices are already checked.
             np.take(source, coordinates[0], step.axis, target, "clip")
         else:
@@ -88,7 +97,7 @@ def repeat(step: Repeat, buffers: Buffers) -> Callable[[], None]:
     counts = buffers.view(step.counts).astype(INT64).ravel()
     if counts.min(initial=0) < 0 or counts.sum() != step.target.shape[step.axis]:
         raise ArgumentError("the counts do not add up to the length of the result")
-    source, target = buffers.raw_view(step.source), buffers.raw_view(step.target)
+    source, target = _raw_views(step, buffers)
     merged = (*target.shape[: step.axis], prod(step.counts.shape), *target.shape[step.axis + 1 :])
 
     def write() -> None:

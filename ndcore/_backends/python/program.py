@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ndcore._backends.python import copies, lists, quantizing, resizing
+from ndcore._backends.python import copies, lists, padding, quantizing, resizing
 from ndcore._backends.python.buffers import Buffers, Twin, view_of
 from ndcore._backends.seam import Planner, Protect
 from ndcore._core import block_steps, steps
@@ -23,6 +23,7 @@ from ndcore._core.workspace import allocate
 TWINS: dict[type, Twin] = {
     steps.Copy: copies.copy,
     steps.Reflow: copies.reflow,
+    steps.Pad: padding.pad,
     steps.Gather: copies.gather,
     steps.Repeat: copies.repeat,
     steps.Join: lists.join,

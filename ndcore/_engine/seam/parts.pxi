@@ -7,9 +7,11 @@ include "indices.pxi"
 
 # The steps
 include "step.pxi"
+include "pieces.pxi"
 include "in_place.pxi"
 include "copy_steps.pxi"
-include "indexed_steps.pxi"
+include "../indexing/parts.pxi"
+include "../padding/parts.pxi"
 include "list_steps.pxi"
 
 # The way through a call
