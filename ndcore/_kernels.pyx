@@ -28,7 +28,7 @@ import numpy as np
 
 from ndcore._core import dtypes, plan_cache, steps, symbols, workspace
 from ndcore._core.memory import flat_bytes
-from ndcore._core.dtypes import can_cast, is_castable, name_of
+from ndcore._core.dtypes import name_of
 from ndcore._core.errors import ArgumentError, BoundsError, DTypeError, ExtentError, OutputError
 from ndcore._core.layout import MAX_BYTES, Layout
 

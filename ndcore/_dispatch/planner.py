@@ -24,6 +24,7 @@ class Traits(TypedDict, total=False):
     varying: Sequence[str]  # the arguments whose integers are run-time values, like extents
     takes_list: bool  # input 0 is a tuple of arrays, which the plan sees as ``items``
     takes_shapeless: bool
+    reads_only_shapes: bool
     input_types: TypeRule
     converts_outputs: bool  # a supplied output may have another dtype than the result
 
@@ -137,12 +138,17 @@ def _varied(value: Any, symbols: Iterator[int]) -> Any:
     return next(symbols) if type(value) is int else value
 
 
+def part_bounds(plan: Plan, operands: Sequence[Operand]) -> list[int] | None:
+    bounds = plan.parts and plan.parts.bounds
+    if not bounds:
+        return None
+    if bounds.buffer == len(operands):
+        return [value for _, value in plan.numbers]
+    return operands[bounds.buffer].array.tolist()  # type: ignore[no-any-return]
+
+
 def _list_outputs(plan: Plan, operands: Sequence[Operand]) -> None:
     if plan.parts is not None:
-        bounds = plan.parts.bounds
-        if bounds is None or bounds.buffer == len(operands):
-            plan.spell_out_parts(bounds and [value for _, value in plan.numbers])
-        else:
-            plan.spell_out_parts(operands[bounds.buffer].array.tolist())
+        plan.spell_out_parts(part_bounds(plan, operands))
     if plan.supplied is not None and len(plan.supplied) != len(plan.outputs):
         raise ArgumentError(f"has {len(plan.outputs)} results, got {len(plan.supplied)} outputs")

@@ -65,9 +65,11 @@ def import_array(value: Any, *, to_write: bool = False) -> Array:
 def _refuse_lazy(value: Any) -> None:
     # An xarray object has this method even when NumPy backs it, and then it has no graph.
     if hasattr(type(value), "__dask_graph__") and value.__dask_graph__() is not None:
+        if is_dask_array(value):
+            raise ExchangeError("takes no Dask array here; call compute() first")
         raise ExchangeError(
-            "takes no Dask array here; only convert, permute and cast are lazy. "
-            "Call compute() first"
+            f"takes no Dask array inside a {type(value).__name__}; "
+            "pass the Dask array itself (xarray's is x.data), or call compute() first"
         )
 
 
@@ -140,7 +142,7 @@ def _refuse_opaque(objects: Array) -> None:
     for entry in objects.flat:
         if not isinstance(entry, values) and not (entry is None and objects.ndim):
             raise DTypeError(
-                f"cannot read a {type(entry).__name__} as an array: "
+                f"cannot read an object of type {type(entry).__name__} as an array: "
                 "it offers neither a buffer, DLPack nor __array__"
             )
 

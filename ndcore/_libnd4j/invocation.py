@@ -28,6 +28,8 @@ from ndcore._core.errors import (
 from ndcore._core.layout import Layout, Shape
 from ndcore._dispatch.operands import Operand
 from ndcore._interop.freezing import freeze
+from ndcore._interop.importing import import_array
+from ndcore._interop.stores import Unread
 
 # What an adapter returns: the planner's inputs and its arguments.
 Adapted: TypeAlias = tuple[Sequence[Any], tuple[Any, ...]]
@@ -105,6 +107,8 @@ class Invocation:
     def integers(self, position: int) -> Shape:
         """The elements of an input, flat and in C order. Floats are truncated."""
         array = self.input(position).array
+        if isinstance(array, Unread):
+            array = import_array(array.source)
         if isinstance(array, Layout):
             if array.size == 0:
                 return ()

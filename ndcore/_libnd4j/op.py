@@ -34,6 +34,8 @@ class Op(ABC):
     must have the dtype of its input.
     """
 
+    _reads_only_shapes = False
+
     def __init__(self, name: str, **declared: Unpack[Declaration]) -> None:
         self.name = name
         self.synonyms = tuple(declared.get("synonyms", ()))

@@ -28,6 +28,7 @@ class PlannedOp(Op):
     ) -> None:
         super().__init__(planner.name, **declared)
         self._planner = planner.wrapped(planner.function, converts_outputs=self._converts_outputs)
+        self._reads_only_shapes = planner.traits.get("reads_only_shapes", False)
         self._adapter = adapter
         self._relabel = relabel
 

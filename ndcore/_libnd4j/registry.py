@@ -10,6 +10,7 @@ from ndcore._core.locks import fork_safe_lock
 from ndcore._dispatch.calling import in_context
 from ndcore._dispatch.operands import Operand, as_operand
 from ndcore._interop.kinds import ArrayLike, DTypeLike
+from ndcore._interop.stores import Unread, is_elsewhere, stand_in
 from ndcore._libnd4j.invocation import Invocation, checked_arguments
 from ndcore._libnd4j.op import Op
 from ndcore._libnd4j.shape_info import ShapeInfo, layout_of
@@ -96,7 +97,8 @@ class Registry(Mapping[str, Op]):
             if inplace:
                 outputs = _in_place_outputs(op, inputs, outputs)
             arguments = checked_arguments(iargs, targs, bargs, dargs)
-            call = Invocation(list(map(as_operand, inputs)), arguments, outputs)
+            read = _unread if op._reads_only_shapes else as_operand
+            call = Invocation(list(map(read, inputs)), arguments, outputs)
             op._check_call(call)
             return op._execute(call, inplace)
         except NdcoreError as error:
@@ -145,7 +147,13 @@ def _in_place_outputs(op: Op, inputs: Sequence[Any], outputs: Any) -> Sequence[A
     return inputs[: op.num_outputs] if op.num_outputs > 0 else inputs
 
 
+def _unread(value: Any) -> Operand:
+    return as_operand(stand_in(value) if is_elsewhere(value) else value)
+
+
 def _described(value: Any) -> Operand:
+    if is_elsewhere(value):
+        return Operand(Unread.of(value))
     if not isinstance(value, ShapeInfo):
         return as_operand(value)
     layout = layout_of(value)

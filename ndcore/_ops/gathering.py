@@ -13,6 +13,7 @@ from ndcore._core.layout import Layout
 from ndcore._core.plan import Plan
 from ndcore._dispatch.calling import call, prepare
 from ndcore._dispatch.planner import planned
+from ndcore._interop.importing import is_dask_array
 from ndcore._interop.kinds import ArrayLike, Axis, one_to_one
 from ndcore._interop.operand_values import index_array
 
@@ -39,7 +40,7 @@ def gather(x: ArrayLike, indices: ArrayLike, axis: Axis = 0, *, out: ArrayLike =
     >>> nd.gather(np.array([10, 20, 30]), [2, 0, -1])
     array([30, 10, 30])
     """
-    if type(indices) is not np.ndarray:
+    if type(indices) is not np.ndarray and not is_dask_array(indices):
         indices = prepare(plan_gather, index_array, indices)
     return call(plan_gather, (x, indices), (axis,), out)
 
@@ -62,6 +63,6 @@ def gather_nd(x: ArrayLike, indices: ArrayLike, *, out: ArrayLike = None) -> Any
     >>> nd.gather_nd(np.array([[1, 2], [3, 4]]), [[1, 0], [0, 1]])
     array([3, 2])
     """
-    if type(indices) is not np.ndarray:
+    if type(indices) is not np.ndarray and not is_dask_array(indices):
         indices = prepare(plan_gather_nd, index_array, indices)
     return call(plan_gather_nd, (x, indices), (), out)

@@ -72,7 +72,7 @@ def _border_values(values: Any, x: Any) -> Array:
         raise
 
 
-def _widths(pad_width: object, rank: int) -> list[Shape]:
+def widths_of(pad_width: object, rank: int) -> list[Shape]:
     if not isinstance(pad_width, dict):
         return pairs(pad_width, rank, "pad_width")
     by_axis = {one_axis(k, rank): pairs(v, 1, "pad_width")[0] for k, v in pad_width.items()}
@@ -83,7 +83,7 @@ def _widths(pad_width: object, rank: int) -> list[Shape]:
 def plan_pad(plan: Plan, pad_width: object, mode: object, order: str = "c") -> None:
     x = plan.inputs[0]
     mode = choice(mode, PAD_MODES, "the mode")
-    _plan_border(plan, x, _widths(pad_width, x.ndim), mode, order)
+    _plan_border(plan, x, widths_of(pad_width, x.ndim), mode, order)
 
 
 @one_to_one
@@ -110,7 +110,7 @@ def pad(
 def plan_mirror_pad(plan: Plan, pad_width: object, mode: object, order: str = "c") -> None:
     (x,) = plan.inputs
     mode, view = choice(mode, ("reflect", "symmetric"), "the mode"), x if x.shape else x.insert(0)
-    _plan_border(plan, view, _widths(pad_width, view.ndim), mode, order)
+    _plan_border(plan, view, widths_of(pad_width, view.ndim), mode, order)
 
 
 @one_to_one

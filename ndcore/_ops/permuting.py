@@ -12,6 +12,7 @@ from ndcore._core.plan import Plan
 from ndcore._dispatch.calling import call, prepare
 from ndcore._dispatch.operands import as_operand
 from ndcore._dispatch.planner import Planner
+from ndcore._interop.importing import is_dask_array
 from ndcore._interop.kinds import ArrayLike, Integers, Order, one_to_one
 
 __all__ = ["ascontiguousarray", "asfortranarray", "order", "permute", "transpose"]
@@ -77,6 +78,8 @@ def order(x: ArrayLike, order: Order = "C", *, out: ArrayLike = None) -> Any:
 def _in_order(planner: Planner, x: Any, letter: str, out: Any) -> Any:
     if type(x) is np.ndarray:
         array = x
+    elif is_dask_array(x):
+        return call(planner, (x,), (letter,), out)
     else:
         array, _, _, export = prepare(planner, as_operand, x)
         x = array if export is None else x

@@ -39,7 +39,7 @@ def answer(plan: Plan, values: int | Shape, dtype: DType = INT64) -> None:
     plan.copy(numbers if vector is values else numbers.select(0, 0), target)
 
 
-@planned("shape_of", takes_shapeless=True)
+@planned("shape_of", takes_shapeless=True, reads_only_shapes=True)
 def plan_shape_of(plan: Plan, dtype: object) -> None:
     wanted = plan.result_dtype(dtype, INT64)
     if not is_integer(wanted):
@@ -60,7 +60,7 @@ def shape_of(x: ArrayLike, dtype: DTypeLike | None = None, *, out: ArrayLike = N
 shape = shape_of
 
 
-@planned("shapes_of", takes_shapeless=True)
+@planned("shapes_of", takes_shapeless=True, reads_only_shapes=True)
 def plan_shapes_of(plan: Plan) -> None:
     plan.expect_outputs(len(plan.inputs))
     for x in plan.inputs:
@@ -79,7 +79,7 @@ def shapes_of(arrays: Sequence[ArrayLike]) -> list[Any]:
 shape_n = shapes_of
 
 
-@planned("rank", takes_shapeless=True)
+@planned("rank", takes_shapeless=True, reads_only_shapes=True)
 def plan_rank(plan: Plan) -> None:
     answer(plan, len(plan.inputs[0].reported_shape))
 
@@ -94,7 +94,7 @@ def rank(x: ArrayLike, *, out: ArrayLike = None) -> Any:
     return call(plan_rank, (x,), (), out)
 
 
-@planned("size", takes_shapeless=True)
+@planned("size", takes_shapeless=True, reads_only_shapes=True)
 def plan_size(plan: Plan) -> None:
     answer(plan, plan.inputs[0].size)
 
@@ -109,7 +109,7 @@ def size(x: ArrayLike, *, out: ArrayLike = None) -> Any:
     return call(plan_size, (x,), (), out)
 
 
-@planned("size_at", takes_shapeless=True)
+@planned("size_at", takes_shapeless=True, reads_only_shapes=True)
 def plan_size_at(plan: Plan, axis: object) -> None:
     extents = plan.inputs[0].reported_shape
     answer(plan, extents[one_axis(axis, len(extents))])

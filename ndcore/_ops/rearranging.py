@@ -23,7 +23,7 @@ _OPTIONS = ("reverse", "out", "dtype", "scale", "offset", "rounding", "table", "
 _DEFAULTS = (None, None, None, None, None, "trunc", None, None)
 
 
-def _lengths(pattern: Pattern, shape: Shape, given: Mapping[str, object]) -> dict[str, int]:
+def axis_lengths(pattern: Pattern, shape: Shape, given: Mapping[str, object]) -> dict[str, int]:
     """The length of every name."""
     lengths = dict(pattern.counts)
     for name, length in given.items():
@@ -61,7 +61,7 @@ def _plan_rearrange(
             raise ShapeError(f"item {misfit[0]} has shape {misfit[1]}, item 0 has {x.shape}")
         shape = (items.length, *x.shape) if items else x.shape
         pattern = parsed(text).for_rank(len(shape))
-        lengths = _lengths(pattern, shape, dict(zip(names, given, strict=True)))
+        lengths = axis_lengths(pattern, shape, dict(zip(names, given, strict=True)))
         order, flipped = flat(pattern.right), flat(named_axes(reverse, pattern.left, "reverse"))
         before, after = (
             [tuple(lengths[name] for name in group) for group in side] for side in pattern[:2]

@@ -50,7 +50,7 @@ def plan_roll(plan: Plan, shift: object, axis: object, order: str = "c") -> None
         plan.copy_flat(x, target, 0, moved, x.size - moved)
         plan.copy_flat(x, target, x.size - moved, 0, moved)
         return
-    totals = _shifts_by_axis(shifts, integers(axis, "the axes"), len(x.reported_shape))
+    totals = shifts_by_axis(shifts, integers(axis, "the axes"), len(x.reported_shape))
     if not x.size:
         return
     totals = {k: total % x.shape[k] for k, total in totals.items()}
@@ -65,7 +65,7 @@ def plan_roll(plan: Plan, shift: object, axis: object, order: str = "c") -> None
         source = store
 
 
-def _shifts_by_axis(shifts: tuple[int, ...], axes: tuple[int, ...], rank: int) -> dict[int, int]:
+def shifts_by_axis(shifts: tuple[int, ...], axes: tuple[int, ...], rank: int) -> dict[int, int]:
     if len(shifts) == 1:
         shifts *= len(axes)
     elif len(axes) == 1:

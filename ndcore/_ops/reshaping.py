@@ -15,6 +15,7 @@ from ndcore._core.records import require_no_holes
 from ndcore._dispatch.calling import call, prepare, run
 from ndcore._dispatch.operands import as_operand, dtype_of
 from ndcore._dispatch.planner import planned
+from ndcore._interop.importing import is_dask_array
 from ndcore._interop.kinds import ArrayLike, Axis, Integers, ReadingOrder, one_to_one
 
 __all__ = [
@@ -56,7 +57,7 @@ def _reading_order(order: Any, x: Any) -> Any:
     """NumPy's "A", settled before planning: an x that overlaps out is planned as a dense copy."""
     if not isinstance(order, str) or order not in ("A", "a"):
         return order
-    return "F" if as_operand(x).array.flags.fnc else "C"
+    return "F" if not is_dask_array(x) and as_operand(x).array.flags.fnc else "C"
 
 
 @planned("reshape", varying=["shape"], takes_shapeless=True)

@@ -38,7 +38,7 @@ class Sample:
         dtypes = {x.array.dtype.newbyteorder("=") for x in draw.inputs}
         dtypes |= {each.dtype for each in self.expected}
         computes = row.name == "test_scalar" or self.kwargs.keys() & {"scale", "offset"}
-        self._any_nan = row.casts and bool(len(dtypes) > 1 or computes)
+        self.any_nan = row.casts and bool(len(dtypes) > 1 or computes)
 
     @contextmanager
     def described(self, heading):
@@ -78,7 +78,7 @@ class Sample:
                 assert not is_view, "the result is a view"
                 assert result.flags[wanted], f"strides {result.strides} are not {wanted}"
                 assert result.flags.writeable, "the result is read-only"
-            assert_same(result, expected, any_nan=self._any_nan)
+            assert_same(result, expected, any_nan=self.any_nan)
         self._check_inputs()
         return results
 
@@ -95,7 +95,7 @@ class Sample:
         results = as_list(call(outs))
         for result, placed, expected in zip(results, self.outputs, wanted, strict=True):
             assert result is placed.array, "out was not returned"
-            assert_same(clean(result), expected, any_nan=self._any_nan)
+            assert_same(clean(result), expected, any_nan=self.any_nan)
             assert placed.guards_are_unchanged(), "a byte outside out was written"
         self._check_inputs()
         for placed in self.draw.inputs:

@@ -1,15 +1,23 @@
-"""``convert``, ``permute`` and ``cast`` are lazy for a Dask array; no op computes one."""
+"""Ops are lazy for a Dask array, and give the values that they give in memory."""
 
-import inspect
+import os
+from functools import partial
+from random import Random
 
 import numpy as np
 import pytest
+from exact_casts import assert_same
 from numpy.testing import assert_array_equal
+from op_samples import Sample, as_list, with_arrays
+from op_table import ROWS
+from op_table.row import keywords_apart
+from random_inputs import Draw
 
 import ndcore as nd
-from ndcore._cli.op_reference import documented_ops
 
 da = pytest.importorskip("dask.array")
+forms = pytest.importorskip("ndcore._ops.lazy.forms")
+FORMS, INSTEAD = forms.FORMS, forms.INSTEAD
 pytestmark = pytest.mark.once  # Dask's workers choose their own backend
 
 X = np.arange(7 * 6 * 5, dtype="uint8").reshape(7, 6, 5)
@@ -87,10 +95,9 @@ def test_nothing_is_computed_until_asked():
         (lambda x: nd.cast(x, "complex64"), "complex64"),
         (lambda x: nd.convert(x, (2, 0, 1), "f4", scale=ramp(5)), r"give it shape \(5, 1, 1\)"),
         (lambda x: nd.convert(x, out=X.copy()), "takes no out"),
-        (lambda x: nd.convert(x, None, "f4", scale=x), "takes no Dask array"),
+        (lambda x: nd.gather(x, [7]), "index 7"),
         (lambda x: nd.convert(X, out=x), "takes no Dask array"),
-        (lambda x: nd.concat([X, x]), "takes no Dask array"),
-        (lambda x: nd.gather(X, x), "takes no Dask array"),
+        (lambda x: nd.concat([X[0], x]), "may differ only"),
         (lambda x: nd.tile(X, x), "takes no Dask array"),
         (lambda x: nd.execute("permute", [x]), "takes no Dask array"),
         (lambda x: nd.save("unwritten", x), "takes no Dask array"),
@@ -103,14 +110,122 @@ def test_errors_come_at_the_call(call, cause):
 
 
 @pytest.mark.parametrize(
-    "function",
-    [op.function for op in documented_ops() if op.name not in ("convert", "permute", "cast")],
+    ("call", "advice"),
+    [
+        (lambda x: nd.batch([x, x]), "pad and stack"),
+        (lambda x: nd.space_to_depth(x[None], 1), "rearrange"),
+        (lambda x: nd.resize(x, (2, 2)), "whole images"),
+        (lambda x: nd.quantize(x, "int8"), "convert_file"),
+        (nd.test_scalar, r"compute\(\)"),
+    ],
 )
-def test_every_other_op_refuses(function):
-    parameters = inspect.signature(function).parameters.values()
-    _, *required = [each for each in parameters if each.default is each.empty]
-    with pytest.raises(nd.NdcoreError, match="takes no Dask array"):
-        function(never_computed(), *[1] * len(required))
+def test_an_op_without_a_lazy_form_names_what_to_use(call, advice):
+    with pytest.raises(nd.ExchangeError, match=f"no lazy form.*{advice}"):
+        call(never_computed())
+
+
+def test_questions_about_shape_compute_nothing():
+    x = never_computed()
+    assert_array_equal(nd.shape_of(x), [7, 6, 5])
+    assert (nd.rank(x), nd.size(x), nd.size_at(x, -1)) == (3, 210, 5)
+    assert [each.tolist() for each in nd.shapes_of([x, X[0]])] == [[7, 6, 5], [6, 5]]
+    assert nd.execute("size", [x]) == [210]
+    assert nd.infer("permute", [x])[0].shape == (5, 6, 7)
+    assert_array_equal(nd.fill_as(x, 3).compute(), np.full_like(X, 3), strict=True)
+
+
+def test_other_ops_need_the_lengths_of_the_chunks():
+    x = da.from_array(X, CHUNKS)
+    with pytest.raises(nd.NdcoreError, match="compute_chunk_sizes"):
+        nd.pad(x[x[:, 0, 0] > 40], 1)
+
+
+def test_a_lazy_index_is_checked_when_it_is_computed():
+    result = nd.gather(X, da.from_array(np.array([0, 1, 7]), 2))
+    with pytest.raises(nd.BoundsError, match="index 7"):
+        result.compute()
+
+
+@pytest.mark.parametrize("mode", ["constant", "reflect", "symmetric", "edge", "wrap"])
+@pytest.mark.parametrize("width", [0, 1, 2, (1, 5), 23, ((0, 30), (1, 0), (1, 1))])
+def test_pads_narrow_and_wide(mode, width):
+    result = nd.pad(da.from_array(X, CHUNKS), width, mode)
+    assert_array_equal(result.compute(), np.pad(X, width, mode), strict=True)
+
+
+def test_a_narrow_border_joins_the_blocks_beside_it():
+    assert nd.pad(da.from_array(X[0], 3), 1, "edge").chunks == ((4, 4), (4, 3))
+
+
+@pytest.mark.parametrize("along", [0, "h", "p", 2])
+def test_a_table_along_an_axis_that_is_split_and_reversed(along):
+    rows = {0: 6, "h": 3, "p": 2, 2: 5}[along]
+    x, table = X.transpose(1, 0, 2), np.random.default_rng(0).random((rows, 256), "f4")
+    options = {"p": 2, "reverse": "p c", "table": table, "along": along}
+    lazy = nd.rearrange(da.from_array(x, 4), "(h p) w c -> (c h) (w p)", **options)
+    assert_array_equal(lazy.compute(), nd.rearrange(x, "(h p) w c -> (c h) (w p)", **options))
+
+
+def chunked(chooser, array):
+    """Unevenly, in few blocks, and sometimes with an empty one."""
+    chunks, budget = [], 12
+    for extent in array.shape:
+        count = chooser.randint(1, min(3, budget))
+        budget //= count
+        cuts = sorted(chooser.randint(0, extent) for _ in range(count - 1))
+        lengths = np.diff([0, *cuts, extent]).tolist()
+        chunks.append(tuple(lengths if chooser.random() < 0.3 else filter(None, lengths)) or (0,))
+    return da.from_array(np.array(array), tuple(chunks), name=False)
+
+
+LAZY_ROWS = [name for name in sorted(ROWS) if name in FORMS]
+CASES = int(os.environ.get("NDCORE_CASES", 20_000)) // 800
+
+
+def test_every_op_with_an_equivalent_in_dask_is_lazy():
+    questions = {"rank", "shape_of", "shapes_of", "size", "size_at"}
+    of_shapes = {"broadcast_dynamic_shape", "create", "evaluate_reduction_shape"}
+    assert set(ROWS) - set(FORMS) - set(INSTEAD) == {*questions, *of_shapes, "test_scalar"}
+
+
+@pytest.mark.filterwarnings("ignore:Increasing number of chunks")
+@pytest.mark.parametrize("name", LAZY_ROWS)
+def test_the_op_table(name):
+    for seed in range(0, 2 * CASES, 2):
+        sample, chooser = Sample(ROWS[name], Draw(seed)), Random(seed)
+        args, kwargs = list(sample.args), dict(sample.kwargs)
+        position = 1 if name == "fill" else 0
+        if not isinstance(args[position], np.ndarray | list | tuple) or "inplace" in kwargs:
+            continue
+        args[position] = with_arrays(partial(chunked, chooser), args[position])
+        if name in ("gather", "gather_nd", "assign", "reshapeas") and chooser.random() < 0.5:
+            args[1] = with_arrays(partial(chunked, chooser), args[1])
+        for option in kwargs.keys() & {"scale", "offset", "table"}:
+            if chooser.random() < 0.3:
+                kwargs[option] = with_arrays(partial(chunked, chooser), kwargs[option])
+        # The reference reads the orders of arrays in memory, which a Dask array lacks.
+        in_memory = with_arrays(lambda x: np.array(x, order="C"), (sample.args, sample.kwargs))
+        with sample.described(f"seed {seed}"):
+            expected = as_list(sample.function(*in_memory[0], **in_memory[1]))
+            if name in ("ascontiguousarray", "asfortranarray", "reshape_no_copy"):
+                expected = [nd.identity(expected[0])]  # only a view keeps a foreign byte order
+            results = as_list(sample.function(*args, **kwargs))
+            for result, wanted in zip(results, expected, strict=True):
+                assert isinstance(result, da.Array)
+                assert (result.shape, result.dtype) == (wanted.shape, wanted.dtype)
+            computed = da.compute(*results, scheduler="synchronous")
+            for result, wanted in zip(computed, expected, strict=True):
+                assert_same(np.asarray(result), wanted, any_nan=sample.any_nan)
+
+
+@pytest.mark.parametrize("name", LAZY_ROWS)
+def test_the_op_tables_errors_come_at_the_call(name):
+    for error, *arguments in ROWS[name].failing:
+        args, kwargs = keywords_apart(arguments)
+        if isinstance(args[0], np.ndarray | list) and not kwargs.keys() & {"out", "inplace"}:
+            lazy = with_arrays(lambda x: da.from_array(x, -1), args[0])
+            with pytest.raises(error):
+                getattr(nd, name)(lazy, *args[1:], **kwargs)
 
 
 def test_a_wrapper_such_as_xarrays_is_refused_only_if_it_is_lazy():
@@ -134,7 +249,8 @@ def test_a_wrapper_such_as_xarrays_is_refused_only_if_it_is_lazy():
 def test_zarr_to_zarr_on_two_worker_processes(tmp_path):
     distributed, zarr = pytest.importorskip("distributed"), pytest.importorskip("zarr")
     da.from_array(X, (2, 3, 5)).to_zarr(tmp_path / "in.zarr")
-    volume = nd.convert(da.from_zarr(tmp_path / "in.zarr"), (2, 0, 1), "f4", scale=ramp(5, 1, 1))
+    volume = nd.convert(da.from_zarr(tmp_path / "in.zarr"), None, "f4", scale=ramp(5))
+    volume = nd.permute(nd.pad(volume, (1, 4), "reflect"), (2, 0, 1)).rechunk(4)
     with (
         distributed.LocalCluster(
             n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0"
@@ -145,5 +261,5 @@ def test_zarr_to_zarr_on_two_worker_processes(tmp_path):
         task_counts = client.run(lambda dask_worker: dask_worker.state.executed_count)
     assert len(task_counts) == 2
     assert sum(task_counts.values())
-    expected = X.transpose(2, 0, 1) * ramp(5, 1, 1)
+    expected = np.pad(X * ramp(5), (1, 4), "reflect").transpose(2, 0, 1)
     assert_array_equal(zarr.open_array(tmp_path / "out.zarr")[:], expected, strict=True)

@@ -41,7 +41,7 @@ def copy_views(step: Copy, read: Callable[[Layout], Array], buffers: Buffers) ->
     assert isinstance(target, np.ndarray)
     if isinstance(table, np.ndarray):
         return partial(_look_up, target, source, table)
-    return partial(convert_into, target, source, scale, offset, step.nearest)  # type: ignore[arg-type]
+    return partial(convert_into, target, source, scale, offset, step.nearest)
 
 
 def _look_up(target: Array, source: Array, table: Array) -> None:

@@ -77,7 +77,8 @@ cdef inline void start_area(
     memset(area.planes, 0, sizeof(area.planes))
     for k in range(fusion.loop.channels):
         area.planes[k] = operands.listed[side][k] if stride == LISTED else k * stride
-    area.source_row, area.target_row = fusion.inner[1].stride[SOURCE], fusion.inner[1].stride[TARGET]
+    area.source_row = fusion.inner[1].stride[SOURCE]
+    area.target_row = fusion.inner[1].stride[TARGET]
     area.source_sheet = fusion.inner[2].stride[SOURCE]
     area.target_sheet = fusion.inner[2].stride[TARGET]
 

@@ -13,7 +13,9 @@ cdef class IndexedStep(PiecewiseStep):
     cdef bint has_plain_blocks
     cdef Conversion block_conversion
 
-    cdef int bind_axes(self, const View* fields, int64_t source_axes, int64_t target_axes) except -1:
+    cdef int bind_axes(
+        self, const View* fields, int64_t source_axes, int64_t target_axes
+    ) except -1:
         """The views must agree before ``axis``, and after each side's own axes."""
         cdef const View* source = self.source
         cdef const View* target = self.target

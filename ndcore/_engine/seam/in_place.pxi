@@ -6,7 +6,7 @@ cdef enum:
     PIECES_CLAIMED = 16
 
 cdef struct Overwrite:
-    const Nest* nest
+    Nest* nest
     const Stage* stage
     Operands operands
     int axis  # the faster ones lie whole in each piece
@@ -57,7 +57,9 @@ cdef void overwrite_pieces(void* argument, int seat) noexcept nogil:
     PyMem_RawFree(memory)
 
 
-cdef bint overwrite(Nest* nest, const Stage* stage, Operands operands, int64_t limit) noexcept nogil:
+cdef bint overwrite(
+    Nest* nest, const Stage* stage, Operands operands, int64_t limit
+) noexcept nogil:
     cdef Overwrite task
     cdef int64_t room = PIECE_BYTES // stage.source.size, size = size_of(nest.axes, nest.rank)
     if keeps_bits(stage):

@@ -1,44 +1,32 @@
-"""Ops on arrays that are not in memory."""
+"""Ops on arrays that are not in memory. The modules here are imported when the first one comes."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from typing import Any
 
-from ndcore._core.arguments import permutation
-from ndcore._core.errors import ArgumentError
-from ndcore._core.layout import Layout
-from ndcore._dispatch.calling import detours
-from ndcore._dispatch.operands import Operand, as_operand
+from ndcore._dispatch.calling import detours, run
 from ndcore._dispatch.planner import Planner
 from ndcore._interop.importing import is_dask_array
-from ndcore._ops.converting import plan_convert
+from ndcore._interop.stores import is_elsewhere, is_store, stand_in
 
 
-def _lazily(planner: Planner, arrays: Sequence[Any], args: tuple[Any, ...], out: Any) -> Any:
-    if planner.name not in ("convert", "cast", "permute") or not is_dask_array(arrays[0]):
+def _elsewhere(planner: Planner, arrays: Sequence[Any], args: tuple[Any, ...], out: Any) -> Any:
+    inputs = (*arrays[0], *arrays[1:]) if planner.takes_list else arrays
+    if not any(map(is_elsewhere, inputs)) and not is_store(out):
         return NotImplemented
-    from ndcore._interop.dask_arrays import convert_lazily
+    if planner.traits.get("reads_only_shapes"):
+        if not any(map(is_elsewhere, inputs)):
+            return NotImplemented
+        described = [stand_in(each) if is_elsewhere(each) else each for each in inputs]
+        return run(planner, described, args, None if out is None else [out])
+    if any(map(is_dask_array, inputs)):
+        from ndcore._ops.lazy.forms import lazily
 
-    if out is not None:
-        raise ArgumentError("takes no out with a Dask array; use dask.array.store")
-    x, operands = arrays[0], [as_operand(factor) for factor in arrays[1:]]
-    # An axis of unknown length (NaN) counts as 1, so no factor can vary along it.
-    shape = tuple(extent if isinstance(extent, int) else 1 for extent in x.shape)
-    plan = planner.plan([Operand(Layout(shape, (0,) * x.ndim, x.dtype)), *operands], args)
-    axes, names, rounding, order = None, (), "trunc", "C"
-    if planner is plan_convert:
-        axes, _, names, rounding, order, _ = args
-    elif planner.name == "permute":
-        axes = tuple(range(x.ndim))[::-1] if args[0] is None else args[0]
-    return convert_lazily(
-        x,
-        tuple(range(x.ndim)) if axes is None else permutation(axes, x.ndim),
-        plan.outputs[0].dtype,
-        {name: operand.array for name, operand in zip(names, operands, strict=True)},
-        rounding=rounding,
-        order=order,
-    )
+        return lazily(planner, arrays, args, out)
+    from ndcore._ops.lazy.by_blocks import with_stores
+
+    return with_stores(planner, arrays, args, out)
 
 
-detours.append(_lazily)
+detours.append(_elsewhere)
