@@ -1,4 +1,4 @@
-"""libnd4j's array core and its shape and data-movement ops, at the speed of memory.
+"""Changes the layout and the number format of tensors on a CPU, at the speed of memory.
 
 >>> image = np.zeros((480, 640, 3), "uint8")
 >>> nd.convert(image, (2, 0, 1), "float32", scale=1 / 255).shape

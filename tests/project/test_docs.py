@@ -24,9 +24,16 @@ def test_the_examples_of_a_page_run_in_order(name, tmp_path):
     assert done.returncode == 0, done.stderr
 
 
+def sections(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text("utf-8"), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings}
+
+
 @pytest.mark.once
 def test_links():
     for page, text in PAGES.items():
-        for link in re.findall(r"\]\(([\w./-]+)(?:#[\w-]+)?\)", text):
-            assert (page.parent / link).exists(), (page.name, link)
+        for link, section in re.findall(r"\]\(([\w./-]*)(?:#([\w-]+))?\)", text):
+            target = (page.parent / link).resolve() if link else page
+            assert target.exists(), (page.name, link)
+            assert not section or section in sections(target), (page.name, link, section)
         assert page.name == "README.md" or f"docs/{page.name}" in PAGES[ROOT / "README.md"]

@@ -119,7 +119,7 @@ cdef bint choose_loop(Job* job, const Request* request) noexcept nogil:
         return True
     if loop.stage != KEEPS_BITS or loop.source_size > 2:
         return False
-    # A row too short for a vector of narrow numbers may fill one of floats, which hold them exactly.
+    # A row too short for a vector of narrow numbers may fill one of floats, which can hold them.
     loop.stage = CONVERTS
     loop.source_number = loop.target_number = UINT8 if loop.source_size == 1 else UINT16
     return pixels < LINE and fusion.kernels.choose(loop, pixels)
