@@ -19,10 +19,23 @@ def raw_dtype(itemsize: int) -> DType:
     return np.dtype(f"u{itemsize}" if itemsize in (1, 2, 4, 8) else f"V{itemsize}")
 
 
+def _word_size(dtype: DType) -> int:
+    return {"c": dtype.itemsize // 2, "U": 4}.get(dtype.kind, dtype.itemsize) or 1
+
+
+def ordered_words(layout: Layout) -> Layout:
+    """Each element as unsigned words of its own byte order, or as bytes if none is that wide."""
+    word = _word_size(layout.dtype)
+    if word not in (2, 4, 8):
+        return native_bytes(layout)
+    dtype = raw_dtype(word).newbyteorder() if is_swapped(layout.dtype) else raw_dtype(word)
+    return layout.retype(dtype, (layout.dtype.itemsize // word,), (word,))
+
+
 def native_bytes(layout: Layout) -> Layout:
     """The bytes of each element as they would lie in native order, along two new last axes."""
     dtype = layout.dtype
-    word = {"c": dtype.itemsize // 2, "U": 4}.get(dtype.kind, dtype.itemsize) or 1
+    word = _word_size(dtype)
     shape = (dtype.itemsize // word, word)
     if not is_swapped(dtype):
         return layout.retype(BYTE, shape, (word, 1))

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ndcore._core.byte_order import native_bytes, raw_dtype
+from ndcore._core.byte_order import ordered_words, raw_dtype
 from ndcore._core.dtypes import DType
 from ndcore._core.errors import DTypeError
 from ndcore._core.layout import Layout, dense_strides
@@ -18,10 +18,10 @@ def _fields(dtype: DType) -> list[tuple[DType, int]]:
     return [(dtype.fields[name][0], dtype.fields[name][1]) for name in dtype.names or ()]  # type: ignore[index]
 
 
-def _spans(dtype: DType) -> list[tuple[int, int]]:
+def _spans(fields: list[tuple[DType, int]]) -> list[tuple[int, int]]:
     """The start and stop of each run of bytes that fields without holes of their own cover."""
     spans: list[tuple[int, int]] = []
-    solid = [(at, at + each.itemsize) for each, at in _fields(dtype) if not has_holes(each.base)]
+    solid = [(at, at + each.itemsize) for each, at in fields if not has_holes(each.base)]
     for start, stop in sorted(solid):
         if spans and start <= spans[-1][1]:
             start, stop = spans[-1][0], max(spans.pop()[1], stop)
@@ -32,7 +32,7 @@ def _spans(dtype: DType) -> list[tuple[int, int]]:
 def has_holes(dtype: DType) -> bool:
     if dtype.names is None or not dtype.itemsize:
         return False
-    return _spans(dtype) != [(0, dtype.itemsize)]
+    return _spans(_fields(dtype)) != [(0, dtype.itemsize)]
 
 
 def require_no_holes(out: Layout | None) -> None:
@@ -49,15 +49,17 @@ def raw_pairs(source: Layout, target: Layout) -> Iterator[tuple[Layout, Layout]]
         yield source, target
         return
     if source.dtype.names is None:
-        yield native_bytes(source), native_bytes(target)
+        yield ordered_words(source), ordered_words(target)
         return
+    pairs = list(zip(_fields(source.dtype), _fields(target.dtype), strict=True))
+    alike = [read for read, written in pairs if read[0] == written[0]]
+    others = [pair for pair in pairs if pair[0] not in alike or has_holes(pair[0][0].base)]
     # A record of no fields still gets a step, which may have indices to check.
-    for start, stop in _spans(source.dtype) or [(0, 0)]:
+    for start, stop in _spans(alike) or ([] if others else [(0, 0)]):
         run = raw_dtype(stop - start)
         yield source.retype(run, shift=start), target.retype(run, shift=start)
-    for read, written in zip(_fields(source.dtype), _fields(target.dtype), strict=True):
-        if read[0] != written[0] or has_holes(read[0].base):
-            yield from raw_pairs(_field(source, *read), _field(target, *written))
+    for read, written in others:
+        yield from raw_pairs(_field(source, *read), _field(target, *written))
 
 
 def _field(record: Layout, dtype: DType, shift: int) -> Layout:

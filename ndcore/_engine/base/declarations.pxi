@@ -29,6 +29,11 @@ cdef extern from "kernels.h" nogil:
         const int64_t* rows
         const int64_t* columns
 
+    ctypedef struct Matrix:
+        char* target
+        const char* source
+        int64_t target_stride, source_stride, rows, columns
+
     ctypedef struct Shuffle:
         int64_t groups, outputs, terms, source_step, target_step, ahead, batch
         int64_t* rows
@@ -51,6 +56,9 @@ cdef extern from "kernels.h" nogil:
         int64_t vector_bytes, window_bytes
         void (*move_strided)(char*, int64_t, const char*, int64_t, int64_t, int64_t) noexcept nogil
         void (*move_grid)(const Grid*, const Grid*, int64_t, int64_t, int64_t) noexcept nogil
+        void (*spread)(
+            char*, int64_t, const char*, int64_t, int64_t, int64_t, int64_t
+        ) noexcept nogil
         bint (*add_offsets)(
             int64_t*, const int64_t*, int64_t, int64_t, int64_t, int64_t, bint
         ) noexcept nogil
@@ -59,6 +67,8 @@ cdef extern from "kernels.h" nogil:
         void (*transpose)(
             const Grid*, const Grid*, int64_t, int64_t, int64_t, Prefetch*
         ) noexcept nogil
+        void (*transpose_matrix)(const Matrix*, int64_t) noexcept nogil
+        void (*stream_matrix)(const Matrix*, int64_t, int64_t, char*) noexcept nogil
         void (*shuffle)(
             const Shuffle*, char*, const int64_t*, const char*, int64_t, bint
         ) noexcept nogil
@@ -68,10 +78,11 @@ cdef extern from "kernels.h" nogil:
         Pass*** to_float
         Pass*** from_float
         Pass** scale_to_integer
+        Pass* scale_in_place
         Pass* round_to_odd
 
     const Kernels* ndcore_kernels(int level)
-    bint ndcore_is_skylake_server()
+    const char* ndcore_cpu_kind()
 
     int64_t shared_load(int64_t* cell)
     int64_t shared_add(int64_t* cell, int64_t n)
@@ -125,6 +136,10 @@ cdef inline int64_t ceiling(int64_t amount, int64_t unit) noexcept nogil:
 
 cdef inline int64_t rounded_up(int64_t amount, int64_t unit) noexcept nogil:
     return ceiling(amount, unit) * unit
+
+
+cdef inline bint is_word(int64_t size, int64_t widest) noexcept nogil:
+    return size <= widest and not size & (size - 1)
 
 
 cdef inline char* line_aligned(char* memory) noexcept nogil:

@@ -11,8 +11,9 @@ cdef struct Thresholds:
     int64_t stream_bytes  # a target of this size would not stay in cache, so stores bypass it
     int64_t ordered_stream_bytes  # the same, where both sides are walked nearly in order
     int64_t thread_bytes  # the least work that pays for waking a thread
+    int64_t strip_rows  # of the source, in a transpose that streams from registers; 0 for none
 
-cdef dict GENERIC_TUNING = Thresholds(64, 128 << 10, 1, 12 << 20, 12 << 20, 256 << 10)
+cdef dict GENERIC_TUNING = Thresholds(64, 128 << 10, 1, 12 << 20, 12 << 20, 256 << 10, 0)
 
 # All that the engine does differently for a kind of CPU. Any CPU can run any row.
 cdef dict TUNINGS = {
@@ -24,6 +25,8 @@ cdef dict TUNINGS = {
         # It fetches ahead well only along longer runs of the source.
         "tile_stretch": 4,
     },
+    "zen": GENERIC_TUNING | {"strip_rows": 16},
+    "zen-avx512": GENERIC_TUNING | {"strip_rows": 32},
 }
 
 cdef Thresholds thresholds
@@ -83,7 +86,7 @@ cdef void detect_cpu():
     for k in range(LEVELS):
         kernels_by_level[k] = ndcore_kernels(k)
     cap_simd("avx512")
-    use_tuning("skylake-server" if ndcore_is_skylake_server() else "generic")
+    use_tuning(ndcore_cpu_kind().decode())
 
 
 detect_cpu()

@@ -65,15 +65,18 @@ typedef struct {
     const char *from[LISTED_BLOCKS + 3];
 } BlockList;
 
-typedef void (*Groups)(const PixelPattern *, const int64_t *planes, const BlockList *, int count);
+typedef void (*Groups)(const PixelPattern *, const PixelArea *, const BlockList *, int count);
 
-INLINE void look_up_groups(const PixelPattern *pattern, const int64_t *shared, const BlockList *list,
+INLINE void look_up_groups(const PixelPattern *pattern, const PixelArea *area, const BlockList *list,
                            int count, int form, int channels, int size) {
-    const int64_t planes[FUSED_CHANNELS] = {shared[0], shared[1], shared[2], shared[3]};
+    const PixelArea walk = *area;
     Held held;
     hold(&held, pattern, form, channels, 0, 0);
-    for (int k = 0; k < count; k += size)
-        look_up_group(list->to + k, list->from + k, pattern, &held, planes, form, channels, size);
+    for (int k = 0; k < count; k += size) {
+        EACH(next, size)
+            fetch_ahead(list->to[k + next], list->from[k + next], &walk, form, channels, 64 / size, 64);
+        look_up_group(list->to + k, list->from + k, pattern, &held, walk.planes, form, channels, size);
+    }
 }
 
 #define FOR_ENTRIES(X, form, channels) X(form, channels, 1) X(form, channels, 2) X(form, channels, 4)
@@ -84,8 +87,8 @@ INLINE void look_up_groups(const PixelPattern *pattern, const int64_t *shared, c
 
 #define X(form, channels, size) \
     static void look_up_##form##_##channels##_##size( \
-        const PixelPattern *pattern, const int64_t *planes, const BlockList *list, int count) { \
-        look_up_groups(pattern, planes, list, count, form, channels, size); \
+        const PixelPattern *pattern, const PixelArea *area, const BlockList *list, int count) { \
+        look_up_groups(pattern, area, list, count, form, channels, size); \
     }
 FOR_LOOKUPS(X)
 #undef X
@@ -102,12 +105,12 @@ BLOCKS(look_up_blocks) {
     BlockList list;
     int count = 0;
     FOR_BLOCKS(loop, area, target_pixel, {
-        if (count == LISTED_BLOCKS) groups(pattern, area->planes, &list, count), count = 0;
+        if (count == LISTED_BLOCKS) groups(pattern, area, &list, count), count = 0;
         list.to[count] = to, list.from[count++] = from;
     })
     /* The last block is done again, as often as its group has room. */
     EACH(k, 3) list.to[count + k] = list.to[count - 1], list.from[count + k] = list.from[count - 1];
-    groups(pattern, area->planes, &list, count);
+    groups(pattern, area, &list, count);
 }
 
 static int choose_lookup(PixelLoop *loop, int64_t pixels) {

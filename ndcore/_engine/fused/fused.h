@@ -29,6 +29,8 @@ typedef struct {
     int64_t planes[FUSED_CHANNELS]; /* from the first plane to each, on the side that has planes */
     int64_t pixels, rows, sheets;
     int64_t source_row, target_row, source_sheet, target_sheet;
+    int64_t source_ahead, target_ahead; /* from a block to the one that is prefetched */
+    int streams; /* only if the loop can, and every block is whole and aligned with its vectors */
 } PixelArea;
 
 typedef void (*BlockLoop)(const PixelLoop *loop, const PixelPattern *pattern, const PixelArea *area);
@@ -43,6 +45,7 @@ struct PixelLoop {
     BlockLoop blocks;
     int block;   /* pixels */
     int windows; /* of the source, that a block is picked from */
+    int can_stream; /* it stores only whole vectors */
 };
 
 /* A loop's masks and values, which each thread works out for itself. */

@@ -27,6 +27,7 @@
 #endif
 
 static int choose(PixelLoop *loop, int64_t pixels) {
+    loop->can_stream = 0;
     if (loop->stage == LOOKS_UP) return choose_lookup(loop, pixels);
     return loop->stage == CONVERTS ? choose_conversion(loop, pixels) : choose_move(loop, pixels);
 }

@@ -94,6 +94,11 @@ static BlockLoop common_conversion(const PixelLoop *loop) {
     return NULL;
 }
 
+INLINE int stores_vectors(const PixelLoop *loop, int64_t pixels, int most) {
+    const int bytes = most / PARTS * loop->target_size;
+    return pixels >= most && bytes * (loop->form == TO_PLANES ? 1 : loop->channels) % VECTOR_BYTES == 0;
+}
+
 static int choose_move(PixelLoop *loop, int64_t pixels) {
     const int most = BLOCK_BYTES / loop->source_size;
     const int64_t needed = (span_of(loop, most / HALVES) + WINDOW_BYTES - 1) / WINDOW_BYTES;
@@ -101,6 +106,7 @@ static int choose_move(PixelLoop *loop, int64_t pixels) {
     if (loop->form == FROM_PLANES && loop->channels == 1) loop->form = TO_PLANES;
     loop->windows = needed > loop->channels ? (int)needed : loop->channels;
     loop->blocks = MOVES[loop->form][loop->channels - 1][loop->windows - 1];
+    loop->can_stream = stores_vectors(loop, pixels, most);
     return fit_block(loop, pixels, most);
 }
 
@@ -114,6 +120,7 @@ static int choose_conversion(PixelLoop *loop, int64_t pixels) {
     loop->windows = VECTORS_FOR(loop->channels, loop->source_size);
     loop->blocks = common_conversion(loop);
     if (!loop->blocks) loop->blocks = CONVERSIONS[loop->form][loop->channels - 1][from][to];
+    loop->can_stream = stores_vectors(loop, pixels, BLOCK_BYTES / 4);
     return fit_block(loop, pixels, BLOCK_BYTES / 4);
 }
 

@@ -52,9 +52,15 @@ INLINE void write_plane(char *at, Vector v, uint64_t stored, int bytes) {
     else store(at, v);
 }
 
+/* Vector k of a run that has the low lanes of `count` vectors, and then their high lanes. */
+INLINE Vector in_order(const Vector *v, int count, int k) {
+    if (2 * k + 1 < count) return _mm256_permute2x128_si256(v[2 * k], v[2 * k + 1], 0x20);
+    if (2 * k < count) return count == 1 ? v[0] : _mm256_blend_epi32(v[2 * k], v[0], 0xF0);
+    return _mm256_permute2x128_si256(v[2 * k - count], v[2 * k + 1 - count], 0x31);
+}
+
 /* The low lanes hold the first half of the `bytes`, and the high lanes the second. */
 INLINE void write_pixels(char *at, const Vector *v, const uint64_t *stored, int bytes) {
-    const int count = (bytes + 31) / 32;
     if (bytes == 16) {
         store_lane(at, order_halves(v[0]), 0);
     } else if (bytes == 24) {
@@ -64,16 +70,13 @@ INLINE void write_pixels(char *at, const Vector *v, const uint64_t *stored, int 
     } else if (bytes == 48) {
         store_lane(at, v[0], 0), store_lane(at + 16, v[1], 0), store_lane(at + 24, v[0], 1);
         write_plane(at + 40, _mm256_permute4x64_epi64(v[1], 2), 0, 8);
-    } else if (count == 1) {
-        store(at, v[0]);
     } else {
-        EACH(k, count / 2) store(at + 32 * k, _mm256_permute2x128_si256(v[2 * k], v[2 * k + 1], 0x20));
-        if (count == 3) store(at + 32, _mm256_blend_epi32(v[2], v[0], 0xF0));
-        EACH(k, count / 2) {
-            const Vector *pair = v + count % 2 + 2 * k;
-            store(at + 32 * ((count + 1) / 2 + k), _mm256_permute2x128_si256(pair[0], pair[1], 0x31));
-        }
+        EACH(k, bytes / 32) store(at + 32 * k, in_order(v, bytes / 32, k));
     }
+}
+
+INLINE void stream_pixels(char *at, const Vector *v, int count) {
+    EACH(k, count) stream(at + 32 * k, in_order(v, count, k));
 }
 
 #else
@@ -100,6 +103,9 @@ INLINE void write_plane(char *at, Vector v, uint64_t stored, int bytes) {
 }
 INLINE void write_pixels(char *at, const Vector *v, const uint64_t *stored, int bytes) {
     EACH(k, (bytes + 15) / 16) write_plane(at + 16 * k, v[k], 0, bytes - 16 * k);
+}
+INLINE void stream_pixels(char *at, const Vector *v, int count) {
+    EACH(k, count) stream(at + 16 * k, v[k]);
 }
 
 #endif

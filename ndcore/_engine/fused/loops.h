@@ -29,11 +29,12 @@ typedef struct {
     Floats scales[FUSED_CHANNELS], offsets[FUSED_CHANNELS];
     int64_t starts[HALVES];
     uint64_t loaded[FUSED_CHANNELS], stored[FUSED_CHANNELS], kept;
+    int streams;
 } Held;
 
 INLINE void hold(Held *held, const PixelPattern *pattern, int form, int channels, int windows,
                  int outputs) {
-    held->kept = pattern->kept;
+    held->kept = pattern->kept, held->streams = 0;
     EACH(k, HALVES) held->starts[k] = pattern->starts[k];
     EACH(k, FUSED_CHANNELS) {
         held->loaded[k] = pattern->loaded[form == FROM_PLANES ? 0 : k];
@@ -61,11 +62,30 @@ INLINE void read_picked(Vector *v, const Held *held, const char *from, const int
 /* A whole part has `bytes` of each channel. */
 INLINE void write_part(char *to, const Vector *v, const Held *held, const int64_t *planes,
                        int has_planes, int channels, int bytes, int part) {
-    if (has_planes) {
+    if (held->streams && has_planes && bytes == VECTOR_BYTES) {
+        EACH(k, channels) stream(to + planes[k] + part * bytes, v[k]);
+    } else if (held->streams && !has_planes && bytes * channels % VECTOR_BYTES == 0) {
+        stream_pixels(to + part * bytes * channels, v, bytes * channels / VECTOR_BYTES);
+    } else if (has_planes) {
         EACH(k, channels) write_plane(to + planes[k] + part * bytes, v[k], held->stored[0], bytes);
     } else {
         write_pixels(to + part * bytes * channels, v, held->stored, bytes * channels);
     }
+}
+
+/* Masked loads and stores do not start the CPU's own prefetching, and short tiles outrun it.
+ * A whole block has so many bytes of each channel. */
+INLINE void fetch_side(const char *at, int64_t ahead, const int64_t *planes, int has_planes,
+                       int channels, int bytes) {
+    const int count = has_planes ? channels : (channels * bytes + LINE - 1) / LINE;
+    EACH(k, count) prefetch_near((uintptr_t)at + ahead + (has_planes ? planes[k] : k * LINE));
+}
+
+INLINE void fetch_ahead(const char *to, const char *from, const PixelArea *walk, int form,
+                        int channels, int source_bytes, int target_bytes) {
+    fetch_side(from, walk->source_ahead, walk->planes, form == FROM_PLANES, channels, source_bytes);
+    if (HALVES == 1 && !walk->streams)
+        fetch_side(to, walk->target_ahead, walk->planes, form == TO_PLANES, channels, target_bytes);
 }
 
 /* ---- Moving bits, of any size */
@@ -84,8 +104,11 @@ INLINE void move_blocks(const PixelLoop *loop, const PixelPattern *pattern, cons
     const int64_t target_pixel = loop->target_size * (form == TO_PLANES ? 1 : channels);
     Held held;
     hold(&held, pattern, form, channels, windows, 0);
-    FOR_BLOCKS(loop, area, target_pixel,
-               move_block(to, from, &held, walk.planes, form, channels, windows))
+    held.streams = area->streams;
+    FOR_BLOCKS(loop, area, target_pixel, {
+        fetch_ahead(to, from, &walk, form, channels, BLOCK_BYTES * windows / channels, BLOCK_BYTES);
+        move_block(to, from, &held, walk.planes, form, channels, windows);
+    })
 }
 
 /* ---- Converting, by way of float32 */
@@ -147,7 +170,10 @@ INLINE void convert_blocks(const PixelLoop loop, const PixelPattern *pattern, co
     Held held;
     hold(&held, pattern, form, channels, VECTORS_FOR(channels, source_size),
          VECTORS_FOR(channels, target_size));
-    FOR_BLOCKS(&loop, area, target_size * (form == TO_PLANES ? 1 : channels),
-               convert_block(to, from, &loop, &held, walk.planes, form, channels, source_size,
-                             target_size))
+    held.streams = area->streams;
+    FOR_BLOCKS(&loop, area, target_size * (form == TO_PLANES ? 1 : channels), {
+        fetch_ahead(to, from, &walk, form, channels, BLOCK_BYTES / 4 * source_size,
+                    BLOCK_BYTES / 4 * target_size);
+        convert_block(to, from, &loop, &held, walk.planes, form, channels, source_size, target_size);
+    })
 }

@@ -57,3 +57,7 @@ INLINE void write_plane(char *at, Vector v, uint64_t stored, int bytes) {
 INLINE void write_pixels(char *at, const Vector *v, const uint64_t *stored, int bytes) {
     EACH(k, (bytes + 63) / 64) write_plane(at + 64 * k, v[k], stored[k], bytes - 64 * k);
 }
+
+INLINE void stream_pixels(char *at, const Vector *v, int count) {
+    EACH(k, count) stream(at + 64 * k, v[k]);
+}

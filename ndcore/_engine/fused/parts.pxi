@@ -11,6 +11,8 @@ cdef extern from "fused/fused.h" nogil:
         const char* source
         int64_t planes[FUSED_CHANNELS]
         int64_t pixels, rows, sheets, source_row, target_row, source_sheet, target_sheet
+        int64_t source_ahead, target_ahead
+        bint streams
 
     ctypedef struct PixelPattern:
         pass
@@ -21,6 +23,7 @@ cdef extern from "fused/fused.h" nogil:
         int64_t pixel_stride, channel_stride
         void (*blocks)(const PixelLoop*, const PixelPattern*, const PixelArea*) noexcept nogil
         int block
+        bint can_stream
 
     ctypedef struct FusedKernels:
         bint (*choose)(PixelLoop*, int64_t) noexcept nogil
@@ -48,5 +51,5 @@ cdef struct Fusion:
     Axis inner[AREA_AXES]  # of a tile
     int cut
     int64_t last_piece  # its length, which takes in what is left over
-    int runs  # that a streamed tile makes in the target
+    int runs  # that a staged tile makes in the target; 0 if tiles are not staged
     int64_t pieces[2]  # the sides of a tile, where entries are looked up one at a time

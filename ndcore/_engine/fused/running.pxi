@@ -2,6 +2,7 @@
 
 cdef enum:
     ALIGNED_ROW = 12  # blocks in a row that pay for one more, which brings the rest to a line
+    FETCH_AHEAD = 2048  # bytes
 
 # What one thread holds while it runs its tiles.
 cdef struct PixelWorker:
@@ -27,6 +28,7 @@ cdef void run_fused(
     worker.job, worker.pattern, worker.scratch = job, <PixelPattern*>line_aligned(memory), scratch
     start_pixel_worker(&worker)
     start_area(&area, fusion, operands)
+    aim_prefetches(&area, job)
     for k in range(AREA_AXES):
         extents[k] = fusion.inner[k].extent
     offsets[SCALE] = offsets[OFFSET] = 0
@@ -46,12 +48,14 @@ cdef void run_fused(
         area.pixels, area.rows, area.sheets = extents[0], extents[1], extents[2]
         area.source = operands.base[SOURCE] + offsets[SOURCE]
         area.target = operands.base[TARGET] + offsets[TARGET]
-        if job.streams:
+        if fusion.runs:
             stream_area(&worker, &area)
+        elif job.streams:
+            stream_rows(&worker, &area)
         else:
             write_area(&worker, &area)
         advance(&cursor, 1)
-    for k in range(fusion.runs if job.streams else 0):
+    for k in range(fusion.runs):
         flush_carry(&worker.carries[k])
 
 
@@ -77,10 +81,26 @@ cdef inline void start_area(
     memset(area.planes, 0, sizeof(area.planes))
     for k in range(fusion.loop.channels):
         area.planes[k] = operands.listed[side][k] if stride == LISTED else k * stride
+    area.streams = False
     area.source_row = fusion.inner[1].stride[SOURCE]
     area.target_row = fusion.inner[1].stride[TARGET]
     area.source_sheet = fusion.inner[2].stride[SOURCE]
     area.target_sheet = fusion.inner[2].stride[TARGET]
+
+
+cdef inline void aim_prefetches(PixelArea* area, const Job* job) noexcept nogil:
+    """Along a long row, and else at a later row. A streamed tile is staged in the first cache."""
+    cdef const Axis* inner = &job.fusion.inner[0]
+    cdef int64_t ahead[2]
+    cdef int64_t step
+    cdef int side
+    for side in range(2):
+        step = inner[0].stride[side]
+        ahead[side] = FETCH_AHEAD if step > 0 else -FETCH_AHEAD
+        step = llabs(step) * inner[0].extent
+        if inner[1].extent > 1 and step < 2 * FETCH_AHEAD < 2 * llabs(inner[1].stride[side]):
+            ahead[side] = inner[1].stride[side]
+    area.source_ahead, area.target_ahead = ahead[SOURCE], 0 if job.streams else ahead[TARGET]
 
 
 cdef inline void give_factors(
@@ -142,7 +162,6 @@ cdef inline void write_area(const PixelWorker* worker, const PixelArea* area) no
     cdef const Fusion* fusion = &worker.job.fusion
     cdef int64_t head = 0, pixel = fusion.inner[0].stride[TARGET]
     cdef uintptr_t start = <uintptr_t>area.target
-    cdef PixelArea part
     if fusion.loop.form == TO_PLANES:
         start += area.planes[0]
     if area.pixels >= ALIGNED_ROW * fusion.loop.block + LINE and start % LINE:
@@ -151,12 +170,35 @@ cdef inline void write_area(const PixelWorker* worker, const PixelArea* area) no
     if not head:
         run_blocks(worker, area)
         return
-    part = area[0]
-    part.pixels = max(head, fusion.loop.block)
-    run_blocks(worker, &part)
-    part.pixels = area.pixels - head
-    part.source += head * fusion.loop.pixel_stride
-    part.target += head * pixel
+    run_part(worker, area, 0, max(head, fusion.loop.block), False)
+    run_part(worker, area, head, area.pixels - head, False)
+
+
+cdef inline void stream_rows(const PixelWorker* worker, const PixelArea* area) noexcept nogil:
+    """The whole lines of each row. Its two ends are stored as usual."""
+    cdef const Fusion* fusion = &worker.job.fusion
+    cdef int64_t block = fusion.loop.block, pixel = fusion.inner[0].stride[TARGET]
+    cdef int64_t head = pixels_to_line(<uintptr_t>area.target, pixel)
+    cdef int64_t middle = (area.pixels - head) & -LINE
+    if middle <= 0 or (<uintptr_t>area.target + head * pixel) % LINE:
+        run_blocks(worker, area)
+        return
+    if head:
+        run_part(worker, area, 0, max(head, block), False)
+    run_part(worker, area, head, middle, True)
+    if head + middle < area.pixels:
+        head = min(head + middle, area.pixels - block)
+        run_part(worker, area, head, area.pixels - head, False)
+
+
+cdef inline void run_part(
+    const PixelWorker* worker, const PixelArea* area, int64_t first, int64_t pixels, bint streams
+) noexcept nogil:
+    cdef const Fusion* fusion = &worker.job.fusion
+    cdef PixelArea part = area[0]
+    part.pixels, part.streams = pixels, streams
+    part.source += first * fusion.loop.pixel_stride
+    part.target += first * fusion.inner[0].stride[TARGET]
     run_blocks(worker, &part)
 
 

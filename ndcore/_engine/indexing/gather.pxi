@@ -16,6 +16,7 @@ cdef class GatherStep(IndexedStep):
     cdef GatherMethod method
     cdef int64_t count, window, windows
     cdef int depth
+    cdef bint takes_words
     cdef Walk batch  # of the target
 
     cdef int prepare(self, const View* fields) except -1:
@@ -52,6 +53,10 @@ cdef class GatherStep(IndexedStep):
                 return self.plan_by_lookup()
             if self.batch.rank == 1 and self.outer_size * self.inner_bytes < LISTED_BYTES:
                 self.method, self.table_entries = BY_WINDOWS, 0
+                self.takes_words = (
+                    self.depth == 1 and self.has_plain_blocks and stride == self.inner_bytes
+                    and self.block_conversion.source_size == stride and is_word(stride, 16)
+                )
                 self.windows = ceiling(self.count, self.window)
                 self.window = ceiling(self.count, self.windows)
                 self.plan_listed(&inner, new_axis(self.window, LISTED, stride), False)
@@ -178,18 +183,44 @@ cdef class GatherStep(IndexedStep):
         cdef Cursor outer
         cdef Fault fault
         for piece in range(first, stop):
-            # The last window overlaps the one before.
-            start = min(piece % self.windows * self.window, self.count - self.window)
-            if not self.list_blocks(call, offsets, start, self.window, &fault):
-                return False
+            start = piece % self.windows * self.window
             seek(&outer, self.outer.axes, self.outer.rank, piece // self.windows)
             operands = self.operands_within(call, &outer)
+            if self.takes_words:
+                if not self.take_words(call, operands, offsets, start):
+                    return False
+                continue
+            # The last window overlaps the one before.
+            start = min(start, self.count - self.window)
             operands.base[TARGET] += start * self.batch.axes[0].stride[SOURCE]
+            if not self.list_blocks(call, offsets, start, self.window, &fault):
+                return False
             operands.listed[SOURCE] = offsets
             run_job(&self.job, operands, scratch, 1)
         return True
 
+    cdef inline bint take_words(
+        self, const Call* call, Operands operands, int64_t* spare, int64_t start
+    ) noexcept nogil:
+        """One window, straight from its indices. Any change of byte order follows, in place."""
+        cdef int64_t extent = self.source.shape[self.axis]
+        cdef int64_t count = min(self.window, self.count - start)
+        cdef char* target = operands.base[TARGET] + start * self.inner_bytes
+        if count <= 0:
+            return True
+        if not self.kernels.take_items(
+            target, operands.base[SOURCE], self.source.strides[self.axis],
+            self.numbers.view_or_read(spare, self.coordinates(call, 0), start, count),
+            count, 0 if self.numbers.is_unsigned else extent, extent, self.inner_bytes,
+        ):
+            return False
+        if self.block_conversion.count:
+            convert_in_place(self.block_conversion, target, count, NULL, NULL)
+        return True
+
     cdef str describe(self, const Call* call):
+        if self.takes_words:
+            return f"windows of {self.inner_bytes}-byte words, {self.describe_threads(call)}"
         if self.method == BY_WINDOWS:
             return f"windows, {self.describe_threads(call)}; in each, {describe_job(&self.job)}"
         return describe_job(&self.job)

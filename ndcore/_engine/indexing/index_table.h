@@ -2,6 +2,8 @@
 
 #include "vectors.h"
 
+#include "copies.h"
+
 /* In the integers' own width, which fits the most of them in a vector. */
 #define ALL_WITHIN(NAME, Unsigned, LOWEST, HIGHEST) \
     static int NAME##_within(const char *numbers, int64_t count, int64_t low, int64_t high) { \
@@ -27,63 +29,6 @@ ALL_WITHIN(UINT32, uint32_t, 0, UINT32_MAX)
 
 static int UINT64_within(const char *numbers, int64_t count, int64_t low, int64_t high) {
     return INT64_within(numbers, count, 0, high);
-}
-
-#define LANE_BYTES 16
-
-#ifdef LANES
-typedef Vector Copies;
-#define COPIES_BYTES VECTOR_BYTES
-#define store_copies store
-#else
-typedef struct {
-    char bytes[LANE_BYTES];
-} Copies;
-#define COPIES_BYTES LANE_BYTES
-INLINE void store_copies(char *at, Copies copies) { memcpy(at, &copies, sizeof copies); }
-#endif
-
-/* Compilers make one broadcast of this. */
-INLINE Copies copies_of(const char *source, int item) {
-    Copies copies;
-#define SPREAD(Type) \
-    { \
-        Type words[COPIES_BYTES / sizeof(Type)], word; \
-        memcpy(&word, source, sizeof word); \
-        for (size_t k = 0; k < COPIES_BYTES / sizeof(Type); k++) words[k] = word; \
-        memcpy(&copies, words, sizeof copies); \
-    }
-    if (item == 1) SPREAD(uint8_t)
-    else if (item == 2) SPREAD(uint16_t)
-    else if (item == 4) SPREAD(uint32_t)
-    else if (item == 8) SPREAD(uint64_t)
-#undef SPREAD
-#ifdef LANES
-    else copies = load_lane(source);
-#else
-    else memcpy(&copies, source, sizeof copies);
-#endif
-    return copies;
-}
-
-INLINE void store_part(char *at, Copies copies, int bytes) {
-    if (bytes <= COPIES_BYTES) memcpy(at, &copies, bytes);
-    else for (int k = 0; k < bytes; k += COPIES_BYTES) store_copies(at + k, copies);
-}
-
-/* The last store overlaps the one before. */
-INLINE void fill_exactly(char *at, int64_t bytes, Copies copies, int item) {
-    if (bytes >= LINE) {
-        for (int64_t k = 0; k < bytes - LINE; k += LINE) store_part(at + k, copies, LINE);
-        store_part(at + bytes - LINE, copies, LINE);
-        return;
-    }
-    UNROLLED for (int word = LINE / 2; word >= item; word /= 2) {
-        if (bytes >= word) {
-            store_part(at, copies, word), store_part(at + bytes - word, copies, word);
-            return;
-        }
-    }
 }
 
 /* A loop of unknown length would be mispredicted, so each item is written more often than a small
@@ -114,8 +59,45 @@ static void repeat_items(char *target, int64_t start, int64_t stop, const char *
     }
 }
 
+#define TAKEN 8 /* items that are all loaded before any is stored, so that no load waits */
+
+INLINE int take_some(char *target, const char *source, int64_t source_stride,
+                     const int64_t *indices, int count, int64_t wrap, int64_t extent, int item) {
+    char taken[TAKEN][LANE_BYTES];
+    UNROLLED for (int k = 0; k < count; k++) {
+        int64_t index = indices[k];
+        if (!LIKELY((uint64_t)index < (uint64_t)extent)) {
+            if (index >= 0 || index < -wrap) return 0;
+            index += wrap;
+        }
+        memcpy(taken[k], source + index * source_stride, item);
+    }
+    UNROLLED for (int k = 0; k < count; k++) memcpy(target + k * item, taken[k], item);
+    return 1;
+}
+
+INLINE int take_loop(char *target, const char *source, int64_t source_stride,
+                     const int64_t *indices, int64_t count, int64_t wrap, int64_t extent, int item) {
+#define TAKE(some) take_some(target + k * item, source, source_stride, indices + k, some, wrap, extent, item)
+    int64_t k = 0;
+    for (; k + TAKEN <= count; k += TAKEN) if (!TAKE(TAKEN)) return 0;
+    for (; k < count; k++) if (!TAKE(1)) return 0;
+#undef TAKE
+    return 1;
+}
+
+static int take_items(char *target, const char *source, int64_t source_stride,
+                      const int64_t *indices, int64_t count, int64_t wrap, int64_t extent,
+                      int64_t item) {
+#define WITH(size) take_loop(target, source, source_stride, indices, count, wrap, extent, size)
+    return item == 1 ? WITH(1) : item == 2 ? WITH(2) : item == 4 ? WITH(4)
+           : item == 8 ? WITH(8) : WITH(16);
+#undef WITH
+}
+
 const IndexKernels TABLE = {
     {INT8_within, INT16_within, INT32_within, INT64_within,
      UINT8_within, UINT16_within, UINT32_within, UINT64_within},
     repeat_items,
+    take_items,
 };

@@ -69,7 +69,3 @@ cdef class IndexedStep(PiecewiseStep):
             start_of(self.source, call) + offset_at(outer, SOURCE, NULL),
             start_of(self.target, call) + offset_at(outer, TARGET, NULL),
         )
-
-
-cdef inline bint is_word(int64_t size, int64_t widest) noexcept nogil:
-    return size <= widest and not size & (size - 1)

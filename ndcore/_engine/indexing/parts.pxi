@@ -8,6 +8,9 @@ cdef extern from "indexing/indexing.h" nogil:
         void (*repeat_items)(
             char*, int64_t, int64_t, const char*, int64_t, const int64_t*, int64_t
         ) noexcept nogil
+        bint (*take_items)(
+            char*, const char*, int64_t, const int64_t*, int64_t, int64_t, int64_t, int64_t
+        ) noexcept nogil
 
     const IndexKernels* ndcore_index_kernels(int)
 

@@ -64,6 +64,10 @@ cdef void gather_factors(const Job* job, int operand, FactorRow* row) noexcept n
     cdef Cursor cursor
     seek(&cursor, job.axes + skipped, 1 + job.columns.rank - skipped, row.phase)
     while done < distinct:
+        length = spread_factors(job, operand, row, &cursor, done, distinct - done)
+        if length:
+            done += length
+            continue
         length = run_length(&cursor, distinct - done)
         convert_strided(
             &factor.conversion,
@@ -79,3 +83,27 @@ cdef void gather_factors(const Job* job, int operand, FactorRow* row) noexcept n
         length = min(done, row.count - done)
         copy_bytes(row.values + done * size, row.values, length * size)
         done += length
+
+
+cdef inline int64_t spread_factors(
+    const Job* job, int operand, FactorRow* row, Cursor* cursor, int64_t done, int64_t most
+) noexcept nogil:
+    """Whole runs that each share one factor, such as pixels. Returns their elements, or 0."""
+    cdef char converted[CHUNK * WIDEST]
+    cdef const Conversion* conversion = &job.factors[operand - SCALE].conversion
+    cdef const Axis* axes = cursor.axes
+    cdef const char* factors
+    cdef int64_t runs, stride, size = conversion.target_size, copies = axes[0].extent
+    if cursor.rank < 2 or axes[0].stride[operand] or cursor.index[0] or most < copies:
+        return 0
+    runs = min(most // copies, axes[1].extent - cursor.index[1], CHUNK)
+    factors, stride = row.base + offset_at(cursor, operand, NULL), axes[1].stride[operand]
+    if conversion.count:
+        convert_strided(conversion, converted, size, factors, stride, runs)
+        factors, stride = converted, size
+    conversion.kernels.spread(
+        row.values + done * size, copies * size, factors, stride, runs, copies, size
+    )
+    cursor.index[1] += runs - 1
+    advance(cursor, copies)
+    return runs * copies

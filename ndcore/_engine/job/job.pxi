@@ -70,6 +70,7 @@ cdef struct Job:
     int64_t scratch_bytes  # for each thread
     int factor_kind
     bint streams
+    bint may_overwrite  # it visits each element once, so the target may be the source
 
     # The rest is for the movers that want it.
     Factor factors[2]

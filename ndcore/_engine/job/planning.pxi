@@ -31,7 +31,7 @@ cdef inline void start_job(Job* job, const Nest* nest) noexcept nogil:
         job.shift[k] = nest.shift[k]
     job.tiles = job.most_threads = 1
     job.scratch_bytes = 0
-    job.streams = False
+    job.streams = job.may_overwrite = False
 
 
 cdef inline bint offer(Job* job, Request* request, const Mover** movers) noexcept nogil:

@@ -6,6 +6,12 @@ cdef enum:
     STAGED_ROW_BYTES = 4096
     STRIP_BYTES = 8192  # a strip is this large, unless the mover needs more rows at once
     SHORT_ROW_BYTES = 512  # rows shorter than this have too few whole lines to stream
+    CROWDING_STRIDE = 2048
+
+
+cdef inline bint crowds_cache_sets(const Axis* columns, const Axis* rows) noexcept nogil:
+    """Whether a transpose's lines are so spaced that the caches can hold few of them."""
+    return not (columns.stride[SOURCE] % CROWDING_STRIDE and rows.stride[TARGET] % CROWDING_STRIDE)
 
 
 cdef int64_t tile_side(int64_t item) noexcept nogil:

@@ -5,7 +5,7 @@ cdef enum:
     LEAST_PIXELS = 7  # in a row
     LEAST_AREA = 48  # pixels that pay for a call of a kernel
     LONG_PLAIN_RUN = 256  # elements, from which the passes have no cost of starting to speak of
-    STREAMED_TILE = 2048  # bytes of the target: so few that reading and writing overlap
+    STREAMED_TILE = 4096  # bytes of the target: so few that reading and writing overlap
     LEAST_STREAMED_RUN = 384
 
 include "../fused/running.pxi"
@@ -142,8 +142,11 @@ cdef bint cut_areas(Job* job, const Nest* nest, int pixel_axis, int channel_axis
     if size_of(inner, AREA_AXES) < min(LEAST_AREA, thresholds.plain_elements):
         return False
 
-    job.streams = size * job.target_item >= thresholds.ordered_stream_bytes and cut_streamed(job)
-    if not job.streams:
+    fusion.runs = 0
+    job.streams = size * job.target_item >= thresholds.ordered_stream_bytes and (
+        streams_directly(job) or cut_streamed(job)
+    )
+    if not fusion.runs:
         cut_inner(job, thresholds.tile_bytes // max(job.item, job.target_item), AREA_AXES)
     job.rank = 1
     for k in range(pixel_axis + 1, nest.rank):
@@ -172,8 +175,24 @@ cdef void cut_inner(Job* job, int64_t elements, int axes) noexcept nogil:
     fusion.cut, job.axes[0].extent = cut, piece
 
 
+cdef inline bint streams_directly(const Job* job) noexcept nogil:
+    """From the registers, if all the rows and planes meet their lines alike."""
+    cdef const Fusion* fusion = &job.fusion
+    cdef const Axis* inner = &fusion.inner[0]
+    cdef int64_t strides = inner[1].stride[TARGET] | inner[2].stride[TARGET]
+    if fusion.loop.form == TO_PLANES:
+        if fusion.channels.stride[TARGET] == LISTED:
+            return False
+        strides |= fusion.channels.stride[TARGET]
+    return (
+        fusion.loop.can_stream
+        and strides % LINE == 0
+        and inner[0].extent * inner[0].stride[TARGET] >= thresholds.tile_bytes // 8
+    )
+
+
 cdef bint cut_streamed(Job* job) noexcept nogil:
-    """A streamed tile is one run of the target, or one in each plane."""
+    """A staged tile is one run of the target, or one in each plane."""
     cdef Fusion* fusion = &job.fusion
     cdef const Axis* inner = &fusion.inner[0]
     cdef int64_t tile_bytes = min(STREAMED_TILE, thresholds.tile_bytes), run = inner.stride[TARGET]

@@ -16,6 +16,7 @@ cdef bint plan_linear(Job* job, Request* request) noexcept nogil:
     ):
         return False
     job.axes[0].extent = axis.extent
+    job.may_overwrite = job.conversion.count > 0
     if request.factors:
         plan_factor_conversions(job, request)
     share_tiles(job, (axis.extent - 1) // LINEAR_TILE + 1, False)
@@ -36,7 +37,25 @@ cdef void run_linear(
         return
     for k in range(2 if job.factor_kind else 0):
         convert_strided(&job.factors[k].conversion, factors[k], 0, operands.base[SCALE + k], 0, 1)
-    convert_run(&job.conversion, target, source, count, factors[0], factors[1], 0)
+    if target == source:
+        convert_in_place(job.conversion, target, count, factors[0], factors[1])
+    else:
+        convert_run(&job.conversion, target, source, count, factors[0], factors[1], 0)
+
+
+cdef void convert_in_place(
+    Conversion conversion, char* values, int64_t count, const char* scale, const char* offset
+) noexcept nogil:
+    """A pass's two sides must not overlap, so a lone one is replaced, or followed by a copy."""
+    cdef const Kernels* kernels = conversion.kernels
+    cdef int64_t size = conversion.source_size
+    cdef bint is_wide = size == 8
+    if conversion.count == 1:
+        if conversion.passes[0] == kernels.to_float[is_wide][ONE_FACTOR][FLOAT32 + is_wide]:
+            conversion.passes[0] = kernels.scale_in_place[is_wide]
+        else:
+            add_pass(&conversion, kernels.to_integer[UINT8 + min(size // 2, 3)][size])
+    convert_chunks(&conversion, values, values, count, scale, offset, 0)
 
 
 cdef Mover LINEAR = Mover("linear", plan_linear, run_linear, NULL)

@@ -9,6 +9,8 @@ include "shuffle_memo.pxi"
 include "shuffle.pxi"
 include "weave.pxi"
 include "transpose.pxi"
+include "matrix.pxi"
+include "spread.pxi"
 include "strided.pxi"
 include "table.pxi"
 
@@ -17,5 +19,7 @@ cdef const Mover* ELEMENT_MOVERS[3]
 ELEMENT_MOVERS[:] = [&FUSED, &LINEAR, NULL]
 
 # These see a nest of items. The last takes any.
-cdef const Mover* ITEM_MOVERS[8]
-ITEM_MOVERS[:] = [&PLAIN, &RUNS, &WEAVE, &SHUFFLE, &TRANSPOSE, &STRIDED, &TABLE, NULL]
+cdef const Mover* ITEM_MOVERS[10]
+ITEM_MOVERS[:] = [
+    &PLAIN, &RUNS, &SPREAD, &MATRIX, &WEAVE, &SHUFFLE, &TRANSPOSE, &STRIDED, &TABLE, NULL
+]

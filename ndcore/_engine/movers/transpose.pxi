@@ -2,7 +2,6 @@
 
 cdef enum:
     PADDED_ITEMS = 5  # a side of fewer items than a square has is padded, from this many on
-    CROWDING_STRIDE = 2048
 
 
 cdef bint rows_follow(const Grouping* grouping, const Nest* nest, const Job* job) noexcept nogil:
@@ -47,14 +46,6 @@ cdef bint can_transpose(const Job* job, Request* request) noexcept nogil:
     return request.can_transpose
 
 
-cdef bint crowds_cache_sets(const Job* job) noexcept nogil:
-    """Whether the lines are so spaced that the caches can hold few of them."""
-    return (
-        job.columns.axes[0].stride[SOURCE] % CROWDING_STRIDE == 0
-        or job.rows.axes[0].stride[TARGET] % CROWDING_STRIDE == 0
-    )
-
-
 cdef bint plan_transpose(Job* job, Request* request) noexcept nogil:
     cdef bint is_padded
     cdef int64_t uncached
@@ -70,7 +61,7 @@ cdef bint plan_transpose(Job* job, Request* request) noexcept nogil:
     job.crosses = job.columns.is_tabled[SOURCE] = True
     job.joins_rows = can_join_rows(job, request)
     uncached = thresholds.ordered_stream_bytes if is_padded else thresholds.stream_bytes
-    choose_stages(job, uncached >> crowds_cache_sets(job))
+    choose_stages(job, uncached >> crowds_cache_sets(job.columns.axes, job.rows.axes))
     job.is_staged |= is_padded
     if job.streams or job.bytes >= uncached:
         job.lookahead = DOWN_COLUMNS

@@ -98,6 +98,19 @@ FOR_NARROW_INTEGERS(X)
 #undef X
 SCALING(FLOAT32, float, float, 0)
 
+/* These read their target, and no source. */
+#define X(Float) \
+    PASS(Float##_scaled_in_place) { \
+        const Float times = Float##_at(scale, 0), plus = Float##_at(offset, 0); \
+        for (int64_t k = 0; k < count; k++) { \
+            const Float x = Float##_at(target, k) * times + plus; \
+            memcpy(target + k * sizeof x, &x, sizeof x); \
+        } \
+    }
+X(float)
+X(double)
+#undef X
+
 /* ---- From floats to integers, which saturate. NaN fails every comparison, and gives 0. */
 
 #define SATURATE(NAME, Type, Float, lowest) \

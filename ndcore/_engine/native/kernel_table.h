@@ -3,11 +3,14 @@
 #include "vectors.h"
 
 #include "casts.h"
+#include "copies.h"
 #include "indices.h"
 #include "moves.h"
 #ifdef LANES
 #include "shuffles.h"
 #include "transposes.h"
+
+#include "matrices.h"
 #endif
 
 #define INTEGER_ENTRIES(NAME, Type) \
@@ -39,10 +42,13 @@ const Kernels TABLE = {
     .window_bytes = WINDOW_BYTES,
     .stream_run = stream_run,
     .transpose = transpose,
+    .transpose_matrix = transpose_matrix,
+    .stream_matrix = stream_matrix,
     .shuffle = shuffle,
 #endif
     .move_strided = move_strided,
     .move_grid = move_grid,
+    .spread = spread,
     .add_offsets = add_offsets,
     .move_run = move_run,
     .swap_bytes = {[2] = swap2, [4] = swap4, [8] = swap8},
@@ -55,6 +61,7 @@ const Kernels TABLE = {
     .to_float[0][NO_FACTORS][NUMBER_BFLOAT16] = BFLOAT16_to_float,
     .from_float[0][0][NUMBER_FLOAT16] = float_to_FLOAT16,
     .from_float[0][0][NUMBER_BFLOAT16] = float_to_BFLOAT16,
+    .scale_in_place = {float_scaled_in_place, double_scaled_in_place},
     .round_to_odd = {[NUMBER_INT64] = INT64_to_odd, [NUMBER_UINT64] = UINT64_to_odd,
                      [NUMBER_FLOAT64] = FLOAT64_to_odd},
 };

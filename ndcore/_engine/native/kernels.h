@@ -33,6 +33,14 @@ typedef struct {
     const int64_t *columns;
 } Grid;
 
+/* Item (r, c) is read at source + c * source_stride + r * item, and written at
+ * target + r * target_stride + c * item. Each side fills at least a line. */
+typedef struct {
+    char *target;
+    const char *source;
+    int64_t target_stride, source_stride, rows, columns;
+} Matrix;
+
 /* A byte shuffle that repeats along an axis. A repeat has groups of outputs, each as wide as a
  * window; the outputs of a group are picked from the same `terms` windows of the source. */
 typedef struct {
@@ -92,6 +100,9 @@ typedef struct {
                          int64_t source_stride, int64_t count, int64_t item);
     void (*move_grid)(const Grid *target, const Grid *source, int64_t rows, int64_t columns,
                       int64_t item);
+    /* Fills each row with copies of its own item, of 1, 2, 4, 8 or 16 bytes. */
+    void (*spread)(char *target, int64_t target_stride, const char *source, int64_t source_stride,
+                   int64_t rows, int64_t copies, int64_t item);
     int (*add_offsets)(int64_t *offsets, const int64_t *indices, int64_t count, int64_t wrap,
                        int64_t extent, int64_t stride, int is_first);
     void (*move_run)(char *target, const char *source, int64_t bytes, Prefetch *ahead);
@@ -100,6 +111,9 @@ typedef struct {
     /* The source's rows are adjacent, and so are the target's columns. */
     void (*transpose)(const Grid *target, const Grid *source, int64_t rows, int64_t columns,
                       int64_t item, Prefetch *ahead);
+    void (*transpose_matrix)(const Matrix *matrix, int64_t item);
+    /* Items of 4 or 8 bytes, `strip` columns at a time. `kept` has a line for each row, and LINE more. */
+    void (*stream_matrix)(const Matrix *matrix, int64_t item, int64_t strip, char *kept);
     void (*shuffle)(const Shuffle *pattern, char *target, const int64_t *target_rows,
                     const char *source, int64_t repeats, int streams);
 
@@ -109,12 +123,14 @@ typedef struct {
     Pass to_float[2][3][NUMBERS];         /* by (target is float64), Factors and source */
     Pass from_float[2][2][NUMBERS];       /* by (source is float64), (to nearest) and target */
     Pass scale_to_integer[2][NUMBERS];    /* from float32, by (to nearest) and narrow target */
+    Pass scale_in_place[2];               /* by (it is float64) */
     Pass round_to_odd[NUMBERS];           /* 64-bit integers to float64, float64 to float32 */
 } Kernels;
 
 /* NULL if this build or this CPU lacks the level. threadpoolctl knows the library by this name. */
 EXPORTED const Kernels *ndcore_kernels(int level);
 
-int ndcore_is_skylake_server(void);
+/* The name of the row of tunings that suits this CPU. */
+const char *ndcore_cpu_kind(void);
 
 #endif

@@ -60,11 +60,12 @@ const Kernels *ndcore_kernels(int level) {
     return level == PORTABLE ? &ndcore_portable : NULL;
 }
 
-/* Skylake, Cascade Lake and Cooper Lake Xeons share one memory system, and all lack VBMI. */
-int ndcore_is_skylake_server(void) {
+const char *ndcore_cpu_kind(void) {
 #ifdef ON_X86
-    return has_early_avx512() && !has_avx512();
-#else
-    return 0;
+    const uint32_t amd = 0x444D4163; /* the end of "AuthenticAMD" */
+    if (has_bits(0, ECX, amd) && has_avx2()) return has_avx512() ? "zen-avx512" : "zen";
+    /* Skylake, Cascade Lake and Cooper Lake Xeons share one memory system, and all lack VBMI. */
+    if (has_early_avx512() && !has_avx512()) return "skylake-server";
 #endif
+    return "generic";
 }

@@ -47,19 +47,35 @@ INLINE void move_item(char *target, const char *source, int64_t item, int word, 
     else if (item < LINE) LOOP(32, 0); \
     else LOOP(LINE, 0)
 
-INLINE void fill_words(char *restrict target, const char *source, int64_t count, int word) {
-    char line[LINE];
-    for (int at = 0; at < LINE; at += word) memcpy(line + at, source, word);
-    const int64_t bytes = count * word;
-    for (int64_t at = 0; at < bytes - LINE; at += LINE) move_line(target + at, line);
-    move_line(target + bytes - LINE, line);
+/* Where short rows are adjacent, one store covers each, and the next overwrites its surplus. */
+INLINE void spread_loop(char *target, int64_t target_stride, const char *source,
+                        int64_t source_stride, int64_t rows, int64_t bytes, int item) {
+    int64_t r = 0;
+    if (target_stride == bytes && bytes <= LANE_BYTES) {
+        for (; (rows - r) * bytes >= LANE_BYTES; r++)
+            store_part(target + r * bytes, copies_of(source + r * source_stride, item), LANE_BYTES);
+    }
+    for (; r < rows; r++) {
+        fill_exactly(target + r * target_stride, bytes, copies_of(source + r * source_stride, item),
+                     item);
+    }
+}
+
+static void spread(char *target, int64_t target_stride, const char *source, int64_t source_stride,
+                   int64_t rows, int64_t copies, int64_t item) {
+    switch (item) {
+#define WITH(size) \
+    case size: spread_loop(target, target_stride, source, source_stride, rows, copies * size, size); break;
+        WITH(1) WITH(2) WITH(4) WITH(8) WITH(16)
+#undef WITH
+    }
 }
 
 INLINE void strided_loop(char *target, int64_t target_stride, const char *source,
                          int64_t source_stride, int64_t count, int64_t item, int word,
                          int is_exact) {
     if (is_exact && source_stride == 0 && target_stride == word && count * word >= LINE) {
-        fill_words(target, source, count, word);
+        fill_exactly(target, count * word, copies_of(source, word), word);
         return;
     }
     int64_t k = 0;

@@ -16,6 +16,7 @@ INLINE Vector load(const void *at) { return _mm512_loadu_si512(at); }
 INLINE void store(void *at, Vector v) { _mm512_storeu_si512(at, v); }
 INLINE void stream(void *at, Vector v) { _mm512_stream_si512(at, v); }
 INLINE Vector zeros(void) { return _mm512_setzero_si512(); }
+INLINE Vector all_words(uint64_t word) { return _mm512_set1_epi64((int64_t)word); }
 INLINE Vector load_lane(const char *at) {
     return _mm512_broadcast_i32x4(_mm_loadu_si128((const __m128i *)at));
 }
@@ -44,6 +45,15 @@ INLINE Vector load_windows(const char *base, const int64_t *offsets) { return lo
 INLINE Vector pick(Vector v, Vector window, Vector mask) {
     return _mm512_mask_permutexvar_epi8(v, _mm512_cmpge_epi8_mask(mask, zeros()), mask, window);
 }
+/* The last `early` bytes of one vector, and then the first of the next. */
+INLINE Vector joined(Vector before, Vector after, int early) {
+    const Vector places = _mm512_add_epi64(
+        _mm512_set1_epi64(0x4746454443424140),
+        _mm512_mullo_epi32(_mm512_setr_epi32(0, 0, 1, 1, 2, 2, 3, 3, 4, 4, 5, 5, 6, 6, 7, 7),
+                           _mm512_set1_epi32(0x08080808)));
+    return _mm512_permutex2var_epi8(before, _mm512_sub_epi8(places, _mm512_set1_epi8((char)early)),
+                                    after);
+}
 
 #elif defined(FOR_AVX2)
 
@@ -55,6 +65,7 @@ INLINE Vector load(const void *at) { return _mm256_loadu_si256((const __m256i *)
 INLINE void store(void *at, Vector v) { _mm256_storeu_si256((__m256i *)at, v); }
 INLINE void stream(void *at, Vector v) { _mm256_stream_si256((__m256i *)at, v); }
 INLINE Vector zeros(void) { return _mm256_setzero_si256(); }
+INLINE Vector all_words(uint64_t word) { return _mm256_set1_epi64x((int64_t)word); }
 INLINE Vector load_lane(const char *at) {
     return _mm256_broadcastsi128_si256(_mm_loadu_si128((const __m128i *)at));
 }
@@ -90,6 +101,7 @@ INLINE void store(void *at, Vector v) { vst1q_u8((uint8_t *)at, v); }
 /* Arm cores notice runs of whole lines, and stream them unasked. */
 INLINE void stream(void *at, Vector v) { store(at, v); }
 INLINE Vector zeros(void) { return vdupq_n_u8(0); }
+INLINE Vector all_words(uint64_t word) { return vreinterpretq_u8_u64(vdupq_n_u64(word)); }
 INLINE Vector load_lane(const char *at) { return load(at); }
 INLINE Vector load_lanes(const char *base, const int64_t *offsets, int step) {
     return load(base + offsets[0]);

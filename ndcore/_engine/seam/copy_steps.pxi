@@ -61,8 +61,9 @@ cdef class CopyStep(JobStep):
             convert_run(&self.first_conversion, <char*>&value, operands.base[SOURCE], 1)
             operands.base[SOURCE] = <char*>&value
         elif operands.base[SOURCE] == operands.base[TARGET] and self.is_elementwise():
-            self.build_nest(&nest)
-            return overwrite(&nest, &self.stage, operands, call.thread_limit)
+            if self.stage.looks_up or not self.job.may_overwrite:
+                self.build_nest(&nest)
+                return overwrite(&nest, &self.stage, operands, call.thread_limit)
         run_job(&self.job, operands, call.scratch, call.thread_limit)
         return True
 

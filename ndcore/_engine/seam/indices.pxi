@@ -90,6 +90,15 @@ cdef class IntegerReader:
             values += length
             count -= length
 
+    cdef inline const int64_t* view_or_read(
+        self, int64_t* spare, const char* base, int64_t start, int64_t count
+    ) noexcept nogil:
+        if not (self.conversion.count or self.walk.rank > 1 or <uintptr_t>base % 8):
+            if self.walk.axes[0].stride[SOURCE] == 8:
+                return <const int64_t*>base + start
+        self.read(spare, base, start, count)
+        return spare
+
     cdef bint add_offsets(
         self, int64_t* offsets, const char* base, int64_t start, int64_t count, Axis axis,
         bint is_first, Fault* fault,
