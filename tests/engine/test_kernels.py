@@ -88,6 +88,63 @@ def test_streaming_to_every_alignment(simd, tuning, shape):
 
 
 @each_level
+@pytest.mark.parametrize("tuning", ["zen", "zen-avx512"])
+@pytest.mark.parametrize("dtype", ["u4", "u8"])
+@pytest.mark.parametrize("shape", [(192, 128), (131, 97), (272, 33), (2, 48, 70)], ids=str)
+def test_matrices_streamed_from_registers_to_every_alignment(simd, tuning, dtype, shape):
+    axes = (*range(len(shape) - 2), -1, -2)
+    with engine_settings(simd, 2, True, tuning):
+        for start in range(256, 320):
+            check(shape, dtype, axes, out_start=start)
+        check(shape, dtype, axes, flip=-2, start=0, out_start=None)
+
+
+@each_level
+@pytest.mark.parametrize("dtype", SIZES)
+def test_matrices_of_several_tiles(simd, dtype):
+    with engine_settings(simd, 2):
+        for shape in ((517, 1031), (1029, 70), (70, 1029), (520, 264)):
+            check(shape, dtype, (1, 0))
+            check(shape, dtype, (1, 0), flip=0, start=0, out_start=None)
+
+
+@each_level
+@pytest.mark.parametrize("dtype", [*SIZES, "c16"])
+def test_rows_that_repeat_one_item(simd, dtype):
+    column = noise(37 * 16, 0).view(dtype)[:37, None]
+    with engine_settings(simd, 2, lowered=True):
+        for length in (*range(2, 35), 63, 64, 65, 127, 129):
+            target = dense(1, (37, length), dtype, None)
+            target.remember()
+            nd.broadcast_to(column[::-1], (37, length), out=target.array)
+            assert_same(target.array, np.broadcast_to(column[::-1], (37, length)))
+            assert target.guards_are_unchanged()
+
+
+@each_level
+@pytest.mark.parametrize("factor_type", ["f2", "f4", "f8"])
+def test_a_factor_for_each_pixel_or_block(simd, factor_type):
+    factors = np.linspace(-2, 2, 1031).astype(factor_type)[:, None]
+    with engine_settings(simd, 2):
+        for run in (2, 3, 4, 5, 16, 32, 33):
+            check((1031, run), "u1", result="f4", scale=factors)
+            check((1031, run), "i2", result="f8", scale=factors[::-1], offset=factors)
+
+
+@each_level
+@pytest.mark.parametrize("dtype", [*SIZES, "c16"])
+@pytest.mark.parametrize("index_type", ["i1", "u1", "i2", ">i2", "u4", ">i4", "i8"])
+def test_single_items_gathered_by_indices_of_any_width(simd, dtype, index_type):
+    x = noise(101 * 16, 0).view(dtype)[:101]
+    lowest = -101 if np.dtype(index_type).kind == "i" else 0
+    with engine_settings(simd, 2):
+        for count in (1, 17, 20_011):
+            indices = np.random.default_rng(count).integers(lowest, 101, count).astype(index_type)
+            assert_same(nd.gather(x, indices), x[indices])
+            assert_same(nd.gather(x, indices[::-2]), x[indices[::-2]])
+
+
+@each_level
 @each_tuning
 @pytest.mark.parametrize(("dtype", "result"), [("f4", "u1"), ("f4", "f2"), ("f8", "i4")])
 def test_planes_narrowed_then_interleaved(simd, tuning, dtype, result):
@@ -136,7 +193,8 @@ def test_the_benchmarks_under_each_tuning(workload):
     [
         ((4, 8), "f4", (1, 0), None, "plain"),
         ((1 << 20,), "f4", None, "f2", "linear"),
-        ((500, 500), "f4", (1, 0), None, "transpose of 4-byte items"),
+        ((500, 500), "f4", (1, 0), None, "matrix of 4-byte items"),
+        ((512, 512), "f4", (1, 0), None, "transpose of 4-byte items"),
         ((500, 500, 3), "u1", (1, 0, 2), None, "transpose of 3-byte items"),
         ((500, 500, 3), "u1", (2, 0, 1), None, "fused"),
         ((500, 500, 3), "i1", (2, 0, 1), "f4", "shuffle"),

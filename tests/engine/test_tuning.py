@@ -39,10 +39,17 @@ def test_what_each_tuning_streams(simd, tuning, streamed):
 
 
 @each_vector_level
+@pytest.mark.parametrize(("tuning", "rows"), [("zen", 16), ("zen-avx512", 32)])
+def test_the_tuning_sets_the_height_of_a_streamed_strip(simd, tuning, rows):
+    with engine_settings(simd, tuning=tuning):
+        assert f"strips of {rows}, streamed" in plan((2000, 1700), "f4", (1, 0))
+
+
+@each_vector_level
 @pytest.mark.parametrize("tuning", TUNINGS)
 @pytest.mark.parametrize(
     ("shape", "axes", "dtype"),
-    [((2000, 1700), (1, 0), "f4"), ((2000, 1700), (1, 0), "f8"), ((40, 1400, 64), (1, 0, 2), "f4")],
+    [((2000, 1700), (1, 0), "i4"), ((2000, 1700), (1, 0), "f8"), ((40, 1400, 64), (1, 0, 2), "f4")],
 )
 def test_a_large_source_is_prefetched(simd, tuning, shape, axes, dtype):
     x = np.zeros(shape, "f4")
@@ -55,9 +62,10 @@ def test_a_large_source_is_prefetched(simd, tuning, shape, axes, dtype):
 
 
 @pytest.mark.skipif(not shutil.which("objdump") or len(SIMD_LEVELS) < 2, reason="needs objdump")
-def test_the_compiler_kept_the_prefetch_instructions():
-    command = ["objdump", "--disassemble=stream_run", compiled.__file__]
+@pytest.mark.parametrize("kernel", ["stream_run", "stream_matrix"])
+def test_the_compiler_kept_the_prefetch_instructions(kernel):
+    command = ["objdump", f"--disassemble={kernel}", compiled.__file__]
     code = subprocess.run(command, capture_output=True, text=True, check=False).stdout
-    if "<stream_run>:" not in code:
+    if f"<{kernel}>:" not in code:
         pytest.skip("objdump cannot find the kernel in this build")
     assert re.search(r"\t(prefetch|prfm)", code)

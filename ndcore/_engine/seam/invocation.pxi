@@ -145,7 +145,8 @@ cdef class Invocation:
         if not self.read(&array, value):
             return NULL
         item = self.add_item(array.rank)
-        span = Span(<int64_t><uintptr_t>array.data, copy_layout(<int64_t*>(item + 1), &array))
+        span.address = <int64_t><uintptr_t>array.data
+        span.reach = copy_layout(<int64_t*>(item + 1), &array)
         item[0] = Item(span.address, self.kind_of(array.dtype), array.rank, 0)
         self.items_may_overlap |= may_overlap(&span, &self.written)
         return item
