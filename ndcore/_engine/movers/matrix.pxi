@@ -14,7 +14,9 @@ cdef bint plan_matrix(Job* job, Request* request) noexcept nogil:
     cdef const Nest* nest = request.nest
     cdef int k, across = 0
     cdef int64_t uncached = thresholds.stream_bytes
-    if job.conversion.count or job.kernels.transpose_matrix == NULL or not is_word(job.item, WIDEST):
+    if job.conversion.count or not is_word(job.item, WIDEST):
+        return False
+    if job.kernels.transpose_matrix == NULL:
         return False
     for k in range(1, nest.rank):
         if nest.axes[k].stride[SOURCE] == job.item:
