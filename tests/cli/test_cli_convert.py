@@ -257,6 +257,7 @@ def test_a_terminal_gets_a_progress_bar_that_is_erased(monkeypatch, capsys):
 
 @pytest.mark.once
 @pytest.mark.skipif(sys.platform != "linux", reason="limits memory in Linux's way")
+@pytest.mark.measures_memory
 def test_a_file_larger_than_memory():
     # 512 MiB, nearly all of it a hole, for a process that may grow by 192 MiB.
     x = np.lib.format.open_memmap("in.npy", "w+", "float64", (8192, 8192))
