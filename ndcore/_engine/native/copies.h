@@ -2,34 +2,49 @@
 
 #define LANE_BYTES 16
 
+/* No array and no partial copy, which would keep it in memory, where a wider load stalls. */
 typedef struct {
-    uint64_t words[2];
+    uint64_t low, high;
 #ifdef LANES
     Vector vector;
 #endif
 } Copies;
 
+INLINE uint64_t word_of_copies(const char *source, int item) {
+#define WITH(Type, ones) \
+    if (item == sizeof(Type)) { \
+        Type value; \
+        memcpy(&value, source, sizeof value); \
+        return value * (uint64_t)ones; \
+    }
+    WITH(uint8_t, 0x0101010101010101) WITH(uint16_t, 0x0001000100010001) WITH(uint32_t, 0x100000001)
+#undef WITH
+    uint64_t word;
+    memcpy(&word, source, 8);
+    return word;
+}
+
 INLINE Copies copies_of(const char *source, int item) {
-    Copies copies = {{0, 0}};
-    memcpy(copies.words, source, item);
-    copies.words[0] *= item == 1 ? 0x0101010101010101 : item == 2 ? 0x0001000100010001
-                       : item == 4 ? 0x0000000100000001 : 1;
-    if (item < 16) copies.words[1] = copies.words[0];
+    Copies copies;
+    copies.low = word_of_copies(source, item);
+    copies.high = item == 16 ? word_of_copies(source + 8, item) : copies.low;
 #ifdef LANES
-    copies.vector = item == 16 ? load_lane(source) : all_words(copies.words[0]);
+    copies.vector = item == 16 ? load_lane(source) : all_words(copies.low);
 #endif
     return copies;
 }
 
 INLINE void store_part(char *at, Copies copies, int bytes) {
-    if (bytes < LANE_BYTES) memcpy(at, copies.words, bytes);
+    const uint64_t low = copies.low;
+    if (bytes < LANE_BYTES) memcpy(at, &low, bytes);
 #ifdef LANES
     UNROLLED for (int k = 0; k + VECTOR_BYTES <= bytes; k += VECTOR_BYTES) store(at + k, copies.vector);
     UNROLLED for (int k = 0; k + LANE_BYTES <= bytes % VECTOR_BYTES; k += LANE_BYTES)
         store_lane(at + k, copies.vector, 0);
 #else
+    const uint64_t high = copies.high;
     UNROLLED for (int k = 0; k + LANE_BYTES <= bytes; k += LANE_BYTES)
-        memcpy(at + k, copies.words, LANE_BYTES);
+        memcpy(at + k, &low, 8), memcpy(at + k + 8, &high, 8);
 #endif
 }
 
