@@ -183,6 +183,9 @@ cdef inline bint streams_directly(const Job* job) noexcept nogil:
     if fusion.loop.form == TO_PLANES:
         if fusion.channels.stride[TARGET] == LISTED:
             return False
+        # Planes that are a round distance apart would evict each other's unfinished lines.
+        if fusion.loop.channels > 1 and job.kernels.vector_bytes < LINE:
+            return False
         strides |= fusion.channels.stride[TARGET]
     return (
         fusion.loop.can_stream

@@ -54,9 +54,11 @@ cdef inline bint cut_cached_matrix(Job* job) noexcept nogil:
 
 cdef bint cut_streamed_matrix(Job* job) noexcept nogil:
     cdef int64_t side = max(2 * LINE, min(STREAMED_SIDE, thresholds.tile_bytes // 8))
+    cdef int64_t pitch = job.axes[1].stride[TARGET]
     if not thresholds.strip_rows or job.item < 4:
         return False
-    if job.axes[1].stride[TARGET] % LINE and job.kernels.vector_bytes < LINE:
+    # Narrower vectors cannot join ragged lines, and are slow on eight rows a round distance apart.
+    if job.kernels.vector_bytes < LINE and (pitch % LINE or (job.item == 4 and pitch % 1024 == 0)):
         return False
     # Each row's two ends are stored as usual, which only a long row makes up for.
     if job.axes[0].extent * job.item < side or job.axes[1].extent * job.item < side // 8:
@@ -77,7 +79,7 @@ cdef void run_matrix(
     cdef Matrix matrix
     cdef Cursor cursor
     cdef char* target
-    cdef int64_t top, left, right, early
+    cdef int64_t top, left, right, early, shared = job.axes[1].stride[TARGET] | LINE
     matrix.source_stride = job.axes[0].stride[SOURCE]
     matrix.target_stride = job.axes[1].stride[TARGET]
     seek(&cursor, job.axes + 2, job.rank - 2, first)
@@ -87,8 +89,8 @@ cdef void run_matrix(
         matrix.rows = job.rows.tile
         if cursor.index[0] + 1 == cursor.axes[0].extent:
             matrix.rows = job.axes[1].extent - top
-        # The cuts move back to fall between lines.
-        early = 0 if matrix.target_stride % LINE else <uintptr_t>target % LINE // job.item
+        # The cuts move back to fall between lines, or between the parts that all rows share.
+        early = <uintptr_t>target % (shared & -shared) // job.item
         left = cursor.index[1] * job.columns.tile - early
         left, right = max(left, 0), left + job.columns.tile
         if cursor.index[1] + 1 == cursor.axes[1].extent:
