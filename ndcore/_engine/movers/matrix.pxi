@@ -29,7 +29,8 @@ cdef bint plan_matrix(Job* job, Request* request) noexcept nogil:
             return False
     if crowds_cache_sets(job.axes, job.axes + 1):
         uncached //= 2
-        if job.bytes < uncached:
+        # A square of narrow items has more rows than one set of the cache can hold.
+        if job.bytes < uncached and job.item < 4:
             return False
     if not (cut_cached_matrix(job) if job.bytes < uncached else cut_streamed_matrix(job)):
         return False
