@@ -122,6 +122,20 @@ def test_rows_that_repeat_one_item(simd, dtype):
 
 
 @each_level
+@pytest.mark.parametrize(("dtype", "result"), [(">i2", "i2"), ("u1", "f8"), (">f8", "u1")])
+def test_rows_that_repeat_one_converted_item(simd, dtype, result):
+    columns = (np.arange(2 * 1031) % 251).astype(dtype).reshape(2, -1, 1)[:, ::-1]
+    with engine_settings(simd, 2):
+        for length in (16, 17, 100):
+            x = np.broadcast_to(columns, (2, 1031, length))
+            target = dense(1, x.shape, result, None)
+            target.remember()
+            assert "spread" in nd.explain(nd.cast, x, out=target.array)
+            assert_same(nd.cast(x, out=target.array), x.astype(result))
+            assert target.guards_are_unchanged()
+
+
+@each_level
 @pytest.mark.parametrize("factor_type", ["f2", "f4", "f8"])
 def test_a_factor_for_each_pixel_or_block(simd, factor_type):
     factors = np.linspace(-2, 2, 1031).astype(factor_type)[:, None]
