@@ -28,5 +28,5 @@ conda_python() {
 # foreign_packages FOLDER PIP_OPTION...: what the tests need, for a Python that cannot run here.
 foreign_packages() {
     "$python" -m pip install --quiet --only-binary :all: --no-compile --target "$@" \
-        numpy ml_dtypes pytest hypothesis
+        numpy ml_dtypes pytest hypothesis einops pillow
 }
