@@ -49,7 +49,7 @@ def filling_folder(path: str) -> Iterator[str]:
     """A new folder whose content appears at ``path``, absent or empty, if the block ends well."""
     target = os.path.realpath(path)
     exists = os.path.exists(target)
-    if exists and os.listdir(path):
+    if exists and (not os.path.isdir(target) or os.listdir(path)):
         raise OSError(errno.ENOTEMPTY, "the folder for the result must be new or empty", path)
     # An existing folder stays, because it may be a mount point or somebody's working directory.
     temporary = _temporary_in(target if exists else os.path.dirname(target))

@@ -60,8 +60,9 @@ class Folder(NamedTuple):
 
 
 def is_sharded(file: Any) -> bool:
-    if not is_path(file) or "\0" in (path := name_of_file(file)):
+    if not is_path(file):
         return False
+    path = name_of_file(file)
     if path.endswith(_INDEX):
         with open_source(path) as source:  # by any name, an array file is still an array file
             return source.peek(1) != b"\0"

@@ -98,6 +98,8 @@ def java_string(text: str) -> bytes:
 
 
 def is_path(file: Any) -> bool:
+    if isinstance(file, bytes) and b"\0" in file:
+        raise ArgumentTypeError("bytes are taken as a path; wrap content in io.BytesIO")
     return isinstance(file, str | bytes | os.PathLike)
 
 
@@ -121,8 +123,6 @@ def require_binary(file: Any, method: str) -> None:
 @contextmanager
 def open_source(file: Any) -> Iterator[Source]:
     if is_path(file):
-        if isinstance(file, bytes) and b"\0" in file:
-            raise ArgumentTypeError("bytes are taken as a path; wrap content in io.BytesIO")
         with open(file, "rb") as opened:
             yield _measured(opened)
     else:
