@@ -1,4 +1,4 @@
-"""Draws docs/performance.svg from the first table of docs/performance.md."""
+"""Draws docs/performance.svg from the first table of workloads in docs/performance.md."""
 
 from __future__ import annotations
 
