@@ -382,7 +382,7 @@ def million() -> None:
 def fronts() -> None:
     def draw() -> tuple[Any, ...]:
         x = array(n(4, 16), n(4, 16))
-        return x, nd.asarray(x), torch.from_numpy(x), np.array([[n(0, 3), 1], [2, n(0, 3)]])
+        return x, nd.asarray(x), torch.from_numpy(x), np.full((2, 2), 2)
 
     print("| Way in | permute, us | pad, us | concat, us |\n|---|--:|--:|--:|")
     ways = {
@@ -398,8 +398,8 @@ def fronts() -> None:
         lambda x, *rest: nd.execute("pad", [x, rest[2]], iargs=[0]),
         lambda x, *_: nd.execute("concat", [x, x], iargs=[0]),
     ]
-    for name, functions in ways.items():
-        times = [microseconds(case(name, 200, draw, function))[0] for function in functions]
+    columns = [microseconds(case("", 200, draw, *op)) for op in zip(*ways.values(), strict=True)]
+    for name, *times in zip(ways, *columns, strict=True):
         print(f"| {name} | {' | '.join(f'{each:.1f}' for each in times)} |")
     print()
 
