@@ -14,7 +14,11 @@ INLINE void matrix_loop(const Matrix m, int item) {
             Vector v[SQUARE_BYTES];
             UNROLLED for (int k = 0; k < side; k++) v[k] = load_lanes(from + k * m.source_stride, lanes, 1);
             transpose_lanes(v, item);
-            UNROLLED for (int k = 0; k < side; k++) store(to + k * m.target_stride, v[k]);
+            UNROLLED for (int k = 0; k < side; k++) {
+                store(to + k * m.target_stride, v[k]);
+                /* The target's runs are too short for the CPU to fetch the next rows by itself. */
+                prefetch_near((uintptr_t)to + (k + side) * m.target_stride);
+            }
         }
     }
 }
