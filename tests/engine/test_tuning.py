@@ -39,7 +39,7 @@ def test_what_each_tuning_streams(simd, tuning, streamed):
 
 
 @each_vector_level
-@pytest.mark.parametrize(("tuning", "rows"), [("zen", 16), ("zen-avx512", 32)])
+@pytest.mark.parametrize(("tuning", "rows"), [("icelake", 16), ("zen", 16), ("zen-avx512", 32)])
 def test_the_tuning_sets_the_height_of_a_streamed_strip(simd, tuning, rows):
     with engine_settings(simd, tuning=tuning):
         assert f"strips of {rows}, streamed" in plan((2000, 1700), "f4", (1, 0))

@@ -25,6 +25,7 @@ cdef dict TUNINGS = {
         # It fetches ahead well only along longer runs of the source.
         "tile_stretch": 4,
     },
+    "icelake": GENERIC_TUNING | {"strip_rows": 16},
     "zen": GENERIC_TUNING | {"strip_rows": 16},
     "zen-avx512": GENERIC_TUNING | {"strip_rows": 32},
 }

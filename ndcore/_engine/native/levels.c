@@ -65,7 +65,7 @@ const char *ndcore_cpu_kind(void) {
     const uint32_t amd = 0x444D4163; /* the end of "AuthenticAMD" */
     if (has_bits(0, ECX, amd) && has_avx2()) return has_avx512() ? "zen-avx512" : "zen";
     /* Skylake, Cascade Lake and Cooper Lake Xeons share one memory system, and all lack VBMI. */
-    if (has_early_avx512() && !has_avx512()) return "skylake-server";
+    if (has_early_avx512()) return has_avx512() ? "icelake" : "skylake-server";
 #endif
     return "generic";
 }
