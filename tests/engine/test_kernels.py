@@ -100,6 +100,23 @@ def test_matrices_streamed_from_registers_to_every_alignment(simd, tuning, dtype
 
 
 @each_level
+@pytest.mark.parametrize(
+    ("dtype", "shape"),
+    [("u2", (192, 128)), ("u2", (131, 97)), ("u2", (272, 33)), ("u2", (2, 33, 272)),
+     ("u2", (32, 300)), ("u1", (64, 2048)), ("u1", (131, 2048)), ("u1", (704, 2048))],
+    ids=str,
+)  # fmt: skip
+def test_narrow_matrices_streamed_from_registers_to_every_alignment(simd, dtype, shape):
+    axes = (*range(len(shape) - 2), -1, -2)
+    with engine_settings(simd, 2, True, "icelake"):
+        if simd == "avx512":
+            assert "strips of" in nd.explain(nd.permute, np.empty(shape, dtype), axes)
+        for start in range(256, 320):
+            check(shape, dtype, axes, out_start=start)
+        check(shape, dtype, axes, flip=-2, start=0, out_start=None)
+
+
+@each_level
 @pytest.mark.parametrize("dtype", SIZES)
 def test_matrices_of_several_tiles(simd, dtype):
     with engine_settings(simd, 2):

@@ -12,8 +12,9 @@ cdef struct Thresholds:
     int64_t ordered_stream_bytes  # the same, where both sides are walked nearly in order
     int64_t thread_bytes  # the least work that pays for waking a thread
     int64_t strip_rows  # of the source, in a transpose that streams from registers; 0 for none
+    int64_t strip_item  # the narrowest items that are streamed so
 
-cdef dict GENERIC_TUNING = Thresholds(64, 128 << 10, 1, 12 << 20, 12 << 20, 256 << 10, 0)
+cdef dict GENERIC_TUNING = Thresholds(64, 128 << 10, 1, 12 << 20, 12 << 20, 256 << 10, 0, 4)
 
 # All that the engine does differently for a kind of CPU. Any CPU can run any row.
 cdef dict TUNINGS = {
@@ -25,7 +26,7 @@ cdef dict TUNINGS = {
         # It fetches ahead well only along longer runs of the source.
         "tile_stretch": 4,
     },
-    "icelake": GENERIC_TUNING | {"strip_rows": 16},
+    "icelake": GENERIC_TUNING | {"strip_rows": 16, "strip_item": 1},
     "zen": GENERIC_TUNING | {"strip_rows": 16},
     "zen-avx512": GENERIC_TUNING | {"strip_rows": 32},
 }

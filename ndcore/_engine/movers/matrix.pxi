@@ -6,6 +6,7 @@ cdef enum:
     LEAST_SIDE = 32  # items
     CACHED_BAND = 256  # bytes of each row of the target in a tile that stays in cache
     STREAMED_SIDE = 4096  # bytes of each run of the source in a tile that is streamed
+    LEAST_STREAMED_TILES = 16
     PAGE_WAYS = 8  # lines that the first cache holds, of those at one place in their pages
     PAGE = 4096
 
@@ -55,19 +56,30 @@ cdef inline bint cut_cached_matrix(Job* job) noexcept nogil:
 
 cdef bint cut_streamed_matrix(Job* job) noexcept nogil:
     cdef int64_t side = max(2 * LINE, min(STREAMED_SIDE, thresholds.tile_bytes // 8))
-    cdef int64_t pitch = job.axes[1].stride[TARGET]
-    if not thresholds.strip_rows or job.item < 4:
+    cdef int64_t pitch = job.axes[1].stride[TARGET], width = LINE // job.item
+    if not thresholds.strip_rows or job.item < thresholds.strip_item:
+        return False
+    # A strip of bytes has so many rows that it wins only where staging crowds the cache.
+    if job.item == 1 and job.axes[0].stride[SOURCE] % CROWDING_STRIDE:
         return False
     # Narrower vectors cannot join ragged lines, and are slow on eight rows a round distance apart.
     if job.kernels.vector_bytes < LINE and (pitch % LINE or (job.item == 4 and pitch % 1024 == 0)):
         return False
     # Each row's two ends are stored as usual, which only a long row makes up for.
-    if job.axes[0].extent * job.item < side or job.axes[1].extent * job.item < side // 8:
+    if job.axes[0].extent * job.item < (side if job.item >= 4 else side // 4):
+        return False
+    if job.axes[1].extent * job.item < side // 8:
         return False
     job.rows.tile = job.axes[1].extent // ceiling(job.axes[1].extent * job.item, side)
-    job.rows.tile = max(job.rows.tile, LEAST_SIDE)
+    job.rows.tile = max(job.rows.tile, LEAST_SIDE, width)
     job.columns.tile = 4 * side // job.item
-    job.strip_rows = min(thresholds.strip_rows, 2 * LINE // job.item)
+    # Threads need several tiles. A cut is cheap where it can fall between lines in every row.
+    while (
+        job.columns.tile * job.item > (side if pitch % LINE else max(side // 4, 2 * LINE))
+        and job.columns.tile * job.rows.tile * job.item > job.bytes // LEAST_STREAMED_TILES
+    ):
+        job.columns.tile //= 2
+    job.strip_rows = max(width, min(thresholds.strip_rows, 2 * width))
     job.scratch_bytes = (2 * job.rows.tile + LINE) * LINE
     job.streams = True
     return True

@@ -119,6 +119,8 @@ INLINE void stream_items(const Matrix m, int64_t strip, char *kept, int item) {
 }
 
 static void stream_matrix(const Matrix *m, int64_t item, int64_t strip, char *kept) {
-    if (item == 4) stream_items(*m, strip, kept, 4);
+    if (item == 1) stream_items(*m, strip, kept, 1);
+    else if (item == 2) stream_items(*m, strip, kept, 2);
+    else if (item == 4) stream_items(*m, strip, kept, 4);
     else stream_items(*m, strip, kept, 8);
 }
