@@ -87,16 +87,20 @@ def test_streaming_to_every_alignment(simd, tuning, shape):
             check(shape, "u2", (1, 0), result="f4", out_start=start, scale=0.5)
 
 
+def check_transposes_to_every_alignment(shape, dtype):
+    axes = (*range(len(shape) - 2), -1, -2)
+    for start in range(256, 320):
+        check(shape, dtype, axes, out_start=start)
+    check(shape, dtype, axes, flip=-2, start=0, out_start=None)
+
+
 @each_level
 @pytest.mark.parametrize("tuning", ["zen", "zen-avx512"])
 @pytest.mark.parametrize("dtype", ["u4", "u8"])
 @pytest.mark.parametrize("shape", [(192, 128), (131, 97), (272, 33), (2, 48, 70)], ids=str)
 def test_matrices_streamed_from_registers_to_every_alignment(simd, tuning, dtype, shape):
-    axes = (*range(len(shape) - 2), -1, -2)
     with engine_settings(simd, 2, True, tuning):
-        for start in range(256, 320):
-            check(shape, dtype, axes, out_start=start)
-        check(shape, dtype, axes, flip=-2, start=0, out_start=None)
+        check_transposes_to_every_alignment(shape, dtype)
 
 
 @each_level
@@ -107,13 +111,10 @@ def test_matrices_streamed_from_registers_to_every_alignment(simd, tuning, dtype
     ids=str,
 )  # fmt: skip
 def test_narrow_matrices_streamed_from_registers_to_every_alignment(simd, dtype, shape):
-    axes = (*range(len(shape) - 2), -1, -2)
     with engine_settings(simd, 2, True, "icelake"):
         if simd == "avx512":
-            assert "strips of" in nd.explain(nd.permute, np.empty(shape, dtype), axes)
-        for start in range(256, 320):
-            check(shape, dtype, axes, out_start=start)
-        check(shape, dtype, axes, flip=-2, start=0, out_start=None)
+            assert "strips of" in nd.explain(nd.ascontiguousarray, np.empty(shape, dtype).mT)
+        check_transposes_to_every_alignment(shape, dtype)
 
 
 @each_level
