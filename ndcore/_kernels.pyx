@@ -36,8 +36,9 @@ cnp.import_array()
 
 NAME = "cython"
 
-include "_engine/base/parts.pxi"
-include "_engine/job/parts.pxi"
-include "_engine/seam/parts.pxi"
-include "_engine/resizing/parts.pxi"
-include "_engine/quantizing/parts.pxi"
+include "_engine/kernels/parts.pxi"
+include "_engine/runtime/parts.pxi"
+include "_engine/copy/parts.pxi"
+include "_engine/steps/parts.pxi"
+include "_engine/call/parts.pxi"
+include "_engine/elements/parts.pxi"

@@ -13,7 +13,3 @@ cdef extern from "indexing/indexing.h" nogil:
         ) noexcept nogil
 
     const IndexKernels* ndcore_index_kernels(int)
-
-include "indexed_step.pxi"
-include "gather.pxi"
-include "repeat.pxi"

@@ -8,7 +8,7 @@ cdef enum:
     STREAMED_TILE = 4096  # bytes of the target: so few that reading and writing overlap
     LEAST_STREAMED_RUN = 384
 
-include "../fused/running.pxi"
+include "fused_running.pxi"
 
 
 cdef bint plan_fused(Job* job, Request* request) noexcept nogil:

@@ -259,5 +259,3 @@ cdef class CutStep(JoinStep):
 
 STEP_TYPES[steps.Join] = JoinStep
 STEP_TYPES[steps.Cut] = CutStep
-
-include "place_step.pxi"

@@ -143,6 +143,3 @@ cdef class Elements:
 
 def elements(array, /):
     return Elements(array)
-
-
-include "element_methods.pxi"

@@ -1,7 +1,5 @@
 # Composing a conversion from passes, and running it through buffers that stay in the first cache.
 
-include "../quantizing/declarations.pxi"
-
 cdef enum:
     RAW = -1  # as a number type: bytes, which can only be moved
     MAX_PASSES = 7

@@ -1,6 +1,8 @@
 # What quantising and dequantising share: the axes of codes, values and scales, cut into tiles.
 # The kernels run along the first axis, the columns. The second is the rows.
 
+from ndcore._core.block_steps import NOT_FINITE_MESSAGE, Dequantize, Quantize
+
 cdef enum:
     CODES, VALUES, SCALES, BLOCK_OPERANDS
     SHORT_ROW = 24  # elements; a kernel would spend longer starting than working

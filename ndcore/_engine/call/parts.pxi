@@ -1,0 +1,10 @@
+# The way through a call.
+
+include "externals.pxi"
+include "words.pxi"
+include "arrays.pxi"
+include "signature.pxi"
+include "recipe.pxi"
+include "program.pxi"
+include "new_parts.pxi"
+include "invocation.pxi"

@@ -1,0 +1,4 @@
+# Cython's declarations of the kernels.
+
+include "declarations.pxi"
+include "low_precision.pxi"
