@@ -5,7 +5,7 @@
 
 #include <stdlib.h>
 
-#include "kernels.h"
+#include "kernels/kernels.h"
 
 #define FUSED_CHANNELS 4
 #define PICK_BYTES 128 /* the shuffle masks that make one vector */

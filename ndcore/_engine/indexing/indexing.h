@@ -2,7 +2,7 @@
 #ifndef NDCORE_INDEXING_H
 #define NDCORE_INDEXING_H
 
-#include "kernels.h"
+#include "kernels/kernels.h"
 
 typedef struct {
     /* Whether adjacent native integers of this type are all from `low` to `high`, which take in 0. */

@@ -1,6 +1,6 @@
 # Everything that is declared in C: our kernels, and the few outside calls that Cython lacks.
 
-cdef extern from "kernels.h" nogil:
+cdef extern from "kernels/kernels.h" nogil:
     enum:
         LINE, SQUARE_BYTES, MAX_TERMS, MAX_SHARED, SKIP_BYTE
         PORTABLE, LEVELS

@@ -2,3 +2,5 @@
 
 include "declarations.pxi"
 include "low_precision.pxi"
+include "fused.pxi"
+include "indexing.pxi"

@@ -1,6 +1,6 @@
 /* Which instruction sets this CPU and its operating system support. */
 
-#include "kernels.h"
+#include "kernels/kernels.h"
 
 extern const Kernels ndcore_portable, ndcore_neon, ndcore_avx2, ndcore_avx512;
 

@@ -1,4 +1,4 @@
-#include "kernels.h"
+#include "kernels/kernels.h"
 
 #define TABLE ndcore_portable
 #include "kernel_table.h"

@@ -3,7 +3,7 @@
 #ifndef NDCORE_PADDING_H
 #define NDCORE_PADDING_H
 
-#include "kernels.h"
+#include "kernels/kernels.h"
 
 enum PadMode { PAD_CONSTANT, PAD_REFLECT, PAD_SYMMETRIC, PAD_EDGE, PAD_WRAP }; /* as in steps.py */
 

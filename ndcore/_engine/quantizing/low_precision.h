@@ -3,7 +3,7 @@
 #ifndef NDCORE_LOW_PRECISION_H
 #define NDCORE_LOW_PRECISION_H
 
-#include "kernels.h"
+#include "kernels/kernels.h"
 
 /* A format of codes is a Number, or one of these, which lie two to a byte. */
 enum { PACKED_INT4 = NUMBERS, PACKED_FLOAT4, CODE_FORMATS };

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "kernels.h"
+#include "kernels/kernels.h"
 #include "resize.h"
 
 extern const ResizeKernels resize_portable, resize_neon, resize_avx2, resize_avx512;

@@ -6,7 +6,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "platform.h"
+#include "simd/platform.h"
 
 enum Level { PORTABLE, NEON, AVX2, AVX512, LEVELS };
 
