@@ -15,6 +15,7 @@ LAYERS = [
     "_ops",
     "_libnd4j",
     "_files",
+    "_models",
     "_cli",
 ]
 IMPORT = re.compile(r"^\s*(?:from|import) ndcore(?:\.(\w+)|( import \w+))?", re.MULTILINE)
