@@ -1,4 +1,9 @@
-"""Numbers and indices as run-time operands."""
+"""Numbers, text and indices as run-time operands.
+
+An array is cast by ndcore's rules, which wrap integers. A value that is spelled out, alone or in a
+list, must fit: an integer dtype takes no integer outside its range, no NaN and no infinity, and
+text is never cut short.
+"""
 
 from __future__ import annotations
 
@@ -11,25 +16,56 @@ import numpy as np
 from ndcore._core.dtypes import (
     FLOAT64,
     INT64,
+    INTEGERS,
     Array,
     DType,
     is_castable,
     is_float8,
-    is_integer,
     is_readable,
     native,
     require_plain,
 )
-from ndcore._core.errors import BoundsError, DTypeError
+from ndcore._core.errors import ArgumentError, BoundsError, DTypeError, NdcoreError
 from ndcore._core.scalars import plain_number
 from ndcore._interop.importing import LISTS, import_array, with_arrays_read
 
+# The values of each integer dtype, by the name of its scalar type. The last six are ml_dtypes'.
+_RANGES = {
+    **{name: range(np.iinfo(name).min, np.iinfo(name).max + 1) for name in INTEGERS},
+    **{f"int{bits}": range(-(2**bits) // 2, 2**bits // 2) for bits in (1, 2, 4)},
+    **{f"uint{bits}": range(2**bits) for bits in (1, 2, 4)},
+}
+_RANGES_BY_TYPE: dict[type, range | None] = {}
 
-def narrowed(value: int, dtype: DType) -> int | float:
-    """A number of at most 64 bits that casts to ``dtype`` as the unbounded integer should."""
-    if -(2**63) <= value < 2**64:
-        return value
-    return value % 2**64 if is_integer(dtype) else _as_float(value, dtype)
+
+class _MisfitError(ArgumentError, OverflowError):
+    """A value does not fit its dtype. A NumPy user would catch ``OverflowError``."""
+
+
+def integer_range(dtype: DType) -> range | None:
+    """The values of an integer dtype, or None for any other dtype."""
+    if dtype.type not in _RANGES_BY_TYPE:  # ``dtype.name`` takes microseconds
+        _RANGES_BY_TYPE[dtype.type] = _RANGES.get(dtype.name)
+    return _RANGES_BY_TYPE[dtype.type]
+
+
+def _misfit(value: object, dtype: DType) -> _MisfitError:
+    # Python refuses to print an integer of thousands of digits.
+    is_huge = isinstance(value, int) and value.bit_length() > 128
+    shown = "an integer of more than 128 bits" if is_huge else reprlib.repr(value)
+    return _MisfitError(f"{shown} does not fit {native(dtype)}")
+
+
+def narrowed(number: float, dtype: DType) -> int | float:
+    """A Python number that fits ``dtype``, as one of at most 64 bits that casts to it alike."""
+    allowed = integer_range(dtype)
+    if not isinstance(number, int):
+        if allowed and not math.isfinite(number):
+            raise _misfit(number, dtype)
+        return number
+    if allowed and not allowed.start <= number < allowed.stop:
+        raise _misfit(number, dtype)
+    return number if -(2**63) <= number < 2**64 else _as_float(number, dtype)
 
 
 def _as_float(value: int, dtype: DType) -> float:
@@ -42,32 +78,38 @@ def _as_float(value: int, dtype: DType) -> float:
     return rounded if value >= 0 else -rounded
 
 
-def _as_integer(value: float, dtype: DType) -> int:
-    limits = np.iinfo(native(dtype))
-    return 0 if value != value else int(min(max(value, limits.min), limits.max))
-
-
-def _listed_values(values: Any, dtype: DType) -> Array:
-    """A list as an array whose cast to ``dtype`` is the only rounding of its integers."""
-    values = with_arrays_read(values)
+def _spelled_numbers(values: Any, dtype: DType) -> Array:
+    """Numbers that fit ``dtype``, as an array whose cast to it is their only rounding."""
+    values = with_arrays_read(values) if isinstance(values, LISTS) else values
     array = import_array(values)
-    # NumPy holds integers as float64 if floats are among them, or if no integer type has them all.
-    if array.dtype.kind != "O" and not (array.dtype.kind == "f" and _has_wide_entries(array)):
+    allowed = integer_range(dtype)
+    if array.dtype.kind in "iu":
+        if allowed and array.size:
+            narrowed(int(array.min()), dtype)
+            narrowed(int(array.max()), dtype)
+        return array
+    if array.dtype.kind != "O" and not _needs_a_closer_look(array, allowed):
         return array
     entries = [plain_number(entry) for entry in np.array(values, object).flat]
-    numbers = [entry for entry in entries if isinstance(entry, int | float)]
-    if len(numbers) < len(entries):
+    if not all(isinstance(entry, int | float) for entry in entries):
         return array
-    if is_integer(dtype):
-        if not all(isinstance(n, int) for n in numbers):  # a list of floats, which saturate
-            numbers = [_as_integer(n, dtype) for n in numbers]
-        return np.array([n % 2**64 for n in numbers], np.uint64).reshape(array.shape)
+    numbers: list[Any] = [narrowed(entry, dtype) for entry in entries]  # type: ignore[arg-type]
+    if allowed:
+        whole = [int(min(max(number, allowed.start), allowed.stop - 1)) for number in numbers]
+        return np.array(whole, native(dtype)).reshape(array.shape)
     floats = [_as_float(n, dtype) if isinstance(n, int) else n for n in numbers]
     return np.array(floats, FLOAT64).reshape(array.shape)
 
 
-def _has_wide_entries(array: Array) -> bool:
-    return array.dtype == FLOAT64 and bool((np.abs(array) >= 2.0**53).any())
+def _needs_a_closer_look(array: Array, allowed: range | None) -> bool:
+    """NumPy holds integers as floats if floats are among them, which may hide one or round it."""
+    if not is_castable(array.dtype):
+        return False
+    with np.errstate(invalid="ignore"):  # a signalling NaN would warn
+        wide = array.astype(FLOAT64, copy=False)
+    if allowed and not ((wide >= allowed.start) & (wide < allowed.stop)).all():
+        return True
+    return array.dtype == FLOAT64 and bool((np.abs(wide) >= 2.0**53).any())
 
 
 def is_array(value: Any) -> bool:
@@ -78,14 +120,17 @@ def is_array(value: Any) -> bool:
 def values_for(value: Any, dtype: DType) -> Array:
     """``value`` as an array that a step can copy into an array of ``dtype``."""
     if is_castable(dtype):
-        if type(value) is float:
-            return np.asarray(value)
-        if isinstance(value, int):
+        if type(value) is int or type(value) is float:
             return np.asarray(narrowed(value, dtype))
-        array = _listed_values(value, dtype) if isinstance(value, LISTS) else import_array(value)
+        is_spelled = isinstance(value, (*LISTS, int, float, np.generic))
+        array = _spelled_numbers(value, dtype) if is_spelled else import_array(value)
         # A float8 also takes whatever ml_dtypes can store in one.
         if is_readable(array.dtype) or not is_float8(dtype):
             return array
+    return _stored_by_numpy(value, dtype)
+
+
+def _stored_by_numpy(value: Any, dtype: DType) -> Array:
     require_plain(dtype)
     if type(value) is int and value == 0 and dtype.kind == "V":
         return np.zeros((), native(dtype))  # NumPy has no number that it stores as raw bytes
@@ -96,9 +141,41 @@ def values_for(value: Any, dtype: DType) -> Array:
     else:
         (value,) = with_arrays_read([value])
     try:
+        if _may_lose(value, dtype):
+            _require_fit(np.asarray(value, _of_objects(dtype)), dtype)
         return np.asarray(value, native(dtype))
+    except NdcoreError:
+        raise
     except (TypeError, ValueError, OverflowError) as error:
         raise DTypeError(f"cannot store {reprlib.repr(value)} as {dtype}") from error
+
+
+def _may_lose(value: Any, dtype: DType) -> bool:
+    """NumPy cuts text short and wraps the integers of ml_dtypes, in a record's fields too."""
+    if isinstance(value, np.ndarray):
+        return dtype.kind in "SU" and not np.can_cast(value.dtype, dtype)
+    return dtype.kind in "SUV" or integer_range(dtype) is not None
+
+
+def _of_objects(dtype: DType) -> DType:
+    """A dtype with the same fields, which holds each value as it was given."""
+    if dtype.names is None:
+        return np.dtype(object)
+    return np.dtype([(n, _of_objects(dtype[n].base), dtype[n].shape) for n in dtype.names])
+
+
+def _require_fit(entries: Array, dtype: DType) -> None:
+    if dtype.names is not None:
+        for name in dtype.names:
+            _require_fit(entries[name], dtype[name].base)
+        return
+    room = dtype.itemsize // 4 if dtype.kind == "U" else dtype.itemsize
+    for entry in map(plain_number, entries.flat):
+        if issubclass(dtype.type, np.flexible):
+            if len(entry if isinstance(entry, str | bytes) else str(entry)) > room:
+                raise _misfit(entry, dtype)
+        elif isinstance(entry, int | float):
+            narrowed(entry, dtype)
 
 
 def index_array(value: Any, what: str = "indices") -> Array:

@@ -115,12 +115,15 @@ class Draw(Random):
         part = pool[start : start + size] if start + size <= _POOL else np.resize(pool[1:], size)
         return part.view(dtype).reshape(shape)
 
-    def number(self):
-        """A Python number."""
+    def number(self, dtype=None):
+        """A Python number, which fits the dtype if one is given."""
         kind = self.choice((bool, int, float, float, float))
         if kind is float:
             return self.data.choice((1 / 255, -0.0, 0.0, 1.0, 0.5, -2.5, 1e10, self.data.random()))
-        return kind(self.data.choice((0, 1, -1, 3, 300, -(2**31) - 5, 2**53 + 1)))
+        number = self.data.choice((0, 1, -1, 3, 300, -(2**31) - 5, 2**53 + 1))
+        if dtype is not None and dtype.kind in "iu":
+            number = min(max(number, np.iinfo(dtype).min), np.iinfo(dtype).max)
+        return kind(number)
 
     def array(self, shape=None, dtype=None, tame=False):
         """An input, of the call's dtype and of any shape unless told otherwise."""

@@ -18,10 +18,12 @@ REALS = [0.5, -7.9, 1e30, float("inf"), float("nan")]
 def test_a_list_stores_what_each_of_its_numbers_would(dtype):
     for wide in WIDE:
         for other in (*WIDE[:4], *REALS, np.int8(-3), np.float32(2.5)):
-            singly = [nd.fill((), value, dtype) for value in (wide, other)]
-            if np.dtype(dtype).kind in "iu" and isinstance(other, float | np.floating):
-                limits = np.iinfo(dtype)  # among floats, an integer saturates as they do
-                singly[0] = np.array(min(max(int(wide), limits.min), limits.max), dtype)
+            try:
+                singly = [nd.fill((), value, dtype) for value in (wide, other)]
+            except OverflowError:
+                with pytest.raises(OverflowError):
+                    nd.assign(np.zeros((1, 2), dtype), [(wide, other)])
+                continue
             listed = nd.assign(np.zeros((1, 2), dtype), [(wide, other)])
             assert repr(listed.tolist()) == repr([[each.item() for each in singly]]), (wide, other)
 

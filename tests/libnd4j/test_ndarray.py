@@ -141,6 +141,8 @@ def test_p_writes_in_logical_c_order_and_nowhere_else(dtype):
         placed = draw.output(draw.shape(growth=40), dtype)
         a, shape = nd.asarray(placed.array), placed.array.shape
         values = draw.values((a.size,), draw.castable())
+        if dtype.kind in "iu":
+            values = exact_casts.cast(values, dtype)  # a number must fit an integer dtype
         expected = exact_casts.cast(values, dtype).reshape(shape)
         numbers, order = as_numbers(values), np.random.default_rng(seed).permutation(a.size)
         if values.dtype.kind == dtype.kind == "b":
@@ -448,9 +450,13 @@ def test_repeated_writes_of_a_number_agree_with_fill(dtype):
         a = nd.asarray(placed.array)
         placed.remember()
         for value in VALUES:
+            try:
+                stored = nd.fill((), value, dtype)
+            except OverflowError:
+                continue
             for key in keys:
                 expected = np.zeros(a.shape, dtype)
-                expected[key] = nd.fill((), value, dtype)
+                expected[key] = stored
                 a.assign(0)[key] = value
                 assert_same(clean(placed.array), expected)
                 if type(key) is tuple and len(key) == 3:

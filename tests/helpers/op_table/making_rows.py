@@ -78,7 +78,7 @@ def ones_as(draw):
 def _value_for(draw, shape, dtype):
     """A number, or an array that broadcasts to the shape, that can be stored as the dtype."""
     if dtype in CASTABLE and draw.chance(0.4):
-        return draw.number()
+        return draw.number(dtype)
     source = draw.castable() if dtype in CASTABLE and draw.chance(0.5) else dtype
     return draw.array(draw.narrowed(shape) if draw.chance(0.3) else (), source)
 
