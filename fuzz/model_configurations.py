@@ -15,7 +15,7 @@ import dl4j_writer as dl4j
 import numpy as np
 
 import ndcore as nd
-from ndcore._files.dl4j.layers import LAYERS
+from ndcore._files.formats.dl4j.layers import LAYERS
 
 _MAX_LENGTH = 100_000
 _VALUES = [

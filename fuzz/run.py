@@ -22,7 +22,7 @@ def main() -> None:
     sys.path.append(str(Path(__file__).parents[1] / "tests" / "helpers"))
     # Not the targets themselves: their branches say nothing about ndcore's.
     with atheris.instrument_imports(include=["ndcore"]):
-        for module in ("loading", "converting", "dl4j.reading"):
+        for module in ("loading", "converting", "formats.dl4j.reading"):
             importlib.import_module(f"ndcore._files.{module}")
     target = importlib.import_module(name)
     if all(argument.startswith("-") for argument in arguments):

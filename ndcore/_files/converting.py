@@ -12,9 +12,9 @@ from ndcore._core.errors import ArgumentError
 from ndcore._files.atomic import filling_folder
 from ndcore._files.blockwise import Advance, Tensor, Writer, tensor_of
 from ndcore._files.entries import Contents
-from ndcore._files.formats import contents_of, require_one
+from ndcore._files.formats.detecting import contents_of, require_one
+from ndcore._files.formats.safetensors import SAFETENSORS
 from ndcore._files.options import Options, converted
-from ndcore._files.safetensors import SAFETENSORS
 from ndcore._files.saving import BY_SUFFIX, Target, suffix_of, target_for, warn_of_foreign_suffix
 from ndcore._files.sharded import Folder, is_sharded, open_folder
 from ndcore._files.sink import Sink, open_sink

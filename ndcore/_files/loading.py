@@ -6,7 +6,7 @@ from typing import Any
 
 from ndcore._core.dtypes import Array
 from ndcore._files.entries import Entries
-from ndcore._files.formats import contents_of, require_one
+from ndcore._files.formats.detecting import contents_of, require_one
 from ndcore._files.sharded import is_sharded, open_folder
 from ndcore._files.source import name_of_file, open_source
 

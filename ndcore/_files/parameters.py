@@ -15,7 +15,7 @@ def load_parameters(file: File) -> dict[str, Array]:
     ``"0_W"``. The arrays are writable and in C order, and are listed as they are stored. A layer of
     an unknown type, or sizes that do not add up to what is stored, raise ``FileFormatError``.
     """
-    from ndcore._files.dl4j.reading import read_parameters
+    from ndcore._files.formats.dl4j.reading import read_parameters
     from ndcore._files.source import open_source
 
     with open_source(file) as source:

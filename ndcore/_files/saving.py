@@ -14,11 +14,11 @@ from ndcore._core.errors import ArgumentError, ArgumentTypeError, NdcoreError, S
 from ndcore._core.layout import Shape
 from ndcore._dispatch.calling import in_context
 from ndcore._dispatch.operands import as_operand
-from ndcore._files.array_stream import STREAM, stream_header
 from ndcore._files.blockwise import Advance, Tensor, Writer, held_tensor, write_tensor
-from ndcore._files.npy import NPY, npy_header
-from ndcore._files.npz import NPZ, npz_writer
-from ndcore._files.safetensors import SAFETENSORS, safetensors_writer
+from ndcore._files.formats.array_stream import STREAM, stream_header
+from ndcore._files.formats.npy import NPY, npy_header
+from ndcore._files.formats.npz import NPZ, npz_writer
+from ndcore._files.formats.safetensors import SAFETENSORS, safetensors_writer
 from ndcore._files.sink import Sink, open_sink
 from ndcore._files.source import is_path, is_plain, name_of_file, require_binary
 

@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 from ndcore._core.errors import FileFormatError
 from ndcore._files.blockwise import Tensor
 from ndcore._files.entries import Contents
-from ndcore._files.formats import contents_of
-from ndcore._files.safetensors import MAX_HEADER_BYTES, SAFETENSORS, json_object
+from ndcore._files.formats.detecting import contents_of
+from ndcore._files.formats.safetensors import MAX_HEADER_BYTES, SAFETENSORS, json_object
 from ndcore._files.source import Source, is_path, name_of_file, open_source
 
 _INDEX = f"{SAFETENSORS}.index.json"

@@ -14,7 +14,7 @@ from dl4j_writer import SAMPLES, counted, graph, holding, layer, model, size_of,
 from numpy.testing import assert_array_equal
 
 import ndcore as nd
-from ndcore._files.dl4j import layers, network, settings
+from ndcore._files.formats.dl4j import layers, network, settings
 
 DENSE = layer("DenseLayer", nin=2, nout=3)
 

@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 import ndcore as nd
-from ndcore._files import archive, text
+from ndcore._files.formats import archive, text
 
 pytestmark = pytest.mark.once
 

@@ -11,7 +11,7 @@ from numpy.testing import assert_array_equal
 from peak_memory import peak_bytes
 
 import ndcore as nd
-from ndcore._files import archive
+from ndcore._files.formats import archive
 
 X = np.arange(24, dtype="float32").reshape(2, 3, 4)
 ARRAYS = {

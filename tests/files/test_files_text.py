@@ -11,7 +11,7 @@ from numpy.testing import assert_array_equal
 from peak_memory import peak_bytes
 
 import ndcore as nd
-from ndcore._files import text
+from ndcore._files.formats import text
 
 pytestmark = pytest.mark.once
 

@@ -11,9 +11,9 @@ from ndcore._core.dtypes import Array
 from ndcore._core.errors import ArgumentError
 from ndcore._files.blockwise import Advance, Tensor, Writer, write_tensor
 from ndcore._files.entries import Contents, Entry, entry_at
-from ndcore._files.npy import npy_header, read_npy_header
+from ndcore._files.formats.npy import npy_header, read_npy_header
+from ndcore._files.formats.zips import Zip
 from ndcore._files.sink import Sink
-from ndcore._files.zips import Zip
 
 NPZ = ".npz"
 _MAX_NAME_BYTES = 2**16 - 1 - len(".npy")

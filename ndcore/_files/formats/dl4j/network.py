@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator
 
-from ndcore._files.dl4j.layers import Parameter, parameters_of, require_few
-from ndcore._files.dl4j.settings import Settings, shown
+from ndcore._files.formats.dl4j.layers import Parameter, parameters_of, require_few
+from ndcore._files.formats.dl4j.settings import Settings, shown
 
 MAX_LAYERS = 50_000
 # Each of a vertex's parameters repeats its name.

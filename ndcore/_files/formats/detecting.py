@@ -8,17 +8,23 @@ from collections.abc import Sequence
 
 from ndcore._core.errors import FileFormatError
 from ndcore._core.layout import MAX_RANK
-from ndcore._files.archive import archive_entries, is_archive
-from ndcore._files.array_stream import MODE_MARKS, STREAM, is_oldest, oldest_entries, stream_entries
-from ndcore._files.dataset import dataset_entries
 from ndcore._files.entries import Contents, entry_of
-from ndcore._files.normalizer import NORMALIZER_MARK, normalizer_entries
-from ndcore._files.npy import NPY, NPY_MARK, npy_entries
-from ndcore._files.npz import is_npz, npz_contents
-from ndcore._files.safetensors import SAFETENSORS, is_safetensors, safetensors_contents
+from ndcore._files.formats.archive import archive_entries, is_archive
+from ndcore._files.formats.array_stream import (
+    MODE_MARKS,
+    STREAM,
+    is_oldest,
+    oldest_entries,
+    stream_entries,
+)
+from ndcore._files.formats.dataset import dataset_entries
+from ndcore._files.formats.normalizer import NORMALIZER_MARK, normalizer_entries
+from ndcore._files.formats.npy import NPY, NPY_MARK, npy_entries
+from ndcore._files.formats.npz import is_npz, npz_contents
+from ndcore._files.formats.safetensors import SAFETENSORS, is_safetensors, safetensors_contents
+from ndcore._files.formats.text import is_text, text_entries
+from ndcore._files.formats.zips import Zip
 from ndcore._files.source import JAVA_OBJECT_MARK, Source
-from ndcore._files.text import is_text, text_entries
-from ndcore._files.zips import Zip
 
 _HEAD_BYTES = 512
 _LISTED_NAMES = 8
@@ -41,7 +47,7 @@ _FOREIGN_MARKS = {
 def contents_of(source: Source, *, parameters: bool = False) -> Contents:
     """With ``parameters``, the source must be a model archive, and is cut into its layers."""
     if parameters:
-        from ndcore._files.dl4j.reading import read_parameters
+        from ndcore._files.formats.dl4j.reading import read_parameters
 
         arrays = read_parameters(source)
         return Contents(_ARCHIVE, ((name, entry_of(array)) for name, array in arrays.items()))

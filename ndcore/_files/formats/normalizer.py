@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import warnings
 
-from ndcore._files.array_stream import next_array
 from ndcore._files.entries import Entries
+from ndcore._files.formats.array_stream import next_array
 from ndcore._files.source import JAVA_OBJECT_MARK, Source, java_string
 
 NORMALIZER_MARK = java_string("NORMALIZER")

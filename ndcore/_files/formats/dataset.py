@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from ndcore._files.array_stream import next_array
 from ndcore._files.entries import Entries
+from ndcore._files.formats.array_stream import next_array
 from ndcore._files.source import Source
 
 _FEATURES, _LABELS, _LABELS_ARE_FEATURES, _FEATURE_MASK, _LABEL_MASK, _METADATA = 1, 2, 4, 8, 16, 32

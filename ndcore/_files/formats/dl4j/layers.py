@@ -7,7 +7,7 @@ from itertools import islice, pairwise
 from typing import Literal, NamedTuple, TypeAlias
 
 from ndcore._core.layout import MAX_RANK, Shape
-from ndcore._files.dl4j.settings import Settings
+from ndcore._files.formats.dl4j.settings import Settings
 
 MAX_PARAMETERS = 100_000
 

@@ -6,11 +6,11 @@ from math import prod
 
 from ndcore._core.dtypes import Array
 from ndcore._core.layout import Shape
-from ndcore._files.archive import open_zip
-from ndcore._files.array_stream import next_array
-from ndcore._files.dl4j.layers import Parameter
-from ndcore._files.dl4j.network import network_parameters
-from ndcore._files.dl4j.settings import MAX_BYTES, parse, shown
+from ndcore._files.formats.archive import open_zip
+from ndcore._files.formats.array_stream import next_array
+from ndcore._files.formats.dl4j.layers import Parameter
+from ndcore._files.formats.dl4j.network import network_parameters
+from ndcore._files.formats.dl4j.settings import MAX_BYTES, parse, shown
 from ndcore._files.source import Source
 from ndcore._ops.converting import convert
 
