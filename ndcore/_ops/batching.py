@@ -243,7 +243,7 @@ def batch(
         items = prepare(plan_batch, _with_lists_read, items)
     operands, given = value_operands(scale, offset, table)
     if items and (type(fill) is not int or fill):
-        operands += (prepare(plan_batch, _fill_operand, fill, dtype, table, out, items[0]),)
+        operands += (prepare(plan_batch, _fill_operand, fill, dtype, out, table, items[0]),)
     geometry = (pattern, ragged, size, multiple_of, align)
     # One plan has new results or supplied ones. The mask goes first, so that out is written last.
     apart = call(_plan_mask, (items,), geometry) if mask and out is not None else None

@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from ndcore._core.arguments import choice
-from ndcore._core.dtypes import FLOAT64, DType, as_dtype, is_castable, is_float, name_of, native
+from ndcore._core.dtypes import FLOAT64, DType, is_castable, is_float, name_of
 from ndcore._core.errors import ArgumentError, DTypeError, ShapeError
 from ndcore._core.layout import Layout, Shape
 from ndcore._core.plan import Plan, ValueStage
@@ -65,8 +65,7 @@ class ValueOptions:
         plan, table = self._plan, self._operands.get("table")
         if table is not None:
             self._check_table(table)
-            asked = native(table.dtype) if self._dtype is None else self._dtype
-            return plan.typed_output(shape, asked, table.dtype, order)
+            return plan.typed_output(shape, self._dtype, table.dtype, order)
         is_untyped = self._dtype is None and plan.out is None
         source = promoted(self._sources) if is_untyped else self._sources[0]
         if self._operands and is_untyped and is_castable(source) and not is_float(source):
@@ -83,8 +82,6 @@ class ValueOptions:
                 f"a table for {names[0]} needs {entries} entries on its last axis, "
                 f"got shape {table.shape}"
             )
-        if self._dtype is not None and as_dtype(self._dtype) != native(table.dtype):
-            raise DTypeError(f"dtype is {as_dtype(self._dtype)}, the table has dtype {table.dtype}")
         require_no_holes(self._plan.out)
 
     def stage(self, result: Layout, along: Shape | None, groups: Groups = None) -> ValueStage:
@@ -100,7 +97,7 @@ class ValueOptions:
         return ValueStage(views.get("scale"), views.get("offset"), None, self._nearest)
 
     def _adjacent(self, table: Layout, result: Layout, along: Shape | None) -> Layout:
-        """With its entries side by side, in the result's byte order."""
+        """With its entries side by side, in the result's dtype and byte order."""
         if table.ndim > 1 and (along is None or table.ndim > 2):
             raise ShapeError(
                 f"a table is a vector, or with along has a row for each position; got {table.shape}"
@@ -108,7 +105,7 @@ class ValueOptions:
         if table.dtype == result.dtype and table.strides[-1] == table.dtype.itemsize:
             return table
         copy = self._plan.temporary(table.shape, result.dtype)
-        self._plan.copy(table, copy)
+        self._plan.copy(table, copy, ValueStage(nearest=self._nearest))
         return copy
 
 

@@ -155,7 +155,7 @@ def test_a_list_is_stacked_without_a_temporary(backend):
         (IMAGE, {"table": TABLE}, "with along"),
         (IMAGE, {"table": TABLE[:, :255], "along": "c"}, "256 entries"),
         (IMAGE, {"table": TABLE[0], "scale": 2}, "table or scale"),
-        (IMAGE, {"table": TABLE[0], "dtype": "f8"}, "the table has dtype float32"),
+        (IMAGE, {"table": TABLE[0].astype("c8")}, "cannot cast complex64 to float32"),
         (IMAGE.view("i1"), {"table": TABLE[0]}, "uint8 or a uint16"),
         (IMAGE, {"scale": [1, 2], "along": "c"}, "2 values.* length 3"),
         ([*IMAGE[:11], IMAGE[0, :, :2]], {}, r"item 11 has shape \(18, 2\)"),
@@ -180,6 +180,20 @@ def test_tables_of_any_dtype_and_layout(source, entry):
     assert_same(nd.convert(x, (2, 0, 1), table=table, along=2), expected)
     out = np.empty(expected.shape, native.dtype.newbyteorder())
     assert (nd.convert(x, (2, 0, 1), table=native.copy(), along=-1, out=out) == expected).all()
+
+
+@pytest.mark.parametrize("dtype", ["f2", "bfloat16", ">f8", "i1"])
+def test_a_table_is_cast_to_the_dtype_or_out(dtype):
+    table = np.linspace(-99, 99, 768, dtype="f4").reshape(3, 256)
+    dtype = nd.cast(table, dtype).dtype
+    entries = (np.rint(table) if dtype == "i1" else table).astype(dtype)
+    expected = entries[np.arange(3), IMAGE].transpose(2, 0, 1)
+    options = {"table": table, "along": "c", "rounding": "nearest"}
+    assert_same(nd.rearrange(IMAGE, "h w c -> c h w", dtype=dtype, **options), expected)
+    out = np.empty((2, *expected.shape), dtype)
+    nd.batch([IMAGE, IMAGE[:-1]], "h w c -> c h w", ragged="h", fill=-3, out=out, **options)
+    assert_same(out[0], expected)
+    assert (out[1, :, -1] == -3).all()
 
 
 def test_a_table_in_place():

@@ -32,7 +32,8 @@ def rearranged(inputs: Sequence[Any], result: Layout, args: tuple[Any, ...]) -> 
     if "table" in operands and operands["table"].ndim > 1 and len(group or ()) > 1:
         assert group is not None
         axis = next(k for k, each in enumerate(pattern.left) if group[0] in each)
-        x = _looked_up(x, operands.pop("table"), axis, group, backward, lengths, result)
+        table = _table_along(operands.pop("table"), x.ndim, axis, group, backward, lengths)
+        x = converted(x, Conversion(tuple(range(x.ndim)), result.dtype, {"table": table}, rounding))
 
     x = moves.reshaped(x, tuple(lengths[name] for name in before))
     x = moves.flipped(x, map(before.index, backward))
@@ -69,19 +70,12 @@ def _along(
     return moves.reshaped(operand, shape + entries)
 
 
-def _looked_up(
-    x: Any,
-    table: Any,
-    axis: int,
-    group: Group,
-    backward: Group,
-    lengths: Mapping[str, int],
-    result: Layout,
+def _table_along(
+    table: Any, rank: int, axis: int, group: Group, backward: Group, lengths: Mapping[str, int]
 ) -> Any:
     """A table's rows go along one axis, so this one must be used before that axis is split."""
     if len(table) > 1:
         rows = moves.reshaped(table, (*(lengths[name] for name in group), table.shape[-1]))
         rows = rows[tuple(slice(None, None, -1 if name in backward else 1) for name in group)]
         table = moves.reshaped(rows, table.shape)
-    table = table[(*[None] * axis, slice(None), *[None] * (x.ndim - axis - 1))]
-    return converted(x, Conversion(tuple(range(x.ndim)), result.dtype, {"table": table}))
+    return table[(*[None] * axis, slice(None), *[None] * (rank - axis - 1))]
