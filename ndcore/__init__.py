@@ -41,6 +41,7 @@ from ndcore._libnd4j.registry import execute as execute
 from ndcore._libnd4j.registry import infer as infer
 from ndcore._libnd4j.registry import registry as registry
 from ndcore._libnd4j.shape_info import ShapeInfo as ShapeInfo
+from ndcore._models.functions import *  # noqa: F403
 from ndcore._ops import lazy as _lazy  # noqa: F401
 from ndcore._ops.batching import *  # noqa: F403
 from ndcore._ops.blocks import *  # noqa: F403
