@@ -60,9 +60,14 @@ def block_shape(
     return tuple(block)
 
 
+def times_read(shape: Shape, block: Shape, chunks: Sequence[int]) -> float:
+    """How many of an array's blocks touch one of its chunks, on average."""
+    return prod(1 + _waste(*each) for each in zip(block, chunks, shape, strict=True))
+
+
 def _waste(length: int, chunk: int, extent: int) -> float:
     """What is read in vain along an axis, on average, for each element of a block."""
-    return 0 if length == extent else (min(chunk, extent) - gcd(length, chunk)) / length
+    return 0 if length >= extent else (min(chunk, extent) - gcd(length, chunk)) / length
 
 
 def _run(layout: Layout, block: Sequence[int]) -> tuple[int, int] | None:
