@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Sequence
+from mmap import mmap
 from types import SimpleNamespace
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -13,6 +16,16 @@ from ndcore._core.errors import OutputError
 # How hard NumPy may search for a shared element before we assume that there is one.
 _MAX_WORK = 100_000
 _MAX_INTERLEAVED = 16  # outputs that are compared pair by pair
+
+FileId: TypeAlias = tuple[int, int]  # a device and an inode
+
+
+class MemoryMap(NamedTuple):
+    """The memory map in which an array lies. Only ``np.memmap`` remembers its file."""
+
+    memory: mmap
+    file: FileId | None = None
+    shift: int = 0  # from an address to its position in the file
 
 
 def flat_bytes(array: Array) -> tuple[Array, int]:
@@ -32,7 +45,42 @@ def flat_bytes(array: Array) -> tuple[Array, int]:
     return np.asarray(owner), array.ctypes.data - low
 
 
+def file_id(path: Any) -> FileId | None:
+    """What every name or descriptor of one file has in common; None if it names no file."""
+    try:
+        status = os.stat(path)
+    except (OSError, TypeError, ValueError):
+        return None
+    return status.st_dev, status.st_ino
+
+
+def mapping_of(array: Array) -> MemoryMap | None:
+    view: Any = array
+    while isinstance(view, np.ndarray | memoryview):
+        owner = view.obj if isinstance(view, memoryview) else view.base
+        if isinstance(owner, mmap):
+            if isinstance(view, np.memmap):
+                return MemoryMap(owner, file_id(view.filename), view.offset - view.ctypes.data)
+            return MemoryMap(owner)
+        view = owner
+    return None
+
+
+def _may_share_a_file(first: Array, second: Array) -> bool:
+    """Whether two memory maps may show the same bytes at different addresses."""
+    one, other = mapping_of(first), mapping_of(second)
+    if one is None or other is None or one.memory is other.memory:
+        return False
+    if one.file is None or other.file is None:
+        return True
+    low, high = (bound + one.shift for bound in np.lib.array_utils.byte_bounds(first))
+    start, end = (bound + other.shift for bound in np.lib.array_utils.byte_bounds(second))
+    return one.file == other.file and low < end and start < high
+
+
 def share_elements(first: Array, second: Array) -> bool:
+    if second.base is not None and _may_share_a_file(first, second):
+        return True
     try:
         return np.shares_memory(first, second, max_work=_MAX_WORK)  # type: ignore[arg-type]
     except (np.exceptions.TooHardError, OverflowError):

@@ -15,6 +15,7 @@ from ndcore._core.layout import Layout, Shape, check_rank
 from ndcore._interop import pytorch
 from ndcore._interop.freezing import freeze
 from ndcore._interop.importing import import_array
+from ndcore._interop.stores import as_store
 
 Export: TypeAlias = Callable[[Array, str, bool], Any]  # from a result, its letter, if shapeless
 
@@ -82,6 +83,8 @@ def dtype_of(value: Any) -> DType:
     can_say = type(value) is np.ndarray or type(value) in KINDS
     if not can_say and pytorch.is_tensor(value):
         return pytorch.numpy_dtype(value)
+    if not can_say:
+        value = as_store(value)
     can_say = can_say or not hasattr(value, "__dlpack__")
     dtype = getattr(value, "dtype", None) if can_say else None
     return dtype if isinstance(dtype, np.dtype) else as_operand(value).dtype

@@ -6,8 +6,8 @@ variable.
 
 from __future__ import annotations
 
-import os
-from math import prod
+import sys
+from contextlib import AbstractContextManager, nullcontext
 from operator import index
 from typing import Any
 
@@ -15,12 +15,23 @@ import numpy as np
 
 from ndcore._core.blocks import Box
 from ndcore._core.dtypes import Array, DType
-from ndcore._core.errors import ExchangeError, ShapeError
+from ndcore._core.errors import ArgumentTypeError, DTypeError, ExchangeError, ShapeError
 from ndcore._core.layout import Layout, Shape, check_shape, dense_strides
+from ndcore._core.locks import fork_safe_lock
+from ndcore._interop import pytorch
 from ndcore._interop.importing import OwnArray, import_array, is_dask_array
 
 # An object with any of these is an array in its own right, and is taken by its own protocol.
 _PROTOCOLS = ("__dlpack__", "__array_interface__", "__array_struct__", "__array_ufunc__")
+
+# Where stores say how they are chunked. Zarr reads a shard in parts, and writes it whole.
+_READ_CHUNKS = ("chunks", "read_chunk_sizes", "chunking")
+_WRITTEN_CHUNKS = ("shards", "write_chunk_sizes", *_READ_CHUNKS)
+# nibabel decompresses such a file from its start for each slice, so it is all one chunk.
+_COMPRESSED = (".gz", ".mgz", ".bz2", ".zst")
+
+# netCDF's library crashes if two threads enter it, even for different files.
+_lock = fork_safe_lock()
 
 
 def is_store(value: Any) -> bool:
@@ -38,13 +49,137 @@ def is_elsewhere(value: Any) -> bool:
     return type(value) is not np.ndarray and (is_dask_array(value) or is_store(value))
 
 
-def stand_in(value: Any, dtype: DType | None = None) -> Array:
+def is_instance(value: Any, module: str, name: str) -> bool:
+    """Whether it is of another library's class, which is not imported for the question."""
+    return isinstance(value, getattr(sys.modules.get(module), name, ()))
+
+
+class Store:
+    """A user's store, with the shape and the dtype that its slices have.
+
+    Its own attributes may differ: netCDF and nibabel unpack scaled integers, and an h5py dataset of
+    an array dtype gives each element's axes after its own. Every access goes through this class.
+    """
+
+    def __init__(self, handle: Any, to_write: bool = False) -> None:
+        self.handle = handle
+        with self._exclusive():
+            own_shape = tuple(map(index, handle.shape))
+            sample = _as_array(handle[tuple(slice(0, 0) for _ in own_shape)], handle)
+            chunks = _grid_of(handle, _WRITTEN_CHUNKS if to_write else _READ_CHUNKS)
+        self._rank = len(own_shape)
+        element_shape = sample.shape[self._rank :]
+        if sample.shape != (0,) * self._rank + handle.dtype.shape:
+            raise ShapeError(f"an empty slice of this {self.kind} has shape {sample.shape}")
+        self.shape: Shape = own_shape + element_shape
+        self.ndim = len(self.shape)
+        self.dtype: DType = sample.dtype
+        order = "f" if getattr(handle, "order", None) in ("F", "f") else "c"
+        self.strides = dense_strides(self.shape, self.dtype.itemsize, order)
+        if str(getattr(handle, "file_like", "")).endswith(_COMPRESSED) and 0 not in own_shape:
+            chunks = own_shape
+        if element_shape:  # An element cannot be written in parts.
+            chunks = (chunks or (1,) * self._rank) + element_shape
+        self.chunks = chunks
+
+    @property
+    def kind(self) -> str:
+        return type(self.handle).__name__
+
+    def __getitem__(self, box: Box) -> Array:
+        """The slices may have positive steps."""
+        pairs = zip(box, self.shape, strict=True)
+        ranges = [range(extent)[part] for part, extent in pairs]
+        shape = tuple(map(len, ranges))
+        if 0 in shape:
+            return np.empty(shape, self.dtype)
+        with self._exclusive():
+            block = self.handle[box[: self._rank]]
+        require_no_mask(block, self.kind)
+        array = _as_array(block, self.handle)
+        if array.shape[: self._rank] != shape[: self._rank]:
+            raise ShapeError(f"slice {box} of this {self.kind} has shape {array.shape}")
+        return as_declared(array[(..., *box[self._rank :])], self.dtype, self.kind)
+
+    def __setitem__(self, box: Box, values: Array) -> None:
+        with self._exclusive():
+            self.handle[box[: self._rank]] = values
+
+    def whole(self) -> Array:
+        return self[tuple(slice(0, extent) for extent in self.shape)]
+
+    def _exclusive(self) -> AbstractContextManager[Any]:
+        return nullcontext() if is_instance(self.handle, "zarr", "Array") else _lock
+
+
+def as_store(value: Any, *, to_write: bool = False) -> Any:
+    """A ``Store`` if the value is a store that can be cut into boxes; else the value itself."""
+    if type(value) in (np.ndarray, Store) or not is_store(value):
+        return value
+    try:
+        return Store(value, to_write)
+    except (LookupError, TypeError, ValueError, NotImplementedError):
+        return value
+
+
+def _as_array(block: Any, handle: Any) -> Array:
+    if hasattr(block, "mask"):
+        # NumPy's one masked scalar is a float64, which is right only for a packed variable.
+        is_packed = hasattr(handle, "scale_factor") or hasattr(handle, "add_offset")
+        is_typed = block is not np.ma.masked or is_packed
+        return np.asarray(block.data, None if is_typed else handle.dtype)
+    if isinstance(block, str | bytes) or not hasattr(block, "dtype"):
+        # A store of rank 0 may give a Python scalar, or a string that is shorter than its dtype.
+        return import_array(block) if handle.shape else np.asarray(block, handle.dtype)
+    return import_array(block)
+
+
+def require_no_mask(block: Any, kind: str) -> None:
+    if hasattr(block, "mask") and np.ma.flatten_mask(np.ma.getmask(block)).any():
+        raise ExchangeError(f"this {kind} has masked elements; fill them first, as by np.ma.filled")
+
+
+def as_declared(block: Array, dtype: DType, kind: str) -> Array:
+    """A block in the dtype that its whole array declares, if that holds all of its values."""
+    if block.dtype == dtype:
+        return block
+    rounds = block.dtype.kind in "iu" and block.itemsize == 8 and dtype.kind in "fc"
+    if rounds or not np.can_cast(block.dtype, dtype):
+        raise DTypeError(
+            f"this {kind} declares dtype {dtype}, and a part of it has {block.dtype}; "
+            "cast it to the dtype that it should have"
+        )
+    return block.astype(dtype)
+
+
+def _grid_of(handle: Any, names: tuple[str, ...]) -> Shape | None:
+    """From the first of these attributes that has one. Uneven chunks count as their longest."""
+    for name in names:
+        try:
+            grid = getattr(handle, name, None)
+        except NotImplementedError:  # Zarr says this of uneven chunks.
+            continue
+        grid = grid() if callable(grid) else grid
+        if isinstance(grid, tuple | list) and len(grid) == len(handle.shape):
+            longest = [max(n, default=0) if isinstance(n, tuple | list) else n for n in grid]
+            if all(isinstance(n, int | np.integer) and n > 0 for n in longest):
+                return tuple(map(int, longest))
+    return None
+
+
+def stand_in(value: Any) -> Array:
     """An array of the same shape and dtype, whose elements are all one zero."""
+    value = as_store(value)
     if any(extent != extent for extent in value.shape):
         raise ExchangeError(
             "takes no Dask array with chunks of unknown length; call its compute_chunk_sizes()"
         )
-    return zeros_in_no_memory(tuple(map(index, value.shape)), dtype or value.dtype)
+    return zeros_in_no_memory(tuple(map(index, value.shape)), value.dtype)
+
+
+def zeros_in_no_memory(shape: Shape, dtype: DType) -> Array:
+    check_shape(shape, dtype.itemsize)
+    return np.broadcast_to(np.zeros((), dtype), shape)
 
 
 class Unread(Layout):
@@ -54,53 +189,31 @@ class Unread(Layout):
 
     @classmethod
     def of(cls, value: Any) -> Unread:
-        shape, dtype = stand_in(value).shape, value.dtype
-        layout = cls(shape, dense_strides(shape, dtype.itemsize), dtype)
+        like = stand_in(value)
+        layout = cls(like.shape, dense_strides(like.shape, like.itemsize), like.dtype)
         layout.source = value
         return layout
 
 
-def zeros_in_no_memory(shape: Shape, dtype: DType) -> Array:
-    check_shape(shape, dtype.itemsize)
-    return np.broadcast_to(np.zeros((), dtype), shape)
+def import_shared(value: Any) -> Array:
+    """As ``import_array``, but read-only where a write would go to a copy of the elements.
 
-
-def sliced_dtype(store: Any) -> DType | None:
-    """That of its slices, which a netCDF variable unpacks; None if it cannot be cut into boxes."""
-    try:
-        nothing = read_box(store, tuple(slice(0, 0) for _ in store.shape))
-    except (LookupError, TypeError, ValueError):
-        return None
-    return nothing.dtype
-
-
-def read_box(store: Any, box: Box) -> Array:
-    block = store[box]
-    if hasattr(block, "mask"):
-        if np.ma.flatten_mask(np.ma.getmask(block)).any():
-            raise ExchangeError(
-                f"this {type(store).__name__} has masked elements; pass x[...].filled(value)"
-            )
-        block = block.data
-    array = import_array(block) if box else np.asarray(block, getattr(block, "dtype", store.dtype))
-    if array.shape != tuple(part.stop - part.start for part in box):
-        raise ShapeError(f"slice {box} of this {type(store).__name__} has shape {array.shape}")
+    A list or a number has no elements to share, so its array is the caller's own.
+    """
+    store = as_store(value)
+    array = store.whole() if type(store) is Store else import_array(value)
+    if array.flags.writeable and (type(store) is Store or _gives_copies(value)):
+        array = array.view()
+        array.flags.writeable = False
     return array
 
 
-def chunks_of(store: Any, *, to_write: bool = False) -> Shape | None:
-    """The boxes that it reads or writes whole. Zarr reads a shard in parts, and writes it whole."""
-    chunks = getattr(store, "shards", None) if to_write else None
-    chunks = chunks or getattr(store, "chunks", None) or getattr(store, "chunking", lambda: None)()
-    if not isinstance(chunks, tuple | list) or len(chunks) != len(store.shape):
-        return None
-    is_grid = all(isinstance(length, int | np.integer) for length in chunks) and prod(chunks) > 0
-    return tuple(map(int, chunks)) if is_grid else None
-
-
-def are_one_store(first: Any, second: Any) -> bool:
-    """Also if it was opened twice: h5py compares datasets by identity, and Zarr gives a place."""
-    if hasattr(first, "store_path") and hasattr(second, "store_path"):
-        places = [str(each.store_path).removeprefix("file://") for each in (first, second)]
-        return os.path.realpath(places[0]) == os.path.realpath(places[1])
-    return first is second or (type(first) is type(second) and (first == second) is True)
+def _gives_copies(value: Any) -> bool:
+    is_plain = isinstance(value, np.ndarray | np.generic | OwnArray) or pytorch.is_tensor(value)
+    if is_plain or not hasattr(value, "__array__"):
+        return False
+    try:
+        import_array(value, to_write=True)
+    except (ArgumentTypeError, ExchangeError):
+        return True
+    return False

@@ -1,38 +1,23 @@
-"""Stores go through ``convert``, ``permute`` and ``cast`` a block at a time."""
+"""Ops read and write a store in blocks, and only as much of it as they need."""
 
 import tracemalloc
+from functools import partial
 
 import numpy as np
 import pytest
+from logged_store import Store
 from numpy.testing import assert_array_equal
 
 import ndcore as nd
-from ndcore._ops.lazy import by_blocks
+from ndcore._ops.lazy import block_loop
 
 X = np.arange(11 * 14 * 9, dtype="uint16").reshape(11, 14, 9)
 GAIN = np.linspace(1, 2, 9, dtype="float32")
 
 
-class Store:
-    """A shape, a dtype and slicing, and nothing more."""
-
-    def __init__(self, array, chunks=None):
-        self._array, self.shape, self.dtype, self.chunks = array, array.shape, array.dtype, chunks
-        self.reads, self.writes = [], []
-
-    def __getitem__(self, box):
-        block = self._array[box].copy()
-        self.reads += [box] * bool(block.size)
-        return block
-
-    def __setitem__(self, box, values):
-        self.writes.append(box)
-        self._array[box] = values
-
-
 @pytest.fixture
 def small_blocks(monkeypatch):
-    monkeypatch.setattr(by_blocks, "BLOCK_BYTES", 1000)
+    monkeypatch.setattr(block_loop, "BLOCK_BYTES", 1000)
 
 
 CALLS = [
@@ -87,7 +72,7 @@ def test_empty_rank_0_and_big_endian(x):
 
 
 def test_memory_is_a_few_blocks(monkeypatch):
-    monkeypatch.setattr(by_blocks, "BLOCK_BYTES", 100_000)
+    monkeypatch.setattr(block_loop, "BLOCK_BYTES", 100_000)
     source, out = Store(np.ones((2000, 1000), "uint16")), Store(np.zeros((1000, 2000), "f4"))
     tracemalloc.start()
     try:
@@ -121,13 +106,101 @@ def test_errors_come_before_any_read_or_write():
     assert not x.reads + out.writes
 
 
+@pytest.mark.parametrize("frames", [40, 160])
+@pytest.mark.parametrize("is_reversed", [False, True])
+def test_between_frames_and_time_series_each_chunk_moves_once(monkeypatch, frames, is_reversed):
+    monkeypatch.setattr(block_loop, "BLOCK_BYTES", 4000)
+    video = np.random.default_rng(0).integers(0, 9999, (frames, 21, 22), "uint16")
+    sides = [(video, (1, 21, 22)), (video.transpose(1, 2, 0), (2, 3, frames))]
+    (x, read), (expected, written) = sides[:: -1 if is_reversed else 1]
+    source, out = Store(x, read), Store(np.zeros(expected.shape, "f4"), written)
+    nd.convert(source, (2, 0, 1) if is_reversed else (1, 2, 0), scale=0.5, out=out)
+    assert source.most_visits(source.reads) == out.most_visits(out.writes) == 1
+    assert_array_equal(out[...], expected / 2)
+
+
 @pytest.mark.usefixtures("small_blocks")
-def test_a_store_is_its_own_out_only_element_by_element():
-    store = Store(X[:9, :9].copy())
-    nd.convert(store, scale=2, out=store)
-    with pytest.raises(nd.OutputError, match="both x and out"):
-        nd.permute(store, (1, 0, 2), out=store)
-    assert_array_equal(store[...], X[:9, :9] * 2)
+def test_a_chunk_above_the_size_of_a_block_is_read_once():
+    source = Store(X, (11, 7, 9))
+    assert_array_equal(nd.transpose(source), X.T)
+    assert source.most_visits(source.reads) == 1
+
+
+@pytest.mark.usefixtures("small_blocks")
+def test_a_store_in_fortran_order_is_read_along_its_runs():
+    source = Store(np.asfortranarray(X))
+    source.order = "F"
+    assert_array_equal(nd.convert(source, order="F"), X)
+    assert [box[0] for box in source.reads] == [slice(0, 11)] * len(source.reads) != []
+
+
+@pytest.mark.usefixtures("small_blocks")
+def test_uneven_chunks_as_zarr_reports_them():
+    class Uneven(Store):
+        read_chunk_sizes = write_chunk_sizes = ((3, 8), (14,), (1, 2, 6))
+
+        def __getattribute__(self, name):
+            if name in ("chunks", "shards"):
+                raise NotImplementedError
+            return super().__getattribute__(name)
+
+    out = Uneven(np.zeros(X.shape, "f4"))
+    nd.cast(Uneven(X), out=out)
+    assert_array_equal(out[...], X)
+
+
+PARTS = [
+    lambda x, **out: nd.slice(x, (3, 100, 5), (2, 3, -1), **out),
+    lambda x, **out: nd.slice(x, (3, 100, 5), (2, 0, -1), **out),
+    partial(
+        nd.strided_slice, begin=(-1, 7, 0), end=(0, 0, 9), strides=(-90, 1, 4), shrink_axis_mask=2
+    ),
+    partial(nd.strided_slice, begin=(0, 0, 3), end=(0, 0, 4), new_axis_mask=1, ellipsis_mask=2),
+    lambda x, **out: nd.gather(x, [[199, 0], [-1, 1]], **out),
+    lambda x, **out: nd.gather(x, 7, 1, **out),
+    lambda x, **out: nd.gather(x, np.uint8([150, 2, 150]), -2, **out),
+    lambda x, **out: nd.gather(x, [], **out),
+    lambda x, **out: nd.gather_nd(x, [[0, 0], [199, -1], [0, 1]], **out),
+    lambda x, **out: nd.gather_nd(x, [[[5, 6, 7]], [[190, 6, 0]]], **out),
+]
+LARGE = np.arange(200 * 300 * 40, dtype=">u4").reshape(200, 300, 40)
+
+
+@pytest.mark.parametrize("call", PARTS)
+@pytest.mark.parametrize("chunks", [None, (7, 11, 13)])
+def test_a_part_of_a_store_is_all_that_is_read(call, chunks):
+    source, expected = Store(LARGE, chunks), call(LARGE)
+    assert_array_equal(call(source), expected, strict=True)
+    assert sum(LARGE[box].size for box in source.reads) <= 2 * expected.size
+    assert_array_equal(call(source, out=np.zeros_like(expected)), expected, strict=True)
+
+
+def test_many_indices_read_each_chunk_once():
+    source, rows = Store(X, (4, 5, 9)), np.random.default_rng(0).integers(-14, 14, 100)
+    assert_array_equal(nd.gather(source, rows, 1), X[:, rows], strict=True)
+    assert source.most_visits(source.reads) == 1
+
+
+def test_a_bad_index_is_found_before_any_read():
+    source = Store(X)
+    with pytest.raises(nd.BoundsError, match="index 11"):
+        nd.gather(source, [0, 11])
+    assert not source.reads
+
+
+def test_other_ops_read_a_store_whole():
+    assert_array_equal(nd.reverse(Store(X)), np.flip(X), strict=True)
+    assert_array_equal(nd.concat([X, Store(X)]), np.concatenate([X, X]), strict=True)
+
+
+def test_slices_that_disagree_on_their_dtype_are_not_cast():
+    class Fickle(Store):
+        def __getitem__(self, box):
+            block = super().__getitem__(box)
+            return block / 4 if block.size else block
+
+    with pytest.raises(nd.DTypeError, match="declares dtype uint16"):
+        nd.transpose(Fickle(X))
 
 
 @pytest.mark.usefixtures("small_blocks")
@@ -141,8 +214,20 @@ def test_h5py(tmp_path):
         assert_array_equal(out[...], X[:9, :9].transpose(2, 0, 1) / 2)
         assert_array_equal(nd.reverse(file["x"]), np.flip(X[:9, :9]))
         assert nd.infer("tile", [file["x"], file["counts"]])[0].shape == (18, 9, 9)
-        with pytest.raises(nd.OutputError, match="both x and out"):
-            nd.transpose(file["x"], out=file["x"])
+
+
+@pytest.mark.usefixtures("small_blocks")
+def test_an_h5py_dataset_of_an_array_dtype_has_the_axes_of_its_slices(tmp_path):
+    h5py = pytest.importorskip("h5py")
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        points = file.create_dataset("points", (11,), np.dtype(("f4", (14, 9))))
+        nd.cast(X, out=points)
+        assert_array_equal(points[...], X)
+        assert_array_equal(nd.shape_of(points), X.shape)
+        assert nd.infer("permute", [points])[0].shape == X.T.shape
+        assert_array_equal(nd.transpose(points), X.T)
+        assert_array_equal(nd.gather(points, [8, 2], 2), X[..., [8, 2]])
+        assert_array_equal(nd.pad(points, 1), np.pad(X, 1))
 
 
 @pytest.mark.usefixtures("small_blocks")
@@ -154,15 +239,28 @@ def test_zarr(tmp_path):
     )
     nd.convert(x, (2, 0, 1), scale=0.5, out=out)
     assert_array_equal(out[...], X[:9, :9].transpose(2, 0, 1) / 2)
-    with pytest.raises(nd.OutputError, match="both x and out"):
-        nd.transpose(x, out=zarr.open_array(tmp_path / "x.zarr"))
 
 
-def test_a_netcdf_variable_is_read_as_it_unpacks_itself(tmp_path):
+def test_a_netcdf_variable_has_the_dtype_of_its_slices(tmp_path):
     netcdf = pytest.importorskip("netCDF4")
     with netcdf.Dataset(tmp_path / "a.nc", "w") as file:
         file.createDimension("n", 3)
-        packed = file.createVariable("packed", "i2", ("n",))
-        packed.scale_factor = 0.5
-        packed[:] = [0.5, 1, 1.5]
-        assert_array_equal(nd.convert(packed), [0.5, 1, 1.5])
+        packed, scalar = file.createVariable("a", "i2", ("n",)), file.createVariable("b", "i2")
+        packed.scale_factor = scalar.scale_factor = 0.25
+        with pytest.raises(nd.ExchangeError, match="masked"):
+            nd.convert(packed)
+        nd.convert(np.array([0.25, 1, 1.75]), out=packed)
+        nd.convert(0.75, out=scalar)
+        assert (packed[:].tolist(), scalar[...]) == ([0.25, 1, 1.75], 0.75)
+        assert_array_equal(nd.convert(packed), [0.25, 1, 1.75])
+        assert_array_equal(nd.pad(packed, (1, 0), constant_values=1e6), [1e6, 0.25, 1, 1.75])
+        assert nd.infer("identity", [packed])[0].dtype == nd.zeros_as(packed).dtype == "float64"
+
+
+@pytest.mark.usefixtures("small_blocks")
+@pytest.mark.parametrize("name", ["a.nii", "a.nii.gz"])
+def test_a_scaled_image_of_nibabel(tmp_path, name):
+    nibabel = pytest.importorskip("nibabel")
+    nibabel.save(nibabel.Nifti1Image(X / 7, np.eye(4), dtype="int16"), tmp_path / name)
+    proxy = nibabel.load(tmp_path / name).dataobj
+    assert_array_equal(nd.permute(proxy, (1, 2, 0)), proxy[...].transpose(1, 2, 0), strict=True)

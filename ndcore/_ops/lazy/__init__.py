@@ -24,7 +24,7 @@ def _elsewhere(planner: Planner, arrays: Sequence[Any], args: tuple[Any, ...], o
         from ndcore._ops.lazy.forms import lazily
 
         return lazily(planner, arrays, args, out)
-    from ndcore._ops.lazy.by_blocks import with_stores
+    from ndcore._ops.lazy.with_stores import with_stores
 
     return with_stores(planner, arrays, args, out)
 

@@ -22,7 +22,7 @@ BLOCK_BYTES = 24 << 20
 # Where the runs are long anyway, a block had better stay in cache.
 _IN_ORDER_BYTES = 2 << 20
 # A run in memory is as cheap to start as one in a file that is this many times as long.
-_MEMORY_ADVANTAGE = 1 << 14
+_MEMORY_ADVANTAGE = 256
 
 
 def copy_blocks(
@@ -35,7 +35,7 @@ def copy_blocks(
     block: Shape | None = None,
     advance: Callable[[int], None] | None = None,
 ) -> None:
-    """Store ``change(values, box)`` at each box of the target, whose axes are the source's ``axes``.
+    """Store ``change(values, box)`` at each box of the target, which has the source's ``axes``.
 
     ``change`` gets the values as the source has them. It may write to an ndarray target itself,
     and return that view. ``block`` replaces the usual shape of a block. ``advance`` is told the

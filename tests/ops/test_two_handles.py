@@ -1,0 +1,89 @@
+"""An input and ``out`` may be two handles on the same elements."""
+
+import tempfile
+from itertools import pairwise
+
+import numpy as np
+import pytest
+from logged_store import Store
+from numpy.testing import assert_array_equal
+
+import ndcore as nd
+from ndcore._ops.lazy import block_loop
+
+X = np.arange(30 * 30, dtype="float64").reshape(30, 30)
+
+
+@pytest.fixture(autouse=True, params=[1000, 1_000_000])
+def _block_bytes(request, monkeypatch):
+    monkeypatch.setattr(block_loop, "BLOCK_BYTES", request.param)
+
+
+@pytest.fixture
+def no_temporary_file(monkeypatch):
+    monkeypatch.setattr(tempfile, "TemporaryFile", None)
+
+
+def assert_transposes(x, out):
+    before = np.array(x[...])
+    nd.transpose(x, out=out)
+    assert_array_equal(out[...], before.T)
+
+
+def test_stores_of_an_unknown_kind():
+    array = X.copy()
+    store = Store(array)
+    for x, out in [(store, store), (Store(array), store), (array, store), (store, array)]:
+        assert_transposes(x, out)
+    nd.convert(Store(array[::-1]), out=store)
+    assert_array_equal(array, X[::-1])
+
+
+def test_a_factor_that_lies_in_out():
+    array = X.copy()
+    store = Store(array)
+    nd.convert(store, offset=array[::-1], out=store)
+    assert_array_equal(array, X + X[::-1])
+
+
+def test_h5py(tmp_path):
+    h5py = pytest.importorskip("h5py")
+    with h5py.File(tmp_path / "a.h5", "w") as file, h5py.File(tmp_path / "a.h5", "r+") as again:
+        file["x"] = X
+        file["link"] = dataset = file["x"]
+        layout = h5py.VirtualLayout(X.shape, X.dtype)
+        layout[...] = h5py.VirtualSource(dataset)
+        mapped = np.memmap(file.filename, X.dtype, "r", dataset.id.get_offset(), X.shape)
+        views = [dataset.astype("f8"), file.create_virtual_dataset("virtual", layout), mapped]
+        for x in (dataset, file["link"], again["x"], *views):
+            file.flush()
+            assert_transposes(x, dataset)
+
+
+def test_zarr_by_url_and_by_path(tmp_path):
+    zarr = pytest.importorskip("zarr")
+    out = zarr.open_group(tmp_path / "g.zarr").create_array("x", data=X, chunks=(10, 10))
+    for place in (tmp_path / "g.zarr/x", (tmp_path / "g.zarr/x").as_uri()):
+        assert_transposes(zarr.open_array(place), out)
+
+
+def test_netcdf_opened_twice(tmp_path):
+    netcdf = pytest.importorskip("netCDF4")
+    with netcdf.Dataset(tmp_path / "a.nc", "w", format="NETCDF3_CLASSIC") as file:
+        file.createDimension("n", 30)
+        file.createVariable("x", "f8", ("n", "n"))[:] = X
+    with netcdf.Dataset(tmp_path / "a.nc", "r+s") as out, netcdf.Dataset(out.filepath(), "rs") as x:
+        assert_transposes(x["x"], out["x"])
+
+
+@pytest.mark.usefixtures("no_temporary_file")
+def test_no_temporary_file_where_the_two_are_known_to_differ(tmp_path):
+    h5py, zarr = pytest.importorskip("h5py"), pytest.importorskip("zarr")
+    with h5py.File(tmp_path / "a.h5", "w") as file, h5py.File(tmp_path / "b.h5", "w") as other:
+        file["x"] = file["y"] = other["x"] = X
+        folders = [zarr.create_array(tmp_path / name, data=X, chunks=(10, 10)) for name in "cd"]
+        chain = [X, file["y"], file["x"], other["x"], *folders, X.copy()]
+        for x, out in pairwise(chain):
+            assert_transposes(x, out)
+        nd.convert(file["x"], scale=2, out=file["x"])
+        assert_array_equal(file["x"], 2 * X)
