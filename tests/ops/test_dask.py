@@ -1,12 +1,18 @@
 """Ops are lazy for a Dask array, and give the values that they give in memory."""
 
 import os
+import threading
+import time
 from functools import partial
 from random import Random
+from textwrap import dedent
 
+import ml_dtypes
 import numpy as np
 import pytest
+from child_process import run_python
 from exact_casts import assert_same
+from logged_store import Store
 from numpy.testing import assert_array_equal
 from op_samples import Sample, as_list, with_arrays
 from op_table import ROWS
@@ -15,13 +21,19 @@ from random_inputs import Draw
 
 import ndcore as nd
 
-da = pytest.importorskip("dask.array")
+dask, da = pytest.importorskip("dask"), pytest.importorskip("dask.array")
 forms = pytest.importorskip("ndcore._ops.lazy.forms")
 FORMS, INSTEAD = forms.FORMS, forms.INSTEAD
-pytestmark = pytest.mark.once  # Dask's workers choose their own backend
 
 X = np.arange(7 * 6 * 5, dtype="uint8").reshape(7, 6, 5)
 CHUNKS = ((3, 4), (1, 2, 3), (2, 2, 1))
+
+
+@pytest.fixture(autouse=True)
+def _in_this_thread():
+    """Other threads would choose their own backend."""
+    with dask.config.set(scheduler="synchronous"):
+        yield
 
 
 def ramp(*shape):
@@ -146,8 +158,11 @@ def test_a_lazy_index_is_checked_when_it_is_computed():
         result.compute()
 
 
+@pytest.mark.once
 @pytest.mark.parametrize("mode", ["constant", "reflect", "symmetric", "edge", "wrap"])
-@pytest.mark.parametrize("width", [0, 1, 2, (1, 5), 23, ((0, 30), (1, 0), (1, 1))])
+@pytest.mark.parametrize(
+    "width", [0, 1, 2, (1, 5), ((23, 30), (1, 0), (1, 1)), ((0, 0), (13, 0), (7, 11))]
+)
 def test_pads_narrow_and_wide(mode, width):
     result = nd.pad(da.from_array(X, CHUNKS), width, mode)
     assert_array_equal(result.compute(), np.pad(X, width, mode), strict=True)
@@ -188,6 +203,7 @@ def test_every_op_with_an_equivalent_in_dask_is_lazy():
     assert set(ROWS) - set(FORMS) - set(INSTEAD) == {*questions, *of_shapes, "test_scalar"}
 
 
+@pytest.mark.once
 @pytest.mark.filterwarnings("ignore:Increasing number of chunks")
 @pytest.mark.parametrize("name", LAZY_ROWS)
 def test_the_op_table(name):
@@ -213,7 +229,7 @@ def test_the_op_table(name):
             for result, wanted in zip(results, expected, strict=True):
                 assert isinstance(result, da.Array)
                 assert (result.shape, result.dtype) == (wanted.shape, wanted.dtype)
-            computed = da.compute(*results, scheduler="synchronous")
+            computed = da.compute(*results)
             for result, wanted in zip(computed, expected, strict=True):
                 assert_same(np.asarray(result), wanted, any_nan=sample.any_nan)
 
@@ -226,6 +242,109 @@ def test_the_op_tables_errors_come_at_the_call(name):
             lazy = with_arrays(lambda x: da.from_array(x, -1), args[0])
             with pytest.raises(error):
                 getattr(nd, name)(lazy, *args[1:], **kwargs)
+
+
+def test_casts_to_two_float8_dtypes_do_not_share_tasks():
+    x, dtypes = ramp(7), [ml_dtypes.float8_e4m3fn, ml_dtypes.float8_e4m3fnuz]
+    results = da.compute(*(nd.cast(da.from_array(x, 4), dtype) for dtype in dtypes))
+    for result, dtype in zip(results, dtypes, strict=True):
+        assert_same(result, x.astype(dtype))
+
+
+READING = [
+    lambda x: nd.broadcast_to(x, (2, 4)),
+    lambda x: nd.rearrange(x, "n -> k n", k=2),
+    lambda x: nd.assign(np.zeros(4, "int64"), x),
+    lambda x: nd.convert(np.ones(4), scale=x),
+    lambda x: nd.gather(ramp(4), x),
+    lambda x: nd.concat([x, ramp(2)]),
+    lambda x: nd.pad(x, 1),
+    nd.transpose,
+]
+
+
+@pytest.mark.parametrize("call", [*READING, lambda x: nd.cast(x, "f4")])
+def test_a_mask_is_an_error_unless_it_hides_nothing(call):
+    x = np.arange(4)
+    result = call(da.from_array(np.ma.masked_equal(x, 9), 2)).compute()
+    assert type(result) is np.ndarray
+    assert_array_equal(result, call(x), strict=True)
+    with pytest.raises(nd.ExchangeError, match="masked"):
+        call(da.from_array(np.ma.masked_equal(x, 2), 2)).compute()
+
+
+@pytest.mark.parametrize("call", READING)
+def test_blocks_are_not_cast_to_a_dtype_that_was_wrongly_declared(call):
+    x = da.arange(4, chunks=2).map_blocks(lambda block: block / 5, dtype="int64")
+    with pytest.raises(nd.DTypeError, match="declares dtype int64"):
+        call(x).compute()
+
+
+def test_blocks_of_another_dtype_keep_their_values_where_they_can():
+    x = da.arange(4, chunks=2).map_blocks(lambda block: block / 5, dtype="int64")
+    assert_array_equal(nd.cast(x, "float64").compute(), np.arange(4) / 5, strict=True)
+    narrow = da.arange(4, chunks=2).map_blocks(lambda block: block.astype("f4"), dtype="f8")
+    assert_array_equal(nd.reverse(narrow).compute(), [3.0, 2.0, 1.0, 0.0], strict=True)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda x: nd.roll(x, 4),
+        lambda x: nd.reshape(x, (4,)),
+        lambda x: nd.tile(x, 1),
+        lambda x: nd.concat([x]),
+        lambda x: nd.split(x, 1)[0],
+        lambda x: nd.slice(x, [0], [4]),
+        lambda x: nd.broadcast_to(x, (4,)),
+        lambda x: nd.assign(np.zeros(4, "int64"), x),
+    ],
+)
+def test_an_op_that_moves_nothing_still_gives_a_new_array(call):
+    x = da.arange(4, chunks=2)
+    call(x)[0] = 99
+    assert x.compute().tolist() == [0, 1, 2, 3]
+
+
+def test_stores_beside_a_dask_array_are_read_one_at_a_time():
+    entered = threading.Lock()
+
+    class Unsafe(Store):
+        def __getitem__(self, box):
+            assert entered.acquire(blocking=False)
+            time.sleep(0.002)
+            entered.release()
+            return super().__getitem__(box)
+
+    stacked = nd.stack([da.from_array(X), *(Unsafe(X) for _ in range(8))])
+    result = stacked[:, 1, ::-2].compute(scheduler="threads", num_workers=4)
+    assert_array_equal(result, [X[1, ::-2]] * 9)
+
+
+def test_netcdf_variables_under_dask_and_beside_it(tmp_path):
+    netcdf = pytest.importorskip("netCDF4")
+    with netcdf.Dataset(tmp_path / "a.nc", "w") as file:
+        file.createDimension("n", 7)
+        plain, packed = (file.createVariable(name, "i2", ("n",)) for name in ("plain", "packed"))
+        packed.scale_factor = 0.25
+        plain[:], packed[:] = np.arange(7), ramp(7)
+        lazy = da.from_array(plain, 3, lock=True)
+        assert_array_equal(nd.pad(lazy, 1).compute(), np.pad(np.arange(7), 1))
+        assert_array_equal(nd.stack([lazy, packed]).compute(), [np.arange(7), ramp(7)])
+        assert_array_equal(nd.cast(da.from_array(packed, 3, lock=True), "f4").compute(), ramp(7))
+
+
+@pytest.mark.once
+def test_arrays_that_plan_their_queries_are_refused():
+    program = """
+        import dask, pytest, ndcore as nd
+        dask.config.set({"array.query-planning": True})
+        import dask.array as da
+        with pytest.raises(nd.ExchangeError, match="query-planning"):
+            nd.pad(da.ones(4), 1)
+        print(nd.size(da.ones(4)))
+    """
+    assert run_python("-c", dedent(program), check=True).stdout == "4\n"
 
 
 def test_a_wrapper_such_as_xarrays_is_refused_only_if_it_is_lazy():
@@ -246,6 +365,7 @@ def test_a_wrapper_such_as_xarrays_is_refused_only_if_it_is_lazy():
         nd.convert(Wrapper())
 
 
+@pytest.mark.once
 def test_zarr_to_zarr_on_two_worker_processes(tmp_path):
     distributed, zarr = pytest.importorskip("distributed"), pytest.importorskip("zarr")
     da.from_array(X, (2, 3, 5)).to_zarr(tmp_path / "in.zarr")
@@ -256,9 +376,12 @@ def test_zarr_to_zarr_on_two_worker_processes(tmp_path):
             n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0"
         ) as cluster,
         distributed.Client(cluster) as client,
+        dask.config.set(scheduler=client),
     ):
         volume.to_zarr(tmp_path / "out.zarr")
+        quarters = nd.cast(da.from_array(ramp(7), 2), "float8_e5m2").compute()
         task_counts = client.run(lambda dask_worker: dask_worker.state.executed_count)
+    assert_same(quarters, ramp(7).astype(ml_dtypes.float8_e5m2))
     assert len(task_counts) == 2
     assert sum(task_counts.values())
     expected = np.pad(X * ramp(5), (1, 4), "reflect").transpose(2, 0, 1)

@@ -11,15 +11,42 @@ import numpy as np
 from ndcore._backends.python.indices import checked_indices
 from ndcore._core.dtypes import INT64, Array, DType
 from ndcore._core.layout import Shape, replaced
+from ndcore._interop.importing import import_array
+from ndcore._interop.stores import as_declared, require_no_mask
 from ndcore._ops.converting import bitcast
+from ndcore._ops.lazy import cluster
 from ndcore._ops.lazy.conversion import Conversion
 from ndcore._ops.padding import pad
 from ndcore._ops.repeating import repeat
+
+# A worker imports this module with the first task that ndcore made.
+cluster.teach_to_send_float8()
 
 
 def _meta(rank: int, dtype: DType) -> Array:
     """Without one, Dask would call the function on made-up blocks to learn the dtype."""
     return np.zeros((0,) * rank, dtype)
+
+
+def _name(work: str, dtype: DType) -> str:
+    """Dask hashes two float8 dtypes alike, and would then take their tasks for one."""
+    return f"ndcore-{work}-{dtype.name}"
+
+
+def checked(x: Any, *, keeps_dtype: bool = True) -> Any:
+    """A new Dask array, whose blocks are plain ndarrays, or raise an error when they are computed.
+
+    Dask never compares a block with its array's dtype, and drops a mask in some functions only.
+    """
+    dtype = x.dtype if keeps_dtype else None
+    meta = _meta(x.ndim, x.dtype)
+    return x.map_blocks(_check_block, token="ndcore-check", meta=meta, declared=dtype)
+
+
+def _check_block(block: Any, declared: DType | None) -> Array:
+    require_no_mask(block, "Dask array")
+    array = import_array(block.data if isinstance(block, np.ma.MaskedArray) else block)
+    return array if declared is None else as_declared(array, declared, "Dask array")
 
 
 def converted(x: Any, conversion: Conversion) -> Any:
@@ -36,7 +63,7 @@ def converted(x: Any, conversion: Conversion) -> Any:
         _convert_block,
         axes,
         *arguments,
-        token="ndcore-convert",
+        token=_name("convert", conversion.dtype),
         meta=_meta(x.ndim, conversion.dtype),
         align_arrays=False,
         concatenate=True,
@@ -62,7 +89,7 @@ def reinterpreted(x: Any, dtype: DType) -> Any:
         axes[:rank],
         x,
         axes[: x.ndim],
-        token="ndcore-bitcast",
+        token=_name("bitcast", dtype),
         meta=_meta(rank, dtype),
         new_axes={x.ndim: x.dtype.itemsize // dtype.itemsize} if rank > x.ndim else None,
         concatenate=True,

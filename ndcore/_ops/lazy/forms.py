@@ -21,10 +21,10 @@ from ndcore._core.plan import Plan
 from ndcore._dispatch.calling import run
 from ndcore._dispatch.operands import Operand, as_operand
 from ndcore._dispatch.planner import Planner, part_bounds
-from ndcore._interop.stores import is_store, stand_in, zeros_in_no_memory
-from ndcore._ops import padding, reordering, slicing
+from ndcore._interop.stores import Store, as_store, stand_in, zeros_in_no_memory
+from ndcore._ops import padding, reordering
 from ndcore._ops.converting import cast
-from ndcore._ops.lazy import blockwise, moves
+from ndcore._ops.lazy import blockwise, moves, store_parts
 from ndcore._ops.lazy.conversion import CONVERSIONS, Conversion, conversion_of
 from ndcore._ops.lazy.patterns import rearranged
 
@@ -74,34 +74,52 @@ def lazily(planner: Planner, arrays: Sequence[Any], args: tuple[Any, ...], out: 
         raise ExchangeError(f"takes no Dask array, having no lazy form; {advice} compute() first")
     if out is not None:
         raise ArgumentError("takes no out with a Dask array; use dask.array.store")
-    inputs = [_each(_imported, value, planner, k) for k, value in enumerate(arrays)]
-    described = [_each(_described, value, planner, k) for k, value in enumerate(inputs)]
-    call = Call(planner, inputs, args, planner.plan(described, args))
+    imported = _each(_imported, planner, arrays)
+    described = list(imported)
+    if name in CONVERSIONS and isinstance(x := imported[0], da.Array):
+        # An axis of unknown length counts as 1, so that no factor can vary along it.
+        described[0] = zeros_in_no_memory(tuple(n if n == n else 1 for n in x.shape), x.dtype)
+    plan = planner.plan(_each(_described, planner, described), args)
+    inputs = _each(_checked, planner, imported)
+    if isinstance(imported[0], da.Array) and _names_its_dtype(name, args):
+        inputs[0] = blockwise.checked(imported[0], keeps_dtype=False)
+    call = Call(planner, inputs, args, plan)
     # Only a conversion works on the blocks of an empty array, or of one of unknown shape.
-    if call.plan.parts is None and not call.result.size and name not in (*CONVERSIONS, *_GATHERS):
+    if plan.parts is None and not call.result.size and name not in (*CONVERSIONS, *_GATHERS):
         return _nothing(call.result)
     return FORMS[name](call, *args)
 
 
-def _each(function: Callable[..., Any], value: Any, planner: Planner, position: int) -> Any:
-    if planner.takes_list and position == 0:
-        return tuple(function(item, False) for item in value)
-    return function(value, planner.name in CONVERSIONS and position == 0)
+def _each(function: Callable[[Any], Any], planner: Planner, arrays: Sequence[Any]) -> list[Any]:
+    items = [tuple(map(function, arrays[0]))] if planner.takes_list else []
+    return [*items, *map(function, arrays[len(items) :])]
 
 
-def _imported(value: Any, _: bool) -> Any:
-    if is_store(value):
-        return da.from_array(value, "auto")
-    return value if isinstance(value, da.Array) else as_operand(value).array
-
-
-def _described(value: Any, may_be_unknown: bool) -> Any:
-    if not isinstance(value, da.Array):
+def _imported(value: Any) -> Any:
+    if isinstance(value, da.Array):
+        if hasattr(value, "expr"):
+            raise ExchangeError(
+                "takes no Dask array that plans its queries; "
+                "leave Dask's setting array.query-planning off"
+            )
         return value
-    if not may_be_unknown:
-        return stand_in(value)
-    # An axis of unknown length counts as 1, so that no factor can vary along it.
-    return zeros_in_no_memory(tuple(n if n == n else 1 for n in value.shape), value.dtype)
+    store = as_store(value)
+    return store if type(store) is Store else as_operand(value).array
+
+
+def _described(value: Any) -> Any:
+    return stand_in(value) if isinstance(value, da.Array | Store) else value
+
+
+def _checked(value: Any) -> Any:
+    if type(value) is Store:
+        return moves.lazy_store(value)
+    return blockwise.checked(value) if isinstance(value, da.Array) else value
+
+
+def _names_its_dtype(name: str, args: tuple[Any, ...]) -> bool:
+    """Whether the result is the same whichever dtype a block of x has."""
+    return name == "cast" or (name == "convert" and args[1] is not None)
 
 
 def _nothing(result: Layout) -> Any:
@@ -180,25 +198,12 @@ def _split(call: Call, *args: Any) -> list[Any]:
     return results
 
 
-@form("slice")
-def _slice(call: Call, begin: object, size: object) -> Any:
-    spans = zip(integers(begin, "the starts"), call.result.shape, strict=True)
-    return call.x[tuple(slice(start, start + count) for start, count in spans)]
-
-
-@form("strided_slice")
-def _strided_slice(call: Call, *args: Any) -> Any:
-    x = call.x
-    for entry, axis in slicing.with_axes(call.plan.inputs[0], slicing.entries_of(*args)):
-        if entry is not None and entry is not ...:
-            picked = range(x.shape[axis])[entry]
-            picked = range(picked, picked + 1) if isinstance(picked, int) else picked
-            low, high = sorted((picked[0], picked[-1]))
-            x = moves.lazy(
-                moves.cut(x, axis, slice(low, high + 1, min(abs(picked.step), high + 1)))
-            )
-            x = moves.flipped(x, [axis] * (picked.step < 0))
-    return moves.reshaped(x, call.result.shape)
+@form("slice", "strided_slice")
+def _slice(call: Call, *args: Any) -> Any:
+    ranges = store_parts.ranges_of(call.planner.name, call.plan, args)
+    x = moves.lazy(call.x[tuple(map(store_parts.ascending, ranges))])
+    backward = [axis for axis, positions in enumerate(ranges) if positions.step < 0]
+    return moves.reshaped(moves.flipped(x, backward), call.result.shape)
 
 
 @form("reverse")

@@ -9,8 +9,10 @@ from typing import Any
 import dask.array as da
 import numpy as np
 
+from ndcore._core.blocks import Box
 from ndcore._core.dtypes import Array
 from ndcore._core.layout import Shape
+from ndcore._interop.stores import Store
 
 
 def lazy(x: Any) -> Any:
@@ -20,6 +22,18 @@ def lazy(x: Any) -> Any:
     if x.size and any(0 in lengths for lengths in x.chunks):
         return x.rechunk(tuple(tuple(filter(None, lengths)) for lengths in x.chunks))
     return x
+
+
+def lazy_store(store: Store) -> Any:
+    """Its name is random, because Dask cannot hash what a store holds."""
+    meta = np.empty((0,) * store.ndim, store.dtype)
+    chunks = "auto" if prod(store.shape) and store.dtype.itemsize else -1
+    return da.from_array(store, chunks, name=False, fancy=False, meta=meta, getitem=_read)
+
+
+def _read(store: Store, box: Box, **_: Any) -> Array:
+    """Dask merges later slices into its own function, which would then ask for more than boxes."""
+    return store[box]
 
 
 def cut(x: Any, axis: int, part: Any) -> Any:
