@@ -68,6 +68,7 @@ FLOATS = frozenset(name for name in NAMES.values() if TABLE[name].kind == "float
 INDICES = frozenset({"int32", "int64"})
 NUMERIC = INTEGERS | FLOATS
 
+BOOL = np.dtype(np.bool)
 BYTE = np.dtype(np.uint8)
 INT64 = np.dtype(np.int64)
 FLOAT32 = np.dtype(np.float32)

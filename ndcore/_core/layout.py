@@ -136,6 +136,11 @@ class Layout(NamedTuple):
             (*shape[:axis], extent, *shape[axis:]), (*strides[:axis], 0, *strides[axis:])
         )
 
+    def with_rank(self, rank: int) -> Layout:
+        """Add last axes of length 1, up to a rank."""
+        added = rank - self.ndim
+        return self.retype(self.dtype, (1,) * added, (0,) * added)
+
     def split(self, axis: int, *extents: int) -> Layout:
         """Cut one axis into several, the first the slowest. Any strides allow this."""
         strides = dense_strides(extents, self.strides[axis])

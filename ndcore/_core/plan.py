@@ -18,6 +18,7 @@ from ndcore._core.dtypes import (
     require_plain,
 )
 from ndcore._core.errors import ArgumentError, DTypeError, ShapeError
+from ndcore._core.index_steps import Put, Select, Take
 from ndcore._core.layout import Layout, Shape, check_shape, dense_strides
 from ndcore._core.lists import Items, Parts
 from ndcore._core.records import has_holes, raw_pairs
@@ -81,6 +82,7 @@ class Plan:
         self.is_list = False  # the caller gets a list, even of one output
         self.starts_zeroed = False  # new outputs must be allocated as zeros
         self.keeps_padding = True  # input 0 is data, and not a value that NumPy made
+        self.in_place_inputs: set[int] = set()  # each needs no copy if it starts where out does
         self._converts_outputs = converts_outputs
 
     @property
@@ -257,6 +259,47 @@ class Plan:
     def gather(self, source: Layout, target: Layout, indices: Layout, axis: int) -> None:
         # Kept even for an empty target, because the step checks the indices.
         self.steps += [Gather(*pair, indices, axis) for pair in self._movable(source, target)]
+
+    def take(self, source: Layout, target: Layout, indices: Layout) -> None:
+        """Shaped as in ``Take``, but that the indices may lack last axes."""
+        for read, written in self._movable(source, target):
+            self.steps.append(Take(read, written, *self._checked(indices, written.ndim)))
+
+    def put(self, source: Layout, target: Layout, indices: Layout) -> None:
+        """Shaped as in ``Put``, but that the indices may lack last axes."""
+        for read, written in self._movable(source, target):
+            self.steps.append(Put(read, written, *self._checked(indices, read.ndim)))
+
+    def _checked(self, indices: Layout, rank: int) -> tuple[Layout, bool]:
+        """An error discards a new output, so only a supplied one needs an early check."""
+        is_input = indices.buffer < len(self.inputs)
+        return indices.with_rank(1 + rank), is_input and self.supplied is not None
+
+    def select(self, condition: Layout, source: Layout, other: Layout, target: Layout) -> None:
+        """Broadcast all three to the target, and cast the two choices."""
+        self.keeps_padding = False
+        if not is_castable(target.dtype) and other.dtype != source.dtype:
+            # Only choices of one dtype are sure to fall into the same pieces.
+            alike = self.temporary(other.shape, source.dtype)
+            self.copy(other, alike)
+            other = alike
+        condition, source, other = (x.broadcast(target.shape) for x in (condition, source, other))
+        for each in (condition, source, other):
+            self.allow_in_place(each, target)
+        pieces = zip(self._movable(source, target), self._movable(other, target), strict=True)
+        for (first, written), (second, _) in pieces:
+            flags = condition.with_rank(written.ndim).broadcast(written.shape)
+            self.steps.append(Select(first, written, second, flags))
+
+    def allow_in_place(self, view: Layout, target: Layout) -> None:
+        """Say that the steps read each element of an input only to write it to the same place."""
+        if self.supplied is None or view.buffer >= len(self.inputs):
+            return
+        axes = zip(target.shape, view.strides, target.strides, strict=True)
+        if (view.dtype, view.offset) == (target.dtype, target.offset) and all(
+            own == other or extent < 2 for extent, own, other in axes
+        ):
+            self.in_place_inputs.add(view.buffer)
 
     def repeat(self, source: Layout, target: Layout, counts: Layout, axis: int) -> None:
         self.steps += [Repeat(*pair, counts, axis) for pair in self._movable(source, target)]

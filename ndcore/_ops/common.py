@@ -7,14 +7,18 @@ from typing import Any
 
 import numpy as np
 
-from ndcore._core.dtypes import Array, DType, native, require_plain
+from ndcore._core.dtypes import Array, DType, can_cast, native, require_plain
 from ndcore._core.errors import ArgumentTypeError, DTypeError
+from ndcore._core.layout import Layout
+from ndcore._core.plan import Plan
 from ndcore._dispatch.operands import dtype_of
 from ndcore._dispatch.planner import Planner
-from ndcore._interop.operand_values import values_for
+from ndcore._interop.operand_values import is_array, values_for
 
 # Past this many block copies, going through a temporary keeps a plan small.
 MAX_BLOCKS = 81
+
+PYTHON_NUMBERS = frozenset({bool, int, float, complex})
 
 
 def listed(planner: Planner, arrays: Any) -> tuple[Any, ...]:
@@ -31,6 +35,24 @@ def listed(planner: Planner, arrays: Any) -> tuple[Any, ...]:
 def fill_value(value: Any, like: Any) -> Array:
     """``value`` as an operand from which to fill an array of the dtype of ``like``."""
     return values_for(value, like.dtype if type(like) is np.ndarray else dtype_of(like))
+
+
+def castable_to(value: Any, dtype: DType) -> Any:
+    """``value`` as an operand that a step can copy to a dtype. A fit array stays unread."""
+    if is_array(value):
+        own = dtype_of(value)
+        if can_cast(own, dtype) or native(own) == native(dtype):
+            return value
+    return values_for(value, dtype)
+
+
+def flattened(plan: Plan, x: Layout, dtype: DType | None = None) -> Layout:
+    """x as a vector in C order: a view if there is one, else a temporary of the dtype."""
+    if (view := x.try_reshape((x.size,))) is not None:
+        return view
+    flat = plan.temporary((x.size,), native(x.dtype) if dtype is None else dtype)
+    plan.copy_flat(x, flat)
+    return flat
 
 
 def promoted(dtypes: Sequence[DType]) -> DType:

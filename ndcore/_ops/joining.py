@@ -16,7 +16,7 @@ from ndcore._dispatch.calling import call, prepare
 from ndcore._dispatch.operands import dtype_of
 from ndcore._dispatch.planner import planned
 from ndcore._interop.kinds import ArrayLike, Axis, Order, many_to_one
-from ndcore._ops.common import listed, promoted
+from ndcore._ops.common import PYTHON_NUMBERS, listed, promoted
 
 __all__ = [
     "Pack",
@@ -29,8 +29,6 @@ __all__ = [
     "pack",
     "stack",
 ]
-
-_NUMBERS = frozenset({bool, int, float, complex})
 
 
 @planned("concat", takes_list=True, takes_shapeless=True)
@@ -49,12 +47,12 @@ def plan_concat(plan: Plan, axis: object, order: str = "c") -> None:
 
 def _with_weak_numbers(arrays: tuple[Any, ...]) -> tuple[Any, ...]:
     """Python's numbers take the arrays' dtype, as in NumPy, unless it cannot hold them."""
-    dtypes = {dtype_of(each) for each in arrays if type(each) not in _NUMBERS}
-    numbers = [each for each in arrays if type(each) in _NUMBERS]
+    dtypes = {dtype_of(each) for each in arrays if type(each) not in PYTHON_NUMBERS}
+    numbers = [each for each in arrays if type(each) in PYTHON_NUMBERS]
     try:
         dtype = np.result_type(*dtypes, *numbers)
         with np.errstate(over="raise"):
-            return tuple([np.array(e, dtype) if type(e) in _NUMBERS else e for e in arrays])
+            return tuple([np.array(e, dtype) if type(e) in PYTHON_NUMBERS else e for e in arrays])
     except (TypeError, ArithmeticError):
         return arrays
 
@@ -67,7 +65,7 @@ def concat(arrays: Sequence[ArrayLike], axis: Axis | None = 0, *, out: ArrayLike
     array([1, 2, 3])
     """
     items = tuple(arrays) if type(arrays) is list else listed(plan_concat, arrays)
-    if axis is None and not _NUMBERS.isdisjoint(map(type, items)):
+    if axis is None and not PYTHON_NUMBERS.isdisjoint(map(type, items)):
         items = prepare(plan_concat, _with_weak_numbers, items)
     return call(plan_concat, (items,), (axis,), out)
 

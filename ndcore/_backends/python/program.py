@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from ndcore._backends.python import copies, lists, padding, quantizing, resizing
+from ndcore._backends.python import copies, indexing, lists, padding, quantizing, resizing
 from ndcore._backends.python.buffers import Buffers, Twin, view_of
 from ndcore._backends.seam import Planner, Protect
-from ndcore._core import block_steps, steps
+from ndcore._core import block_steps, index_steps, steps
 from ndcore._core.dtypes import BYTE, Array, native
 from ndcore._core.errors import OutputError
 from ndcore._core.layout import Layout, dense_strides
@@ -29,6 +29,12 @@ TWINS: dict[type, Twin] = {
     steps.Join: lists.join,
     steps.Place: lists.place,
     steps.Cut: lists.cut,
+    index_steps.Take: indexing.take,
+    index_steps.Put: indexing.put,
+    index_steps.Select: indexing.select,
+    index_steps.Pack: indexing.pack,
+    index_steps.Compress: indexing.compress,
+    index_steps.Locate: indexing.locate,
     block_steps.Quantize: quantizing.quantize,
     block_steps.Dequantize: quantizing.dequantize,
     Resize: resizing.resize,
@@ -87,16 +93,17 @@ def _endangered(
     planner: Planner, plan: Plan, arrays: Sequence[Any], outs: Sequence[Any]
 ) -> list[int]:
     read = plan.read_inputs() | ({0} if planner.takes_list else set())
+    in_place = set(plan.in_place_inputs)
     if len(plan.steps) == 1 and isinstance(step := plan.steps[0], steps.Copy):
         source, target = step.source, step.target
         if (
             source.buffer in read
             and (source.offset, source.dtype.itemsize) == (target.offset, target.dtype.itemsize)
             and all(n < 2 or a == b for n, a, b in zip(*source[:2], target.strides, strict=True))
-            and _plain(arrays[source.buffer]).ctypes.data == _plain(outs[0]).ctypes.data
         ):
-            read.remove(source.buffer)  # each element lands on itself
-    return sorted(read)
+            in_place.add(source.buffer)  # each element would land on itself
+    start = _plain(outs[0]).ctypes.data
+    return sorted(read - {k for k in in_place if _plain(arrays[k]).ctypes.data == start})
 
 
 def _carry_out(
