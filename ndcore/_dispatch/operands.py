@@ -10,7 +10,7 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 import numpy as np
 
 from ndcore._backends.selection import compiled
-from ndcore._core.dtypes import Array, DType, native
+from ndcore._core.dtypes import Array, DType
 from ndcore._core.layout import Layout, Shape, check_rank
 from ndcore._interop import pytorch
 from ndcore._interop.freezing import freeze
@@ -50,16 +50,11 @@ KINDS: dict[type, Callable[[Any], tuple[Any, ...]] | Literal[True]] = {
 }
 
 
-def _as_tensor(result: Array, letter: str, shapeless: bool) -> Any:
-    dtype = result.dtype  # PyTorch knows only one byte order
-    return pytorch.from_numpy(result if dtype.isnative else result.astype(native(dtype)))
-
-
 def _as_tensor_or_view(tensor: Any, elements: Array, result: Array, *traits: Any) -> Any:
     """Autograd sees a write through a view only if PyTorch made the view."""
     if result.base is not None and np.may_share_memory(result, elements):
         return pytorch.view_of(tensor, result)
-    return _as_tensor(result, *traits)
+    return pytorch.from_numpy(result)
 
 
 def as_operand(value: Any, *, to_write: bool = False) -> Operand:
@@ -102,8 +97,7 @@ def _meet_tensors() -> None:
     global _has_met_tensors
     if compiled is not None and not _has_met_tensors:
         _has_met_tensors = True
-        torch = sys.modules["torch"]
-        compiled.connect_tensors(torch.Tensor, _as_tensor, torch.autograd.forward_ad)
+        compiled.connect_tensors(sys.modules["torch"], pytorch.from_numpy, pytorch.is_tracing)
 
 
 if compiled is not None:

@@ -62,6 +62,14 @@ def import_array(value: Any, *, to_write: bool = False) -> Array:
     return array
 
 
+def import_to_keep(value: Any) -> Array:
+    """As ``import_array``, for an array that outlives the call."""
+    array = import_array(value)
+    if pytorch.is_tensor(value):
+        pytorch.pin(value)
+    return array
+
+
 def _refuse_lazy(value: Any) -> None:
     # An xarray object has this method even when NumPy backs it, and then it has no graph.
     if hasattr(type(value), "__dask_graph__") and value.__dask_graph__() is not None:

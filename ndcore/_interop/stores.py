@@ -202,6 +202,7 @@ def import_shared(value: Any) -> Array:
     """
     store = as_store(value)
     array = store.whole() if type(store) is Store else import_array(value)
+    pytorch.pin(value)
     if array.flags.writeable and (type(store) is Store or _gives_copies(value)):
         array = array.view()
         array.flags.writeable = False

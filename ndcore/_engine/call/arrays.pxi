@@ -34,9 +34,14 @@ cdef struct Exchange:
 
 cdef dict readers = {}  # by exact type: the function that gives (array, letter, shapeless, export)
 cdef object freeze, mark_written
-cdef object tensor_type, export_tensor, forward_mode
+cdef object tensor_type, parameter_type, torch_int8, torch_uint8
+cdef object tensor_from_numpy, export_any_tensor, increment_versions
+cdef object forward_mode, is_grad_enabled
+cdef object jit_is_tracing, dispatch_mode_count, has_function_mode, is_tracing
 cdef list tensor_dtypes = [None] * (9 * DLPACK_CODES)  # by type code and size; False if not read
 cdef const Exchange* exchange = NULL
+# A tensor without memory lies at its storage offset from address 0, so below this one.
+cdef uint64_t LOW_ADDRESSES = <uint64_t>1 << 40
 
 
 def connect(dict kinds, freeze_argument, note_write, /):
@@ -45,14 +50,56 @@ def connect(dict kinds, freeze_argument, note_write, /):
     readers, freeze, mark_written = kinds, freeze_argument, note_write
 
 
-def connect_tensors(kind, export, forward_ad, /):
+def connect_tensors(torch, export, says_if_tracing, /):
     """Read ordinary tensors through DLPack's C functions, where PyTorch has them."""
-    global tensor_type, export_tensor, forward_mode, exchange
-    capsule = getattr(kind, "__dlpack_c_exchange_api__", None)
-    if PyCapsule_IsValid(capsule, b"dlpack_exchange_api"):
-        exchange = <Exchange*>PyCapsule_GetPointer(capsule, b"dlpack_exchange_api")
-        if exchange.major == 1 and exchange.describe != NULL:
-            export_tensor, forward_mode, tensor_type = export, forward_ad, kind
+    global exchange, tensor_type, parameter_type, torch_int8, torch_uint8
+    global tensor_from_numpy, export_any_tensor, increment_versions, forward_mode, is_grad_enabled
+    global jit_is_tracing, dispatch_mode_count, has_function_mode, is_tracing
+    capsule = getattr(torch.Tensor, "__dlpack_c_exchange_api__", None)
+    if not PyCapsule_IsValid(capsule, b"dlpack_exchange_api"):
+        return
+    exchange = <Exchange*>PyCapsule_GetPointer(capsule, b"dlpack_exchange_api")
+    if exchange.major != 1 or exchange.describe == NULL:
+        return
+    torch_int8, torch_uint8 = torch.int8, torch.uint8
+    tensor_from_numpy, export_any_tensor = torch.from_numpy, export
+    increment_versions = torch._C._increment_version
+    forward_mode, is_grad_enabled = torch.autograd.forward_ad, torch.is_grad_enabled
+    jit_is_tracing, is_tracing = torch._C._is_tracing, says_if_tracing
+    dispatch_mode_count = torch._C._len_torch_dispatch_stack
+    has_function_mode = torch._C._is_torch_function_mode_enabled
+    # These go last, because another thread starts to read tensors as soon as it sees them.
+    tensor_type, parameter_type = torch.Tensor, torch.nn.Parameter
+
+
+cdef inline bint is_plain_tensor(value) noexcept:
+    return type(value) is tensor_type or type(value) is parameter_type
+
+
+def export_tensor(cnp.ndarray result, letter, shapeless, /):
+    """Hand the commonest results to PyTorch with no Python frame between."""
+    cdef int number = cnp.PyArray_TYPE(result)
+    if number <= cnp.NPY_LONG or cnp.NPY_FLOAT <= number <= cnp.NPY_DOUBLE:
+        if cnp.PyArray_ISNOTSWAPPED(result) and cnp.PyArray_SIZE(result):
+            return tensor_from_numpy(result)
+    return export_any_tensor(result)
+
+
+cdef inline int note_written(out) except -1:
+    """Tell autograd of the write."""
+    if is_plain_tensor(out):
+        increment_versions((out,))
+    else:
+        mark_written(out)
+    return 0
+
+
+cdef inline bint torch_is_recording() except -1:
+    """Whether any tensor may carry a tangent, or belong to a trace."""
+    if forward_mode._current_level >= 0 or jit_is_tracing():
+        return True
+    # Every other tracer is a mode, and asking for those is quicker than asking for the tracer.
+    return (dispatch_mode_count() or has_function_mode()) and is_tracing()
 
 
 cdef inline void read_ndarray(Array* array, cnp.ndarray value) noexcept:
@@ -71,7 +118,7 @@ cdef inline void prefetch_layout(value) noexcept:
         prefetch_line(<uintptr_t>cnp.PyArray_BYTES(<cnp.ndarray>value))
 
 
-cdef bint read_tensor(Array* array, value) except -1:
+cdef bint read_tensor(Array* array, value, bint is_item) except -1:
     """False for any tensor that needs a closer look, or a refusal."""
     cdef Tensor tensor
     if exchange.describe(<void*>value, &tensor):
@@ -84,13 +131,31 @@ cdef bint read_tensor(Array* array, value) except -1:
     dtype = tensor_dtypes[9 * tensor.code + tensor.bits // 8]
     if dtype is None:
         dtype = tensor_dtypes[9 * tensor.code + tensor.bits // 8] = dtype_for_dlpack(&tensor)
-    if dtype is False or (tensor.code > DLPACK_UINT and value.requires_grad) or value.is_neg():
+    if dtype is False or value.is_neg():
         return False
+    if tensor.code > DLPACK_UINT and value.requires_grad and is_grad_enabled():
+        return False
+    # DLPack describes torch.uint4 and its kin as bytes.
+    if tensor.code <= DLPACK_UINT and tensor.bits == 8:
+        if value.dtype is not (torch_uint8 if tensor.code == DLPACK_UINT else torch_int8):
+            return False
+    # Asking for the storage of every item would slow a list of small tensors by a third.
+    if not is_item or <uintptr_t>tensor.data < LOW_ADDRESSES:
+        if not lies_in_its_storage(&tensor, value):
+            return False
     array.data, array.rank = tensor.data + tensor.byte_offset, tensor.rank
     array.shape, array.strides = tensor.shape, tensor.strides
     array.stride_unit = array.item = tensor.bits // 8
     array.dtype, array.is_writable, array.traits = <PyObject*>dtype, True, 0
     return True
+
+
+cdef inline bint lies_in_its_storage(const Tensor* tensor, value) except -1:
+    cdef int64_t item = tensor.bits // 8, offset = value.storage_offset()
+    cdef int64_t end = offset + reach_of(tensor.rank, tensor.shape, tensor.strides, 1).high
+    if <uintptr_t>tensor.data + tensor.byte_offset == <uint64_t>(offset * item):
+        return False
+    return end * item <= <int64_t>value.untyped_storage().nbytes()
 
 
 cdef dtype_for_dlpack(const Tensor* tensor):

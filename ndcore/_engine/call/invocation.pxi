@@ -48,21 +48,22 @@ cdef class Invocation:
         release_words(&self.item_words)
         release_words(&self.item_starts)
 
-    cdef inline bint read(self, Array* array, value, bint is_first=False) except -1:
+    cdef inline bint read(
+        self, Array* array, value, bint is_first=False, bint is_item=False
+    ) except -1:
         if cnp.PyArray_CheckExact(value):
             read_ndarray(array, <cnp.ndarray>value)
             return True
-        return self.read_other(array, value, is_first)
+        return self.read_other(array, value, is_first, is_item)
 
-    cdef bint read_other(self, Array* array, value, bint is_first) except -1:
-        if type(value) is tensor_type:
-            # Any tensor may carry a tangent while forward-mode differentiation is on.
-            if not self.has_read_tensor and forward_mode._current_level >= 0:
+    cdef bint read_other(self, Array* array, value, bint is_first, bint is_item) except -1:
+        if is_plain_tensor(value):
+            if not self.has_read_tensor and torch_is_recording():
                 return False
             self.has_read_tensor = True
             if is_first:
                 self.export = export_tensor
-            return read_tensor(array, value)
+            return read_tensor(array, value, is_item)
         reader = readers.get(type(value))
         if reader is None:
             return False
@@ -142,7 +143,7 @@ cdef class Invocation:
         cdef Array array
         cdef Span span
         cdef Item* item
-        if not self.read(&array, value):
+        if not self.read(&array, value, False, True):
             return NULL
         item = self.add_item(array.rank)
         span.address = <int64_t><uintptr_t>array.data
@@ -407,7 +408,7 @@ def replay(planner, arrays, tuple args, out, /):
         return None
     invocation.carry_out(None)
     if invocation.has_read_tensor:
-        mark_written(out)
+        note_written(out)
     return out
 
 

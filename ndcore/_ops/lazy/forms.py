@@ -21,6 +21,7 @@ from ndcore._core.plan import Plan
 from ndcore._dispatch.calling import run
 from ndcore._dispatch.operands import Operand, as_operand
 from ndcore._dispatch.planner import Planner, part_bounds
+from ndcore._interop.pytorch import is_tensor
 from ndcore._interop.stores import Store, as_store, stand_in, zeros_in_no_memory
 from ndcore._ops import padding, reordering
 from ndcore._ops.converting import cast
@@ -103,6 +104,8 @@ def _imported(value: Any) -> Any:
                 "leave Dask's setting array.query-planning off"
             )
         return value
+    if is_tensor(value):
+        return as_operand(value).array.copy()  # the tensor may be resized before the graph is run
     store = as_store(value)
     return store if type(store) is Store else as_operand(value).array
 
