@@ -133,9 +133,6 @@ def test_dlpack_with_numpy(producer):
     assert_same(nd.identity(producer(np.arange(3)[::-1])), np.arange(3)[::-1])
 
 
-@pytest.mark.skipif(
-    not np.from_dlpack(np.zeros(1)).flags.writeable, reason="this NumPy imports DLPack read-only"
-)
 def test_a_dlpack_producer_as_out():
     x = np.zeros(3)
     out = Producer(x)
