@@ -7,7 +7,6 @@ exit. For the dtypes that NumPy lacks, the type is swapped in the capsule on the
 from __future__ import annotations
 
 import ctypes
-from contextlib import suppress
 from types import SimpleNamespace
 from typing import Any
 
@@ -76,22 +75,24 @@ def _contents(capsule: object) -> tuple[_Tensor, _Versioned | None]:
     raise ExchangeError("__dlpack__ did not return an unused DLPack capsule")
 
 
-def require_cpu(producer: Any) -> None:
+def foreign_device(producer: Any) -> object:
+    """The device that the producer reports, or None if the CPU can read its memory."""
     try:
         device = producer.__dlpack_device__()
     except (AttributeError, BufferError, RuntimeError, TypeError, ValueError):
-        return  # it has no one device, or cannot say; the capsule tells
-    if device[0] not in _HOST_DEVICES:
-        raise ExchangeError(f"the array is on DLPack device {device}; copy it to the CPU first")
+        return None  # it has no one device, or cannot say; the capsule tells
+    return None if device[0] in _HOST_DEVICES else device
 
 
 def _newest_capsule(producer: Any, to_write: bool) -> object:
-    # An older producer refuses the keywords that it does not know.
-    if to_write:
-        with suppress(TypeError):
-            return producer.__dlpack__(max_version=_VERSION, copy=False)
-    with suppress(TypeError):
-        return producer.__dlpack__(max_version=_VERSION)
+    versioned: dict[str, object] = {"max_version": _VERSION}
+    for options in [versioned | {"copy": False}, versioned] if to_write else [versioned]:
+        try:
+            return producer.__dlpack__(**options)
+        except TypeError as error:
+            # An older producer refuses the keywords that it does not know, by Python's own error.
+            if type(error) is not TypeError:
+                raise
     return producer.__dlpack__()
 
 

@@ -18,11 +18,12 @@ from ndcore._core.errors import (
     ShapeError,
 )
 from ndcore._interop import dlpack, pytorch
+from ndcore._interop.lost_meaning import is_masked, refuse_mask, refuse_nulls, refuse_units
 
 LISTS = (list, tuple, deque)
+_SCALARS = (int, float, np.generic)
 _PLAIN = frozenset({int, float, bool, complex, str, np.ndarray})
 _MAX_DEPTH = 64
-_MASK_ADVICE = "a masked array would lose its mask; pass x.filled(value) or x.data"
 
 
 class OwnArray:
@@ -39,11 +40,13 @@ def import_array(value: Any, *, to_write: bool = False) -> Array:
     """``value`` as a plain ``ndarray``. Lists and numbers are copied, unless ``to_write``."""
     if type(value) is np.ndarray:
         return value
+    if isinstance(value, _SCALARS) and not to_write:
+        return np.asarray(value)
     if pytorch.is_tensor(value):
         return pytorch.to_numpy(value, to_write=to_write)
     if isinstance(value, np.ndarray):
-        if _is_masked(value):
-            raise ExchangeError(_MASK_ADVICE)
+        refuse_mask(value)
+        refuse_units(value)
         return value.view(np.ndarray)
     if isinstance(value, OwnArray):
         return value.__array__()  # type: ignore[attr-defined, no-any-return]
@@ -52,21 +55,15 @@ def import_array(value: Any, *, to_write: bool = False) -> Array:
     if isinstance(value, LISTS) and not to_write:
         return _from_list(value)
     _refuse_lazy(value)
+    refuse_units(value)
     array = _from_protocols(value, to_write)
+    refuse_nulls(value, array)
     # Some objects ignore copy=False. Their second copy cannot lie where the first one does.
     is_doubtful = to_write and array.size and array.flags.writeable
     if is_doubtful and not _are_one(array, _from_protocols(value, to_write)):
         raise ArgumentTypeError(
             f"the target must be a writable array; this {type(value).__name__} gives out copies"
         )
-    return array
-
-
-def import_to_keep(value: Any) -> Array:
-    """As ``import_array``, for an array that outlives the call."""
-    array = import_array(value)
-    if pytorch.is_tensor(value):
-        pytorch.pin(value)
     return array
 
 
@@ -84,7 +81,10 @@ def _refuse_lazy(value: Any) -> None:
 def _from_protocols(value: Any, to_write: bool) -> Array:
     if not hasattr(value, "__dlpack__") or isinstance(value, type):
         return _through_numpy(value, to_write)
-    dlpack.require_cpu(value)
+    if (device := dlpack.foreign_device(value)) is not None:
+        if not _is_buffer(value):
+            raise ExchangeError(f"the array is on DLPack device {device}; copy it to the CPU first")
+        return _through_numpy(memoryview(value), to_write)  # memory that both share, as on a Mac
     if not hasattr(value, "__array__"):
         return dlpack.to_numpy(value, to_write=to_write)
     if _is_buffer(value):
@@ -128,7 +128,7 @@ def _through_numpy(value: Any, to_write: bool) -> Array:
             raise ArgumentTypeError(f"the target must be a writable array, got {name}") from error
         raise ShapeError(f"cannot read this {name} as an array: {error}") from error
     if type(array) is not np.ndarray:
-        if _is_masked(array) and np.ma.flatten_mask(np.ma.getmask(array)).any():
+        if is_masked(array) and np.ma.flatten_mask(np.ma.getmask(array)).any():
             raise ExchangeError(f"this {name} has masked elements; pass x[...].filled(value)")
         array = array.view(np.ndarray)
     if array.dtype.kind == "O" and not hasattr(value, "__array__"):
@@ -136,10 +136,6 @@ def _through_numpy(value: Any, to_write: bool) -> Array:
     if array.dtype.names == () and not hasattr(value, "__array__"):
         return array.view(f"V{array.itemsize}")  # a buffer describes raw bytes as padding
     return array
-
-
-def _is_masked(array: Array) -> bool:
-    return isinstance(array, getattr(sys.modules.get("numpy.ma"), "MaskedArray", ()))
 
 
 def _refuse_opaque(objects: Array) -> None:

@@ -1,5 +1,6 @@
 """What DLPack asks of producers and consumers, and objects that offer it beside ``__array__``."""
 
+import array
 import ctypes
 import struct
 
@@ -13,9 +14,6 @@ import ndcore as nd
 IS_COPIED = 2
 # Offsets in a DLManagedTensorVersioned on a 64-bit machine, from dlpack.h.
 MINOR, FLAGS, TYPE = 4, 24, 52
-needs_writable_imports = pytest.mark.skipif(
-    not np.from_dlpack(np.zeros(1)).flags.writeable, reason="this NumPy imports DLPack read-only"
-)
 
 
 def bytes_of(capsule):
@@ -55,7 +53,6 @@ def test_dlpack_is_preferred_to_array():
     assert nd.asarray(x).e(1) == 2
 
 
-@needs_writable_imports
 def test_such_an_object_is_written_as_out():
     out = RawBits(np.zeros(2, BFLOAT16))
     assert nd.cast([3, 4], out=out) is out
@@ -102,7 +99,6 @@ class CopiesByArray:
         return self.array.copy()
 
 
-@needs_writable_imports
 def test_out_is_asked_not_to_copy():
     out = CopiesUnlessTold(np.zeros(2))
     nd.cast([1, 2], out=out)
@@ -157,6 +153,23 @@ def test_bits_and_lanes_must_fit_the_type_code(type_):
 def test_streams_and_devices_are_refused_by_our_error(options):
     with pytest.raises(nd.ExchangeError, match="cannot export"):
         nd.asarray(np.zeros(2)).__dlpack__(max_version=(1, 0), **options)
+
+
+class OnMetal(array.array):
+    """As an MLX array on a Mac, whose memory the CPU and the GPU share."""
+
+    def __dlpack_device__(self):
+        return (8, 0)
+
+    def __dlpack__(self, **options):
+        raise AssertionError("the capsule would hold a Metal buffer, not an address")
+
+
+def test_an_array_on_another_device_is_read_if_it_offers_a_buffer():
+    x = OnMetal("f", [1, 2, 3])
+    assert_same(nd.reverse(x), np.float32([3, 2, 1]))
+    nd.reverse(np.float32([4, 5, 6]), out=x)
+    assert x.tolist() == [6, 5, 4]
 
 
 def test_pyav_planes_go_in_without_their_padding_and_without_a_copy():
