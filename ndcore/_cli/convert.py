@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import os
 from argparse import ArgumentParser, Namespace
 
 from ndcore._cli.parsing import dtype_name, integer_list
 from ndcore._cli.progress import progress_bar
-from ndcore._cli.streams import input_file, output_file, report
+from ndcore._cli.streams import input_file, output_file
 from ndcore._files.functions import convert_file
 
 
@@ -21,14 +20,13 @@ def add_arguments(parser: ArgumentParser) -> None:
         "is one; - is standard output",
     )
     add("--axes", type=integer_list, help="permute the axes, as in 2,0,1")
-    add("--dtype", type=dtype_name, help="cast to this dtype; in a checkpoint, only the floats")
+    add("--dtype", type=dtype_name, help="cast to this dtype; in a checkpoint, the floats")
     add("--scale", type=float, help="multiply by this number")
     add("--offset", type=float, help="then add this number")
     add(
         "--rounding",
         choices=("trunc", "nearest"),
-        default="trunc",
-        help="of a float to an integer (default: trunc)",
+        help="of a float to an integer (default: trunc; a checkpoint needs this or --scale)",
     )
     add("--order", type=str.upper, choices=("C", "F"), default="C", help="of OUT (default: C)")
     add(
@@ -39,7 +37,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     add("--parameters", action="store_true", help="cut a DL4J model into its layers' parameters")
     blocks = parser.add_argument_group(
-        "block formats", "The model's config.json is yours to update."
+        "block formats", "For a model's folder, use ndcore convert-model."
     )
     either = blocks.add_mutually_exclusive_group()
     either.add_argument(
@@ -61,6 +59,3 @@ def run(arguments: Namespace) -> None:
     source, target, _ = (options.pop(name) for name in ("input", "output", "run"))
     with progress_bar() as progress:
         convert_file(input_file(source), output_file(target), progress=progress, **options)
-    config = os.path.join(target, "config.json")
-    if (arguments.quantize is not None or arguments.dequantize) and os.path.exists(config):
-        report(f"note: {config} was copied unchanged; its quantization_config is yours to update")

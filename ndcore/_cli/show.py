@@ -6,8 +6,7 @@ from argparse import ArgumentParser, Namespace
 
 from ndcore._cli.streams import input_file
 from ndcore._cli.tables import print_table
-from ndcore._core.dtypes import native
-from ndcore._files.entries import Entry
+from ndcore._files.lazy_tensor import LazyTensor
 from ndcore._files.loading import entries_in
 
 
@@ -25,8 +24,7 @@ def run(arguments: Namespace) -> None:
     print_table([("name", "shape", "dtype", "order"), *(_row(*each) for each in entries)])
 
 
-def _row(name: str, entry: Entry) -> tuple[str, str, str, str]:
-    layout = entry.layout
-    dtype = f"{native(layout.dtype)}{f' (pairs of {entry.packed})' if entry.packed else ''}"
+def _row(name: str, tensor: LazyTensor) -> tuple[str, str, str, str]:
+    dtype = f"{tensor.dtype}{f' (pairs of {tensor.packed})' if tensor.packed else ''}"
     # A name comes from the file, and must not steer the terminal.
-    return name if name.isprintable() else ascii(name), str(layout.shape), dtype, layout.order
+    return name if name.isprintable() else ascii(name), str(tensor.shape), dtype, tensor.order

@@ -9,6 +9,8 @@ import sys
 from contextlib import suppress
 from typing import BinaryIO, NoReturn, TextIO
 
+from ndcore._files.source import printable
+
 
 class _Closed(io.TextIOBase):
     """In place of None, to which ``print`` says nothing, or which it takes for standard output."""
@@ -38,7 +40,7 @@ def drop_unwritten() -> None:
 
 def report(message: str) -> None:
     with suppress(OSError):
-        print("ndcore:", *message.splitlines(), file=sys.stderr)
+        print("ndcore:", *map(printable, message.splitlines()), file=sys.stderr)
 
 
 def input_file(word: str) -> str | BinaryIO:

@@ -14,3 +14,8 @@ def fork_safe_lock() -> threading.RLock:
             before=lock.acquire, after_in_parent=lock.release, after_in_child=lock.release
         )
     return lock
+
+
+# Modules that are imported on first use are imported under this. A fork then waits for the import,
+# whose own lock the child could otherwise never take.
+IMPORT_LOCK = fork_safe_lock()

@@ -4,86 +4,135 @@ from __future__ import annotations
 
 import errno
 import os
+import re
 import shutil
-import stat
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
-from typing import BinaryIO
+from typing import Any, BinaryIO
+
+from ndcore._files.access import inherit, mode_like
+from ndcore._files.links import file_to_replace
 
 # A failed write names no file, but only a write fails in these ways.
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+# Windows has these codes for replacing a file that is open or mapped.
+_IN_USE = (5, 32, 1224)
+# A file system makes the first in its top folder, and ``kill -9`` leaves the second behind.
+_LITTER = re.compile(r"lost\+found|\.ndcore-\w+\.tmp")
+
+
+def is_litter(name: str) -> bool:
+    return _LITTER.fullmatch(name) is not None
 
 
 @contextmanager
-def replacing(path: str) -> Iterator[BinaryIO]:
-    """A new file that replaces ``path``, or what it links to, if the block ends well."""
+def creating(path: str, mode: int) -> Iterator[BinaryIO]:
+    """A new file, which is on the disk when the block ends."""
+    # Files from tempfile would ignore the umask and the folder's default ACL.
+    with open(path, "xb", opener=partial(os.open, mode=mode)) as file:
+        yield file
+        file.flush()
+        os.fsync(file.fileno())
+
+
+@contextmanager
+def replacing(path: str, like: Sequence[str] = ()) -> Iterator[BinaryIO]:
+    """A new file that replaces ``path``, or what it links to, if the block ends well.
+
+    It has the access of the file that it replaces, or else no more than the files ``like`` have.
+    """
     try:
         old = os.stat(path)
     except FileNotFoundError:
         old = None
+    target = file_to_replace(path)
+    if os.path.islink(target):  # The cache may have made its blob read-only.
+        old, like = None, [*like, path] if old else like
     if old is not None and not os.access(path, os.W_OK):
         raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), path)
-    target = os.path.realpath(path)
-    temporary = _temporary_in(os.path.dirname(target))
-    # Not tempfile, whose files ignore the umask and the folder's default ACL.
-    opener = partial(os.open, mode=0o666 if old is None else 0o600)
+    folder = os.path.dirname(target)
+    temporary = _temporary_in(folder)
     try:
-        with open(temporary, "xb", opener=opener) as file:
+        with creating(temporary, mode_like(like, folder) if old is None else 0o600) as file:
             yield file
-            file.flush()
-            os.fsync(file.fileno())
         if old is not None:
-            _inherit(temporary, old)
-        os.replace(temporary, target)
+            inherit(temporary, target, old)
+        is_in_place = _renamed(temporary, target)
     except BaseException as error:
         with suppress(OSError):
             os.unlink(temporary)
-        if isinstance(error, OSError) and (error.filename == temporary or error.errno in _NO_ROOM):
+        is_ours = isinstance(error, OSError) and error.filename in (temporary, folder)
+        if isinstance(error, OSError) and (is_ours or error.errno in _NO_ROOM):
             raise OSError(error.errno, error.strerror, path) from None
         raise
+    if not is_in_place:
+        _copy_over(temporary, target)
+
+
+def _renamed(temporary: str, target: str) -> bool:
+    """False for a target that is a mount point, as a file bound into a container is."""
+    try:
+        os.replace(temporary, target)
+    except OSError as error:
+        if getattr(error, "winerror", None) in _IN_USE:
+            cause = "cannot be replaced while a program has it open or mapped; close it first"
+            raise PermissionError(errno.EACCES, cause, temporary) from None
+        if error.errno not in (errno.EBUSY, errno.EXDEV):
+            raise
+        return False
+    return True
+
+
+def _copy_over(temporary: str, target: str) -> None:
+    """This cannot be atomic, so the complete result stays beside the target until it is done."""
+    try:
+        with open(temporary, "rb") as result, open(target, "r+b") as file:
+            shutil.copyfileobj(result, file)
+            file.truncate()
+            os.fsync(file.fileno())
+    except OSError as error:
+        cause = f"{error.strerror}; the complete result is {temporary}"
+        raise OSError(error.errno, cause, target) from None
+    os.unlink(temporary)
 
 
 @contextmanager
-def filling_folder(path: str) -> Iterator[str]:
-    """A new folder whose content appears at ``path``, absent or empty, if the block ends well."""
+def filling_folder(path: str, like: Sequence[str], turn: Callable[[str], Any]) -> Iterator[str]:
+    """A new folder whose content appears at ``path``, absent or empty, if the block ends well.
+
+    Where its entries must be moved one at a time, they are sorted by ``turn``.
+    """
     target = os.path.realpath(path)
     exists = os.path.exists(target)
-    if exists and (not os.path.isdir(target) or os.listdir(path)):
+    if exists and not (os.path.isdir(target) and all(map(is_litter, os.listdir(target)))):
         raise OSError(errno.ENOTEMPTY, "the folder for the result must be new or empty", path)
     # An existing folder stays, because it may be a mount point or somebody's working directory.
-    temporary = _temporary_in(target if exists else os.path.dirname(target))
+    parent = target if exists else os.path.dirname(target)
+    temporary = _temporary_in(parent)
     moved: list[str] = []
     try:
-        os.mkdir(temporary)
+        os.mkdir(temporary, mode_like(like, parent, 0o777))
         yield temporary
         if exists:
-            # A loader starts from the index, so that comes last.
-            for name in sorted(os.listdir(temporary), key=lambda name: "index" in name):
+            for name in sorted(os.listdir(temporary), key=turn):
                 moved.append(name)
                 os.rename(os.path.join(temporary, name), os.path.join(target, name))
             os.rmdir(temporary)
         else:
             os.rename(temporary, target)
     except BaseException as error:
-        for name in moved:
+        for name in reversed(moved):
             with suppress(OSError):
                 os.rename(os.path.join(target, name), os.path.join(temporary, name))
         shutil.rmtree(temporary, ignore_errors=True)
         if isinstance(error, OSError) and str(error.filename).startswith(temporary):
             inner = error.filename.removeprefix(temporary)
             raise OSError(error.errno, error.strerror, path + inner) from None
+        if isinstance(error, OSError) and error.errno in _NO_ROOM:
+            raise OSError(error.errno, error.strerror, path) from None
         raise
 
 
 def _temporary_in(folder: str) -> str:
     return os.path.join(folder, f".ndcore-{os.urandom(8).hex()}.tmp")
-
-
-def _inherit(path: str, old: os.stat_result) -> None:
-    if hasattr(os, "chown"):
-        # Apart, because a user who may not give a file away may still set its group.
-        for owner, group in ((-1, old.st_gid), (old.st_uid, -1)):
-            with suppress(OSError):
-                os.chown(path, owner, group)
-    os.chmod(path, stat.S_IMODE(old.st_mode))

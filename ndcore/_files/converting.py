@@ -3,29 +3,46 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Mapping
-from contextlib import nullcontext, suppress
-from functools import partial
-from typing import Any, NamedTuple, TypeAlias
+import posixpath
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import Any
 
 from ndcore._core.errors import ArgumentError
-from ndcore._files.atomic import filling_folder
-from ndcore._files.blockwise import Advance, Tensor, Writer, tensor_of
-from ndcore._files.entries import Contents
+from ndcore._files.checkpoint import Checkpoint, open_weights
+from ndcore._files.folders import (
+    copied_files,
+    is_shard_name,
+    is_sharded,
+    is_weights_name,
+    weights_in,
+)
 from ndcore._files.formats.detecting import contents_of, require_one
-from ndcore._files.formats.safetensors import SAFETENSORS
-from ndcore._files.options import Options, converted
-from ndcore._files.saving import BY_SUFFIX, Target, suffix_of, target_for, warn_of_foreign_suffix
-from ndcore._files.sharded import Folder, is_sharded, open_folder
-from ndcore._files.sink import Sink, open_sink
-from ndcore._files.source import CHUNK_BYTES, Source, is_path, name_of_file, open_source
+from ndcore._files.formats.npz import NPZ
+from ndcore._files.formats.safetensors import SAFETENSORS, json_file
+from ndcore._files.lazy_tensor import LazyTensor
+from ndcore._files.model_config import CONFIG, ModelConfig
+from ndcore._files.new_files import Link, NewFile, write_folder
+from ndcore._files.options import Options
+from ndcore._files.planning import Conversion
+from ndcore._files.quantized import SCALES
+from ndcore._files.shards import index_file, shard_file, total_bytes
+from ndcore._files.sink import open_sink
+from ndcore._files.source import Source, is_path, name_of_file, open_source, printable
+from ndcore._files.targets import (
+    SUFFIXES,
+    WITH_NAMES,
+    format_to_write,
+    require_no_foreign_suffix,
+    suffix_of,
+    writer_for,
+)
+from ndcore._files.writing import Progress, counter
 
-Progress: TypeAlias = Callable[[int, int], object] | None
-
-
-class _Shard(NamedTuple):
-    tensors: dict[str, Tensor]
-    metadata: Mapping[str, str]
+# A loader falls back on these where a folder has no safetensors.
+_PICKLED_WEIGHTS = re.compile(r"(pytorch|adapter)_model[^/]*\.bin$")
 
 
 def convert_files(
@@ -33,40 +50,48 @@ def convert_files(
 ) -> None:
     if parameters or not is_sharded(source):
         _convert_file(source, target, options, parameters, progress)
-    elif is_path(target) and (suffix_of(target) not in BY_SUFFIX or os.path.isdir(target)):
-        _convert_folder(open_folder(name_of_file(source)), name_of_file(target), options, progress)
+    elif is_path(target) and (suffix_of(target) not in SUFFIXES or os.path.isdir(target)):
+        _convert_folder(name_of_file(source), name_of_file(target), options, progress)
     else:
-        _merge_folder(open_folder(name_of_file(source)), target, options, progress)
+        _merge_folder(name_of_file(source), target, options, progress)
 
 
 def _convert_file(
     file: Any, output: Any, options: Options, parameters: bool, progress: Progress
 ) -> None:
-    target = _target(output, options)
-    # The input is closed before the output is replaced, which Windows needs when they are one file.
-    with open_sink(output) as sink, open_source(file) as source:
-        contents = contents_of(source, parameters=parameters)
-        if _is_same_file(source, output):
-            _require_safe_in_place(source, contents, target, sink.can_seek)
-        tensors = {
-            name: tensor_of(entry, lambda: nullcontext(source)) for name, entry in contents.entries
-        }
-        is_checkpoint = parameters or contents.format == SAFETENSORS
-        tensors = _flat(converted(tensors, options, is_checkpoint=is_checkpoint))
-        write = _writer(source.name, _Shard(tensors, contents.metadata), target, options)
-        warn_of_foreign_suffix(output)
-        write(sink, _counter(progress, _size(tensors)))
-
-
-def _target(output: Any, options: Options) -> Target:
-    target = target_for(output)
+    target = format_to_write(output)
     _require_order(target, options)
-    return target
-
-
-def _require_order(target: Target, options: Options) -> None:
-    if options.order == "f" and not target.has_fortran_order:
-        raise ArgumentError(f"{target.format} has no Fortran order; use --axes to transpose")
+    like = [name_of_file(file)] if is_path(file) and os.path.isfile(file) else []
+    # The input is closed before the output is replaced, which Windows needs when they are one file.
+    with open_sink(output, like) as sink, open_source(file) as source:
+        is_in_place = _is_same_file(source, output)
+        if is_in_place and not sink.can_seek:
+            raise ArgumentError(
+                f"{source.name}: an open file cannot be both IN and OUT; give its path"
+            )
+        contents = contents_of(source, parameters=parameters)
+        if contents.other_files and target == NPZ:
+            raise source.error(
+                f"{contents.other_files[0][:200]!r} is no array, so the new {NPZ} would lack it"
+            )
+        tensors = {}
+        for name, tensor in contents.entries:
+            tensor.keep()
+            tensors[name] = tensor
+        is_partial = is_shard_name(source.name)
+        if contents.format == SAFETENSORS and like:
+            config = ModelConfig(os.path.dirname(source.name))
+            if is_in_place:
+                config.require_true_after(options)
+            config.require_agreement(options, tensors)
+            is_partial |= config.is_quantized
+        conversion = Conversion(options)
+        is_checkpoint = parameters or contents.format == SAFETENSORS
+        tensors = conversion.of(tensors, is_checkpoint=is_checkpoint, is_partial=is_partial)
+        conversion.finish()
+        _require_fit(source.name, tensors, target, options)
+        write = writer_for(target, tensors, contents.metadata, is_compressed=contents.is_compressed)
+        write(sink, counter(progress, total_bytes(tensors)))
 
 
 def _is_same_file(source: Source, output: Any) -> bool:
@@ -76,101 +101,129 @@ def _is_same_file(source: Source, output: Any) -> bool:
     return source.file is output
 
 
-def _require_safe_in_place(
-    source: Source, contents: Contents, target: Target, is_replaced: bool
+def _require_order(target: str, options: Options) -> None:
+    if options.order == "f" and target == SAFETENSORS:
+        raise ArgumentError(f"{target} has no Fortran order; use --axes to transpose")
+
+
+def _require_fit(
+    name: str, tensors: Mapping[str, LazyTensor], target: str, options: Options
 ) -> None:
-    if not is_replaced:
-        raise ArgumentError(f"{source.name}: an open file cannot be both IN and OUT; give its path")
-    if contents.format != target.format:
-        raise ArgumentError(
-            f"{source.name} is {contents.format}, and converting it in place would replace it "
-            f"with {target.format}; give OUT another name"
-        )
-
-
-def _writer(name: str, shard: _Shard, target: Target, options: Options) -> Writer:
-    if not target.has_names:
-        require_one(name, list(shard.tensors), "give OUT the suffix .npz or .safetensors")
-    is_packed = any(tensor.packed for tensor in shard.tensors.values())
-    if options.quantize is not None and is_packed and target.format != SAFETENSORS:
+    if target not in WITH_NAMES:
+        require_one(name, list(tensors), "give OUT the suffix .npz or .safetensors")
+    is_packed = any(tensor.packed for tensor in tensors.values())
+    if options.quantize is not None and is_packed and target != SAFETENSORS:
         raise ArgumentError(f"only {SAFETENSORS} can record {options.quantize}")
-    return target.writer(*shard)
 
 
-def _converted_shards(folder: Folder, options: Options) -> dict[str, _Shard]:
-    """All are planned together, because a tensor's scales may be in another shard."""
-    shards = {}
-    for shard, contents in folder.shards():
-        opener = partial(open_source, os.path.join(folder.path, shard))
-        tensors = {name: tensor_of(entry, opener) for name, entry in contents.entries}
-        shards[shard] = _Shard(tensors, contents.metadata)
-    every = _flat({name: shard.tensors for name, shard in shards.items()})
-    results = converted(every, options, is_checkpoint=True)
-    return {
-        name: shard._replace(tensors=_flat({key: results[key] for key in shard.tensors}))
-        for name, shard in shards.items()
-    }
-
-
-def _merge_folder(folder: Folder, output: Any, options: Options, progress: Progress) -> None:
-    target, shards = _target(output, options), _converted_shards(folder, options)
-    if is_path(output) and os.path.exists(output):
-        for name in shards:
-            if os.path.samefile(os.path.join(folder.path, name), output):
-                raise ArgumentError(f"{name_of_file(output)} is a shard of IN; give another name")
-    merged = _Shard(
-        _flat({name: shard.tensors for name, shard in shards.items()}),
-        {key: value for shard in shards.values() for key, value in shard.metadata.items()},
-    )
-    write = _writer(folder.path, merged, target, options)
-    with open_sink(output) as sink:
-        write(sink, _counter(progress, _size(merged.tensors)))
-
-
-def _convert_folder(folder: Folder, path: str, options: Options, progress: Progress) -> None:
-    target = BY_SUFFIX[SAFETENSORS]
+def _merge_folder(path: str, output: Any, options: Options, progress: Progress) -> None:
+    target = format_to_write(output)
     _require_order(target, options)
-    shards = _converted_shards(folder, options)
-    if folder.index_name:  # a shard that held only scales may now be empty
-        shards = {name: shard for name, shard in shards.items() if shard.tensors}
-    writers = {name: target.writer(*shard) for name, shard in shards.items()}
-    total = sum(_size(shard.tensors) for shard in shards.values())
-    for name in folder.other_files():
-        writers[name] = partial(_copy, os.path.join(folder.path, name))
-        total += os.path.getsize(os.path.join(folder.path, name))
-    with filling_folder(path) as temporary:
-        advance = _counter(progress, total)
-        for name, write in writers.items():
-            os.makedirs(os.path.dirname(os.path.join(temporary, name)), exist_ok=True)
-            with open_sink(os.path.join(temporary, name)) as sink:
-                write(sink, advance)
-        if folder.index_name:
-            with open_sink(os.path.join(temporary, folder.index_name)) as sink:
-                sink.write(folder.new_index({key: shard.tensors for key, shard in shards.items()}))
+    with open_weights(path) as checkpoint:
+        is_replaced = is_path(output) and os.path.exists(output)
+        if is_replaced and any(os.path.samefile(each, output) for each in checkpoint.paths):
+            raise ArgumentError(f"{name_of_file(output)} is a shard of IN; give another name")
+        config, tensors = ModelConfig(_folder_of(path)), dict(checkpoint)
+        config.require_agreement(options, tensors)
+        conversion = Conversion(options)
+        tensors = conversion.of(tensors, is_checkpoint=True, is_partial=config.is_quantized)
+        conversion.finish()
+        _require_fit(path, tensors, target, options)
+        write = writer_for(target, tensors, checkpoint.metadata)
+        with open_sink(output, checkpoint.paths) as sink:
+            write(sink, counter(progress, total_bytes(tensors)))
 
 
-def _copy(path: str, sink: Sink, advance: Advance) -> None:
-    with open(path, "rb") as file:
-        while part := file.read(CHUNK_BYTES):
-            advance(sink.write(part))
+def _convert_folder(path: str, output: str, options: Options, progress: Progress) -> None:
+    """Every checkpoint under the folder is converted, since some loader reads each of them."""
+    if not os.path.isdir(output):
+        require_no_foreign_suffix(output)
+    _require_order(SAFETENSORS, options)
+    top, conversion = _folder_of(path), Conversion(options)
+    with ExitStack() as stack:
+        main = stack.enter_context(open_weights(path))
+        copies = copied_files(top)
+        # The weights that are not written again are shards that a single file has superseded.
+        files = {name: file for name, file in copies.items() if not is_weights_name(name)}
+        for checkpoint in _checkpoints(main, top, copies, stack):
+            folder = os.path.dirname(checkpoint.paths[-1])
+            config, tensors = ModelConfig(folder), dict(checkpoint)
+            config.require_true_after(options)
+            results = conversion.of(tensors, is_checkpoint=True)
+            files |= _new_shards(checkpoint, tensors, results, top)
+            if options.dtype is not None and (new_config := config.with_dtype_of(results)):
+                name = _within(top, os.path.join(folder, CONFIG))
+                if isinstance(files[name], Link):
+                    raise ArgumentError(f"{name} links out of the folder, and names another dtype")
+                files[name] = new_config
+        conversion.finish()
+        if options.changes_tensors:
+            _require_no_other_weights(top, files)
+        write_folder(output, files, like=top, progress=progress)
 
 
-def _flat(groups: Mapping[str, Mapping[str, Tensor]]) -> dict[str, Tensor]:
-    return {name: tensor for group in groups.values() for name, tensor in group.items()}
+def _checkpoints(
+    main: Checkpoint, top: str, copies: Mapping[str, NewFile | Link], stack: ExitStack
+) -> Iterator[Checkpoint]:
+    yield main
+    taken = {_within(top, path) for path in main.paths}
+    for folder in sorted({posixpath.dirname(name) for name in filter(is_weights_name, copies)}):
+        if all(name in taken for name in copies if _is_weights_in(name, folder)):
+            continue
+        for name in weights_in(os.path.join(top, folder)):
+            if posixpath.join(folder, name) not in taken:
+                checkpoint = stack.enter_context(open_weights(os.path.join(top, folder, name)))
+                taken.update(_within(top, path) for path in checkpoint.paths)
+                yield checkpoint
 
 
-def _size(tensors: Mapping[str, Tensor]) -> int:
-    return sum(tensor.nbytes for tensor in tensors.values())
+def _is_weights_in(name: str, folder: str) -> bool:
+    return posixpath.dirname(name) == folder and is_weights_name(name)
 
 
-def _counter(progress: Progress, total: int) -> Advance:
-    done = 0
+def _new_shards(
+    checkpoint: Checkpoint,
+    tensors: Mapping[str, LazyTensor],
+    results: Mapping[str, LazyTensor],
+    top: str,
+) -> dict[str, NewFile]:
+    """Each result stays in the shard of the tensor that it comes from."""
+    groups: dict[str | None, dict[str, LazyTensor]] = {path: {} for path in checkpoint.paths}
+    for name, result in results.items():
+        origin = name if name in tensors else name.removesuffix(SCALES)
+        groups[tensors[origin].file_like][name] = result
+    index, files = checkpoint.index, {}
+    for file, metadata in checkpoint.shards:
+        if groups[file.name] or not index:  # A shard that held only scales may now be empty.
+            files[_within(top, file.name)] = shard_file(groups[file.name], metadata, [file.name])
+    if index:
+        shards = {_within(os.path.dirname(index), str(path)): groups[path] for path in groups}
+        files[_within(top, index)] = index_file(shards, json_file(index), [index])
+    return files
 
-    def advance(count: int) -> None:
-        nonlocal done
-        done += count
-        if progress is not None:
-            progress(done, total)
 
-    advance(0)
-    return advance
+def _require_no_other_weights(top: str, files: Mapping[str, NewFile | Link]) -> None:
+    """A part of the model that is only pickled, or is in a linked folder, would stay as it is."""
+    converted = {posixpath.dirname(name) for name in filter(is_weights_name, files)}
+    for name, file in files.items():
+        path = os.path.join(top, name)
+        is_pickled = _PICKLED_WEIGHTS.search(name) and posixpath.dirname(name) not in converted
+        is_linked = isinstance(file, Link) and os.path.isdir(path) and not _is_above(path, top)
+        if is_pickled or (is_linked and any(map(is_weights_name, os.listdir(path)))):
+            raise ArgumentError(
+                f"{printable(path)} holds weights that would stay unconverted; "
+                "convert the files one by one, or use ndcore convert-model"
+            )
+
+
+def _is_above(path: str, folder: str) -> bool:
+    return Path(folder).resolve().is_relative_to(Path(path).resolve())
+
+
+def _folder_of(path: str) -> str:
+    """``path`` is a folder or its index."""
+    return path if os.path.isdir(path) else os.path.dirname(path) or os.curdir
+
+
+def _within(folder: str, path: str) -> str:
+    return Path(os.path.relpath(path, folder or os.curdir)).as_posix()

@@ -7,6 +7,7 @@ from os import PathLike
 from typing import IO, TYPE_CHECKING, Literal, SupportsIndex, TypeAlias
 
 from ndcore._core.dtypes import Array
+from ndcore._core.locks import IMPORT_LOCK
 from ndcore._interop.kinds import ArrayLike, DTypeLike
 
 __all__ = ["convert_file", "load", "load_all", "save"]
@@ -25,7 +26,8 @@ def load(file: File) -> Array:
     text, ``.npy``, ``.npz`` or safetensors. The result is writable and in native byte order. A file
     that is damaged, foreign or has several arrays raises ``FileFormatError``.
     """
-    from ndcore._files.loading import load_one
+    with IMPORT_LOCK:
+        from ndcore._files.loading import load_one
 
     return load_one(file)
 
@@ -36,16 +38,25 @@ def load_all(file: File) -> dict[str, Array]:
     A model archive has ``"coefficients"``, and may have ``"updaterState"`` and ``"normalizer/0"``
     onward. Files without names number their arrays from ``"0"``.
     """
-    from ndcore._files.loading import entries_in
+    with IMPORT_LOCK:
+        from ndcore._files.loading import entries_in
 
-    return {name: entry.read() for name, entry in entries_in(file)}
+    return {name: tensor.load() for name, tensor in entries_in(file)}
 
 
-def save(file: File, array: ArrayLike | Mapping[str, ArrayLike]) -> None:
+def save(
+    file: File,
+    array: ArrayLike | Mapping[str, ArrayLike],
+    *,
+    metadata: Mapping[str, str] | None = None,
+    max_shard_size: SupportsIndex | str | None = None,
+) -> None:
     """Write ``.npy``, ``.npz`` or ``.safetensors`` by the file's suffix, else as ND4J does.
 
-    ``.npz`` and ``.safetensors`` also take a mapping of names to arrays. A path is replaced
-    atomically. A binary file object is written at its position and left open.
+    ``.npz`` and ``.safetensors`` also take a mapping of names to arrays, and ``.safetensors`` takes
+    ``metadata``. A store is read a piece at a time. With ``max_shard_size``, in bytes or as in
+    ``"5GB"``, ``file`` is a new folder of safetensors shards with Hugging Face's names and index.
+    A path is replaced atomically. A binary file object is written at its position and left open.
 
     >>> import io
     >>> file = io.BytesIO()
@@ -53,9 +64,10 @@ def save(file: File, array: ArrayLike | Mapping[str, ArrayLike]) -> None:
     >>> nd.load(io.BytesIO(file.getvalue()))
     array([1., 2.], dtype=float32)
     """
-    from ndcore._files.saving import save_arrays
+    with IMPORT_LOCK:
+        from ndcore._files.saving import save_arrays
 
-    save_arrays(file, array)
+    save_arrays(file, array, metadata, max_shard_size)
 
 
 def convert_file(
@@ -66,7 +78,7 @@ def convert_file(
     dtype: DTypeLike | None = None,
     scale: float | None = None,
     offset: float | None = None,
-    rounding: Literal["trunc", "nearest"] = "trunc",
+    rounding: Literal["trunc", "nearest"] | None = None,
     order: Literal["C", "F", "c", "f"] = "C",
     only: str | Sequence[str] | None = None,
     quantize: DTypeLike | None = None,
@@ -78,10 +90,12 @@ def convert_file(
     """Convert a file or a checkpoint's folder, in bounded memory, as ``ndcore convert`` does.
 
     ``axes`` to ``order`` are those of ``convert``. They apply to the arrays whose names match a
-    glob in ``only``, or else to all; in a checkpoint, only floats change in value. ``quantize``
-    writes, and ``dequantize`` consumes, the scales of each ``block`` as ``NAME_scale_inv``.
-    ``parameters`` reads a DL4J archive as ``load_parameters`` does. ``progress`` is called with
-    the bytes done and their total. After a failure, a path as ``target`` is as it was.
+    glob in ``only``, or else to all; among a checkpoint's floats, its integers keep their values.
+    ``quantize`` writes, and ``dequantize`` consumes, the scales of each ``block`` as
+    ``NAME_scale_inv``. ``parameters`` reads a DL4J archive as ``load_parameters`` does.
+    ``progress`` is called with the bytes done and their total. A finite value that would become
+    infinite, or an unscaled integer that would change, is an error. After a failure, a path as
+    ``target`` is as it was.
 
     >>> import io
     >>> source, target = io.BytesIO(), io.BytesIO()
@@ -91,8 +105,9 @@ def convert_file(
     >>> nd.load(io.BytesIO(target.getvalue())).tolist()
     [[0.5], [1.0]]
     """
-    from ndcore._files.converting import convert_files
-    from ndcore._files.options import checked_options
+    with IMPORT_LOCK:
+        from ndcore._files.converting import convert_files
+        from ndcore._files.options import checked_options
 
     options = checked_options(
         axes, dtype, scale, offset, rounding, order, only, quantize, dequantize, block

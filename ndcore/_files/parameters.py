@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from ndcore._core.dtypes import Array
+from ndcore._core.locks import IMPORT_LOCK
 from ndcore._files.functions import File
 
 __all__ = ["load_parameters"]
@@ -15,8 +16,9 @@ def load_parameters(file: File) -> dict[str, Array]:
     ``"0_W"``. The arrays are writable and in C order, and are listed as they are stored. A layer of
     an unknown type, or sizes that do not add up to what is stored, raise ``FileFormatError``.
     """
-    from ndcore._files.formats.dl4j.reading import read_parameters
-    from ndcore._files.source import open_source
+    with IMPORT_LOCK:
+        from ndcore._files.formats.dl4j.reading import read_parameters
+        from ndcore._files.source import open_source
 
     with open_source(file) as source:
         return read_parameters(source)

@@ -1,93 +1,148 @@
-"""Block formats in a checkpoint: ``NAME`` holds the values and ``NAME_scale_inv`` their scales."""
+"""Block formats in a checkpoint: ``NAME`` holds the codes and ``NAME_scale_inv`` their scales."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from functools import lru_cache
 from math import prod
+from typing import NamedTuple
 
 import numpy as np
 
 from ndcore._core.blocks import Box, shape_of_box
-from ndcore._core.dtypes import BYTE, FLOAT32, Array, DType, name_of
-from ndcore._core.errors import DTypeError, ShapeError
-from ndcore._core.layout import Layout, Shape, check_shape
-from ndcore._files import blockwise
-from ndcore._files.blockwise import Reader, Tensor, cut, held_tensor, whole
-from ndcore._files.entries import dense_layout
+from ndcore._core.dtypes import (
+    BYTE,
+    FLOAT32,
+    POWERS_OF_TWO,
+    Array,
+    DType,
+    as_dtype,
+    name_of,
+    native,
+)
+from ndcore._core.errors import ArgumentError, DTypeError, ShapeError
+from ndcore._core.layout import Shape, check_shape
+from ndcore._files import writing
+from ndcore._files.casting import has_infinity, naming
+from ndcore._files.lazy_tensor import LazyTensor
+from ndcore._files.stored import as_dense
 from ndcore._ops import quantizing
 from ndcore._ops.converting import convert
 
 SCALES = "_scale_inv"
 
 
-class _Grid:
-    """The blocks of a tensor. Its shape and its boxes count unpacked elements."""
+class _Grid(NamedTuple):
+    """The blocks of a tensor. Its lengths and its boxes count unpacked elements."""
 
-    def __init__(self, shape: Shape, block: Shape | None) -> None:
-        self.block = (-1,) * len(shape) if block is None else block
-        if len(self.block) != len(shape):
-            raise ShapeError(f"--block {block} needs a length for each axis of shape {shape}")
-        pairs = zip(self.block, shape, strict=True)
-        self.lengths = tuple(max(extent if n == -1 else min(n, extent), 1) for n, extent in pairs)
-        self.counts = tuple(-(-extent // n) for n, extent in zip(self.lengths, shape, strict=True))
+    lengths: Shape
+    counts: Shape
 
     def blocks_in(self, box: Box) -> Box:
         pairs = zip(box, self.lengths, strict=True)
         return tuple(slice(part.start // n, -(-part.stop // n)) for part, n in pairs)
 
 
-def quantized(x: Tensor, dtype: DType, block: Shape | None) -> tuple[Tensor, Tensor]:
-    """The values and the scales."""
-    # A trial gives the op's own refusals before anything is written.
-    trial, _ = quantizing.quantize(np.zeros(2, x.dtype), dtype)
-    packed = name_of(dtype).removesuffix("_x2") if trial.size == 1 else None
-    if packed and (not x.shape or x.shape[-1] % 2):
-        raise ShapeError(f"{packed} needs an even last axis, got shape {x.shape}")
-    grid = _Grid(x.shape, block)
-    # One scale for a large tensor takes a pass of its own, or the tensor would have to be held.
-    takes_two_passes = prod(grid.counts) == 1 and x.nbytes > blockwise.BLOCK_BYTES
-    chunks = (1,) * len(x.shape) if takes_two_passes else grid.lengths
-    shape = x.shape
-    if packed:
-        shape = (*shape[:-1], shape[-1] // 2)
-        chunks = (*chunks[:-1], chunks[-1] if chunks[-1] % 2 else chunks[-1] // 2)
-    finished: list[Array] = []
-
-    @contextmanager
-    def opened() -> Iterator[Reader]:
-        scales = np.ones(grid.counts, FLOAT32)
-        peak = _largest_magnitude(x) if takes_two_passes else None
-
-        def read_quantized(packed_box: Box) -> Array:
-            box = _with_last(packed_box, 2, 1) if packed else packed_box
-            if peak is None:
-                q, scales[grid.blocks_in(box)] = quantizing.quantize(read(box), dtype, grid.block)
-                return np.asarray(q)
-            q, (scales[...],) = quantizing.quantize(_followed_by(read(box), peak), dtype)
-            return np.reshape(q[: prod(shape_of_box(packed_box))], shape_of_box(packed_box))
-
-        with x.open() as read:
-            yield read_quantized
-        finished[:] = [scales]
-
-    values = Tensor(
-        shape, trial.dtype, opened, _stored_as(x.stored, shape), chunks, x.order, packed=packed
-    )
-
-    def take_scales() -> Array:
-        if not finished:  # they precede the values in the file
-            with values.open() as read:
-                for box in cut(values):
-                    read(box)
-        return finished.pop()
-
-    return values, held_tensor(grid.counts, FLOAT32, take_scales)
+@lru_cache(maxsize=256)
+def _grid(shape: Shape, block: Shape | None) -> _Grid:
+    """A block of lower rank applies to the last axes, as to each matrix of stacked experts."""
+    block = (-1,) * len(shape) if block is None else block
+    if len(block) > len(shape):
+        raise ShapeError(f"--block {_spelled(block)} has more lengths than shape {shape} has axes")
+    pairs = zip((1,) * (len(shape) - len(block)) + block, shape, strict=True)
+    lengths = tuple(max(extent if n == -1 else min(n, extent), 1) for n, extent in pairs)
+    return _Grid(lengths, tuple(-(-extent // n) for n, extent in zip(lengths, shape, strict=True)))
 
 
-def _largest_magnitude(x: Tensor) -> float:
-    with x.open() as read:
-        return float(np.max([np.abs(convert(read(box), dtype=FLOAT32)).max() for box in cut(x)]))
+def quantized(
+    x: LazyTensor, dtype: DType, block: Shape | None, name: str | None
+) -> tuple[LazyTensor, LazyTensor]:
+    """The codes and the scales. Reading the scales after the codes takes no second pass."""
+    codes = _Codes(x, dtype, block, name)
+    return codes, _Scales(codes)
+
+
+def block_lengths(shape: Shape, block: Shape | None) -> Shape | None:
+    """What to record of a block. One scale for the whole tensor can be read in only one way."""
+    grid = _grid(shape, block)
+    return grid.lengths if prod(grid.counts) > 1 else None
+
+
+class _Codes(LazyTensor):
+    def __init__(self, x: LazyTensor, dtype: DType, block: Shape | None, name: str | None) -> None:
+        # A trial gives the op's own refusals before anything is written.
+        trial, _ = quantizing.quantize(np.zeros(2, x.dtype), dtype)
+        self.packed = name_of(dtype).removesuffix("_x2") if trial.size == 1 else None
+        if self.packed and (not x.shape or x.shape[-1] % 2):
+            raise ShapeError(f"{self.packed} needs an even last axis, got shape {x.shape}")
+        self._x, self._format, self._name, self.grid = x, dtype, name, _grid(x.shape, block)
+        # One scale for a large tensor takes a pass of its own, or the tensor would have to be held.
+        self._takes_two_passes = prod(self.grid.counts) == 1 and x.nbytes > writing.BLOCK_BYTES
+        shape, chunks = x.shape, (1,) * x.ndim if self._takes_two_passes else self.grid.lengths
+        if self.packed:
+            shape = (*shape[:-1], shape[-1] // 2)
+            chunks = (*chunks[:-1], chunks[-1] if chunks[-1] % 2 else chunks[-1] // 2)
+        self.shape, self.dtype, self.chunks, self.order = shape, trial.dtype, chunks, x.order
+        self.block = None
+        self._peak: float | None = None
+        self._found: Array | None = None  # These are the scales so far, with NaN for the others.
+        self._are_scales_due = True
+
+    @property
+    def strides(self) -> Shape | None:  # type: ignore[override]
+        return self._x.strides
+
+    def _read_chunks(self, box: Box) -> Array:
+        codes, place, scales = self._quantize(box)
+        if self._are_scales_due:
+            found = self._found = self._scales_found()
+            found[place] = scales
+        return codes
+
+    def scales(self, box: Box) -> Array:
+        found = self._scales_found()
+        if np.isnan(found[box]).any():
+            for part in writing.boxes_of(self):
+                if np.isnan(found[self.grid.blocks_in(self._unpacked(part))]).any():
+                    _, place, scales = self._quantize(part)
+                    found[place] = scales
+        # After their last box they are forgotten, so that memory does not grow with the model.
+        self._are_scales_due = tuple(part.stop for part in box) != self.grid.counts
+        self._found = found if self._are_scales_due else None
+        return np.array(found[box])
+
+    def _scales_found(self) -> Array:
+        found = self._found
+        return np.full(self.grid.counts, np.nan, FLOAT32) if found is None else found
+
+    def _unpacked(self, box: Box) -> Box:
+        return _with_last(box, 2, 1) if self.packed else box
+
+    def _quantize(self, packed_box: Box) -> tuple[Array, Box, Array]:
+        """The codes of a box, the place of its scales, and those."""
+        box, shape = self._unpacked(packed_box), shape_of_box(packed_box)
+        if self._takes_two_passes and self._peak is None:
+            self._peak = _largest_magnitude(self._x)
+        values = self._x.read(box)
+        with naming(self._name):
+            if self._peak is None:
+                codes, scales = quantizing.quantize(values, self._format, self.grid.lengths)
+            else:
+                codes, scales = quantizing.quantize(_followed_by(values, self._peak), self._format)
+                codes = codes[: prod(shape)].reshape(shape)
+        return np.asarray(codes), self.grid.blocks_in(box), scales
+
+
+class _Scales(LazyTensor):
+    def __init__(self, codes: _Codes) -> None:
+        self.shape, self.dtype, self._codes = codes.grid.counts, FLOAT32, codes
+
+    def _read_chunks(self, box: Box) -> Array:
+        return self._codes.scales(box)
+
+
+def _largest_magnitude(x: LazyTensor) -> float:
+    blocks = (convert(x.read(box), dtype=FLOAT32) for box in writing.boxes_of(x))
+    return float(np.max([np.abs(block).max() for block in blocks]))
 
 
 def _followed_by(values: Array, peak: float) -> Array:
@@ -98,50 +153,66 @@ def _followed_by(values: Array, peak: float) -> Array:
     return row
 
 
-def dequantized(q: Tensor, scales: Tensor, block: Shape | None, dtype: DType | None) -> Tensor:
-    if q.dtype == BYTE and not q.packed:
-        raise DTypeError("the file does not say what this uint8 packs; use nd.dequantize")
-    dtype = FLOAT32 if dtype is None else dtype
-    result = dtype.newbyteorder("=")
-    quantizing.dequantize(
-        np.zeros(2, q.dtype), np.ones(1, scales.dtype), None, result, packed=q.packed
-    )
-    shape = (*q.shape[:-1], 2 * q.shape[-1]) if q.packed else q.shape
-    check_shape(shape, dtype.itemsize)
-    grid = _Grid(shape, block)
-    if scales.shape != grid.counts and not prod(scales.shape) == prod(grid.counts) == 1:
-        given = "no --block" if block is None else f"--block {','.join(map(str, block))}"
+class Dequantized(LazyTensor):
+    """Scales in uint8 are the exponents of E8M0. A block that the codes record must agree."""
+
+    def __init__(
+        self, q: LazyTensor, scales: LazyTensor, block: Shape | None, dtype: DType, name: str
+    ) -> None:
+        if q.dtype == BYTE and not q.packed:
+            raise DTypeError("the file does not say what this uint8 packs; use nd.dequantize")
+        if q.unpacked_shape:
+            raise ShapeError(f"4-bit codes need an even last axis, got shape {q.unpacked_shape}")
+        self._q, self._scales, self._name = q, scales, name
+        self._scale_dtype = as_dtype(POWERS_OF_TWO) if scales.dtype == BYTE else scales.dtype
+        _try_dequantizing(q.dtype, self._scale_dtype, native(dtype), q.packed)
+        self.shape = (*q.shape[:-1], 2 * q.shape[-1]) if q.packed else q.shape
+        check_shape(self.shape, dtype.itemsize)
+        self._grid = _fitting_grid(self.shape, scales.shape, block, q.block)
+        # An axis that has one scale can be cut anywhere.
+        chunks = tuple(n if count > 1 else 1 for n, count in zip(*self._grid, strict=True))
+        if q.packed and chunks[-1] % 2:
+            chunks = (*chunks[:-1], 2 * chunks[-1])
+        self.dtype, self.chunks, self.strides = dtype, chunks, q.strides
+
+    def _read_chunks(self, box: Box) -> Array:
+        q, (lengths, counts) = self._q, self._grid
+        if prod(counts) == 1:
+            scales = self._scales.load().reshape(counts)
+        else:
+            scales = self._scales.read(self._grid.blocks_in(box))
+        scales = as_dense(scales, self._scales.dtype).view(self._scale_dtype)
+        codes, dtype = q.read(_with_last(box, 1, 2) if q.packed else box), native(self.dtype)
+        values: Array = quantizing.dequantize(codes, scales, lengths, dtype, packed=q.packed)
+        if has_infinity(values) and not has_infinity(codes) and not has_infinity(scales):
+            with naming(self._name):
+                raise ArgumentError(f"a finite value would become infinite in {dtype}")
+        return values
+
+
+@lru_cache
+def _try_dequantizing(codes: DType, scales: DType, result: DType, packed: str | None) -> None:
+    """A trial gives the op's own refusals before anything is written."""
+    quantizing.dequantize(np.zeros(2, codes), np.ones(1, scales), None, result, packed=packed)
+
+
+def _fitting_grid(
+    shape: Shape, scales: Shape, block: Shape | None, recorded: Shape | None
+) -> _Grid:
+    grid = _grid(shape, block or recorded)
+    given = "no --block" if block is None else f"--block {_spelled(block)}"
+    if recorded and grid != _grid(shape, recorded):
+        raise ShapeError(f"it was quantized with --block {_spelled(recorded)}, not with {given}")
+    if scales != grid.counts and not prod(scales) == prod(grid.counts) == 1:
         raise ShapeError(
-            f"shape {shape} with {given} needs scales of shape {grid.counts}, got {scales.shape}"
+            f"shape {shape} with {given} needs scales of shape {grid.counts}, got {scales}"
         )
-    # An axis that has one scale can be cut anywhere.
-    chunks = tuple(
-        n if count > 1 else 1 for n, count in zip(grid.lengths, grid.counts, strict=True)
-    )
-    if q.packed and chunks[-1] % 2:
-        chunks = (*chunks[:-1], 2 * chunks[-1])
+    return grid
 
-    @contextmanager
-    def opened() -> Iterator[Reader]:
-        factors = whole(scales).reshape(grid.counts)
 
-        def read_dequantized(box: Box) -> Array:
-            values = read(_with_last(box, 1, 2) if q.packed else box)
-            part = np.asarray(factors[grid.blocks_in(box)])
-            return quantizing.dequantize(values, part, grid.block, result, packed=q.packed)
-
-        with q.open() as read:
-            yield read_dequantized
-
-    return Tensor(shape, dtype, opened, _stored_as(q.stored, shape), chunks)
+def _spelled(block: Shape) -> str:
+    return ",".join(map(str, block))
 
 
 def _with_last(box: Box, times: int, divisor: int) -> Box:
     return (*box[:-1], slice(box[-1].start * times // divisor, box[-1].stop * times // divisor))
-
-
-def _stored_as(stored: Layout | None, shape: Shape) -> Layout | None:
-    """The source's order of axes, for a result whose last axis may be packed or unpacked."""
-    if stored is not None and stored.is_dense():
-        return dense_layout(shape, stored.dtype)
-    return stored and stored._replace(shape=shape)

@@ -6,15 +6,15 @@ import errno
 import io
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 from ndcore._files.atomic import replacing
+from ndcore._files.links import hops
 from ndcore._files.source import is_path, name_of_file, require_binary
 
 _DESCRIPTOR = re.compile(r"(?:/dev|/proc/(\d+)(?:/task/\d+)?)/fd/(\d+)")
-_MAX_LINKS = 40
 
 
 class Sink:
@@ -54,14 +54,17 @@ class Sink:
 
 
 @contextmanager
-def open_sink(file: Any) -> Iterator[Sink]:
-    """A path is replaced atomically. A file object, descriptor, pipe or device is written on."""
+def open_sink(file: Any, like: Sequence[str] = ()) -> Iterator[Sink]:
+    """A path is replaced atomically. A file object, descriptor, pipe or device is written on.
+
+    A new file is no more readable than the files ``like``.
+    """
     if not is_path(file):
         require_binary(file, "write")
         yield Sink(file)
         return
     path = name_of_file(file)
-    if descriptor := _descriptor_named(path):
+    if descriptor := descriptor_named(path):
         process, number = descriptor.groups()
         is_ours = process is None or process == os.path.basename(os.path.realpath("/proc/self"))
         # Opening ours anew would lose its position, and fail for a socket.
@@ -72,19 +75,13 @@ def open_sink(file: Any) -> Iterator[Sink]:
         with open(path, "wb") as opened:
             yield Sink(opened, seekable=opened.seekable())
     else:
-        with replacing(path) as replacement:
+        with replacing(path, like) as replacement:
             yield Sink(replacement, seekable=True)
 
 
-def _descriptor_named(path: str) -> re.Match[str] | None:
+def descriptor_named(path: str) -> re.Match[str] | None:
     """``/dev/stdout`` and its like lead to an open file, whose name is not ours to replace."""
-    for _ in range(_MAX_LINKS):
-        folder, name = os.path.split(path)
-        path = os.path.join(os.path.realpath(folder), name)
-        if (match := _DESCRIPTOR.fullmatch(path)) or not os.path.islink(path):
-            return match
-        path = os.path.join(os.path.dirname(path), os.readlink(path))
-    return None
+    return next(filter(None, map(_DESCRIPTOR.fullmatch, hops(path))), None)
 
 
 def _duplicate(descriptor: int, path: str) -> int:

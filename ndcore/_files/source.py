@@ -6,28 +6,38 @@ import errno
 import io
 import os
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from ndcore._core.errors import ArgumentTypeError, FileFormatError
+import numpy as np
+
+from ndcore._core.dtypes import BYTE, Array
+from ndcore._core.errors import ArgumentError, ArgumentTypeError, FileFormatError
 
 CHUNK_BYTES = 1 << 20
+HEAD_BYTES = 512  # These tell a file's format.
 JAVA_OBJECT_MARK = b"\xac\xed"
+
+# Where a file object keeps its name, or the file object that it wraps: fsspec's have a path, and
+# those of gzip, bz2 and lzma leave the name to the file beneath them.
+_NAME_ATTRIBUTES = ("name", "path")
+_INNER_ATTRIBUTES = ("fileobj", "_fp", "raw")
 
 
 class Source:
-    def __init__(self, file: Any, name: str, size: int | None, *, seekable: bool = False) -> None:
+    def __init__(self, file: Any, name: str, size: int | None, *, start: int | None = None) -> None:
+        """``start`` is the position of a file that can seek, and whose size was measured."""
         self.file = file
         self.name = name
-        self.seekable = seekable  # if so, the size was measured; if not, it is at most a claim
-        self.has_honest_size = seekable  # so memory may be set aside before the data has come
-        self.position: int = file.tell() if seekable else 0
+        self.seekable = start is not None  # If it is not, the size is at most a claim.
+        self.has_honest_size = self.seekable  # Memory may be set aside before the data has come.
+        self.position = start or 0
         self._end = None if size is None else self.position + size
         self._peeked = b""
 
     def error(self, cause: str) -> FileFormatError:
-        return FileFormatError(f"{self.name}: {cause}")
+        return file_error(self.name, cause)
 
     @property
     def remaining(self) -> int | None:
@@ -61,14 +71,18 @@ class Source:
         self.position += count
         return data
 
-    def read_at(self, position: int, memory: memoryview) -> None:
-        """Fill ``memory`` from anywhere in a seekable file."""
-        self.seek(position)
-        while memory:
-            if not (count := self.file.readinto(memory)):
-                raise self.error("truncated while it was being read")
-            self.position += count
-            memory = memory[count:]
+    def read_runs(self, starts: Sequence[int], values: Array) -> None:
+        """Fills a contiguous array with equal runs of bytes from anywhere in a seekable file."""
+        memory = bytes_of(values)
+        length = len(memory) // len(starts)
+        for index, start in enumerate(starts):
+            self.seek(start)
+            rest = memory[index * length : (index + 1) * length]
+            while rest:
+                if not (count := self.file.readinto(rest)):
+                    raise self.error("truncated while it was being read")
+                self.position += count
+                rest = rest[count:]
 
     def seek(self, position: int) -> None:
         self.file.seek(position)
@@ -93,6 +107,28 @@ class Source:
             raise self.error(f"unexpected bytes follow the data, from byte {self.position}")
 
 
+def file_error(name: str, cause: str) -> FileFormatError:
+    return FileFormatError(printable(f"{name}: {cause}"))
+
+
+def printable(text: str) -> str:
+    """A name comes from a file, and must not steer the terminal that shows it."""
+    if text.isprintable():
+        return text
+    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
+
+
+def require_unicode(names: Sequence[str]) -> None:
+    for name in names:
+        if not name.isascii() and name.encode(errors="replace").decode() != name:
+            raise ArgumentError(f"{name[:80]!r} is not valid Unicode")
+
+
+def bytes_of(array: Array) -> memoryview:
+    """The memory of a contiguous array of any dtype."""
+    return np.ndarray(array.nbytes, BYTE, array).data
+
+
 def java_string(text: str) -> bytes:
     return struct.pack(">H", len(text)) + text.encode("ascii")
 
@@ -104,8 +140,15 @@ def is_path(file: Any) -> bool:
 
 
 def name_of_file(file: Any) -> str:
-    name = file if is_path(file) else getattr(file, "name", None)
-    return os.fsdecode(name) if name is not None and is_path(name) else "file object"
+    if is_path(file):
+        return os.fsdecode(file)
+    for attribute in _NAME_ATTRIBUTES:
+        if (name := getattr(file, attribute, None)) and is_path(name):
+            return os.fsdecode(name)
+    for attribute in _INNER_ATTRIBUTES:
+        if isinstance(inner := getattr(file, attribute, None), io.IOBase) and inner is not file:
+            return name_of_file(inner)
+    return "file object"
 
 
 def is_plain(file: Any) -> bool:
@@ -139,5 +182,5 @@ def _measured(file: Any) -> Source:
                 file.seek(0, os.SEEK_END)
                 size = max(file.tell() - start, 0)
                 file.seek(start)
-                return Source(file, name_of_file(file), size, seekable=True)
+                return Source(file, name_of_file(file), size, start=start)
     return Source(file, name_of_file(file), None)

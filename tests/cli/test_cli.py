@@ -129,7 +129,7 @@ class TestErrors:
             (1, "show x.npy", 1, "ndcore: standard output is closed\n"),
             (1, "convert x.npy -", 1, "ndcore: standard output is closed\n"),
             (1, "convert x.npy y.npy", 0, ""),
-            (2, "convert x.npy y.csv", 0, ""),
+            (2, "convert x.npy y.npy", 0, ""),
             (2, "show absent", 1, ""),
             (2, "shwo", 2, ""),
         ],

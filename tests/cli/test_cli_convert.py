@@ -15,7 +15,7 @@ from numpy.testing import assert_array_equal
 
 import ndcore as nd
 from ndcore._cli.main import main
-from ndcore._files import blockwise
+from ndcore._files import writing
 
 X = np.arange(60, dtype="uint8").reshape(3, 4, 5)
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals, limits and pipes")
@@ -68,7 +68,7 @@ def test_every_option_from_every_format(content):
 @pytest.mark.parametrize("seed", range(40))
 def test_small_blocks_of_any_layout(seed, monkeypatch):
     generator = random.Random(seed)
-    monkeypatch.setattr(blockwise, "BLOCK_BYTES", generator.choice([1, 24, 100, 700]))
+    monkeypatch.setattr(writing, "BLOCK_BYTES", generator.choice([1, 24, 100, 700]))
     rank = seed % 5
     shape = generator.choices([1, 2, 3, 5, 7], k=rank)
     stored, axes = (generator.sample(range(rank), rank) for _ in range(2))
@@ -117,7 +117,7 @@ def test_the_parameters_of_a_model(capsys):
 
 
 def test_out_may_be_in(monkeypatch):
-    monkeypatch.setattr(blockwise, "BLOCK_BYTES", 16)
+    monkeypatch.setattr(writing, "BLOCK_BYTES", 16)
     assert convert("in.npy in.npy --axes 2,1,0 --dtype int16") == 0
     assert_array_equal(np.load("in.npy"), X.T.astype("int16"), strict=True)
 
@@ -137,8 +137,9 @@ def test_a_file_never_changes_its_format_in_place(name, target, capsys):
 
 @pytest.mark.once
 def test_a_suffix_that_we_do_not_write(capsys):
-    assert convert("in.npy x.csv") == 0
-    assert capsys.readouterr().err.startswith("ndcore: warning: x.csv: ndcore does not write .csv")
+    assert convert("in.npy x.csv") == 1
+    assert capsys.readouterr().err.startswith("ndcore: x.csv: ndcore does not write .csv")
+    assert_nothing_changed()
 
 
 def test_rounding_and_a_byte_order():
@@ -198,9 +199,11 @@ def test_an_error_is_one_line_and_changes_nothing(content, options, cause, capsy
 
 
 def after_each_block(monkeypatch, action):
-    write = blockwise._write_box
-    monkeypatch.setattr(blockwise, "BLOCK_BYTES", 20)
-    monkeypatch.setattr(blockwise, "_write_box", lambda *arguments: (write(*arguments), action()))
+    write = writing._Region.__setitem__
+    monkeypatch.setattr(writing, "BLOCK_BYTES", 20)
+    monkeypatch.setattr(
+        writing._Region, "__setitem__", lambda *arguments: (write(*arguments), action())
+    )
 
 
 @pytest.mark.once
@@ -216,8 +219,9 @@ class TestBeingStopped:
         code = """if True:
             import signal
             from ndcore._cli import main
-            from ndcore._files import blockwise
-            blockwise._write_box = lambda *_: signal.raise_signal(signal.SIGTERM)
+            from ndcore._files import writing
+            writing.BLOCK_BYTES = 20
+            writing._Region.__setitem__ = lambda *_: signal.raise_signal(signal.SIGTERM)
             main.main(["convert", "in.npy", "out.npy"])
         """
         assert run_python("-c", code).returncode == 143
@@ -247,7 +251,7 @@ class TestBeingStopped:
 
 @pytest.mark.once
 def test_a_terminal_gets_a_progress_bar_that_is_erased(monkeypatch, capsys):
-    monkeypatch.setattr(blockwise, "BLOCK_BYTES", 20)
+    monkeypatch.setattr(writing, "BLOCK_BYTES", 20)
     monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
     assert convert("in.npy out.npy") == 0
     *bars, erased = capsys.readouterr().err.strip("\r").split("\r")

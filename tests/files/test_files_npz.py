@@ -89,9 +89,9 @@ def test_a_mask_may_inflate_further_than_a_model(monkeypatch):
 def test_other_members_are_skipped_and_never_lost_in_place(tmp_path):
     content = writer.archive({"x.npy": writer.npy(X), "README": "", "__MACOSX/._x.npy": ""})
     (path := tmp_path / "x.npz").write_bytes(content)
-    with pytest.warns(UserWarning, match="skipped 2 other files"):
+    with pytest.warns(UserWarning, match="skipped 1 other files"):
         assert_array_equal(nd.load(path), X)
-    with pytest.warns(UserWarning, match="skip"), pytest.raises(nd.ArgumentError, match="in place"):
+    with pytest.raises(nd.FileFormatError, match="'README' is no array"):
         nd.convert_file(path, path)
     assert path.read_bytes() == content
 

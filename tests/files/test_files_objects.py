@@ -7,7 +7,6 @@ import io
 import lzma
 import os
 import tarfile
-import warnings
 
 import nd4j_writer as writer
 import numpy as np
@@ -108,18 +107,34 @@ class TestDescriptors:
 
 class TestSuffixes:
     @pytest.mark.parametrize("name", ["x.csv", "x.nii", "x.nii.gz", "x.H5", "x.pt", "x.zip"])
-    def test_a_format_that_we_do_not_write_gets_a_warning(self, name, tmp_path):
-        with pytest.warns(UserWarning, match="does not write .* ND4J array stream") as caught:
+    def test_a_format_that_we_do_not_write_is_refused(self, name, tmp_path):
+        with pytest.raises(nd.ArgumentError, match="does not write"):
             nd.save(tmp_path / name, X)
-        assert caught[0].filename == __file__
-        assert (tmp_path / name).read_bytes() == writer.stream(X)
+        assert not os.listdir(tmp_path)
 
-    def test_other_names_get_none(self, tmp_path):
-        with warnings.catch_warnings(action="error"):
-            for name in ["x", "csv", "x.bin", "x.v2", "x.nd4j"]:
-                nd.save(tmp_path / name, X)
-            with gzip.open(tmp_path / "x.bin.gz", "wb") as file:
-                nd.save(file, X)
+    def test_other_names_get_a_stream(self, tmp_path):
+        for name in ["x", "csv", "x.bin", "x.v2", "x.nd4j"]:
+            nd.save(tmp_path / name, X)
+            assert (tmp_path / name).read_bytes() == writer.stream(X)
+        with gzip.open(tmp_path / "x.bin.gz", "wb") as file:
+            nd.save(file, X)
+        assert gzip.decompress((tmp_path / "x.bin.gz").read_bytes()) == writer.stream(X)
+
+    @pytest.mark.parametrize(("module", "suffix"), [(gzip, "gz"), (bz2, "bz2"), (lzma, "xz")])
+    def test_a_compressing_file_gets_the_format_of_its_inner_name(self, module, suffix, tmp_path):
+        with module.open(path := tmp_path / f"x.npy.{suffix}", "wb") as file:
+            nd.save(file, X)
+        assert module.decompress(path.read_bytes()) == writer.npy(X)
+
+    @pytest.mark.parametrize("name", ["x.npy", "x.npy.gz"])
+    @pytest.mark.parametrize("protocol", ["file", "memory"])
+    def test_so_does_a_file_of_fsspec(self, protocol, name, tmp_path):
+        fsspec = pytest.importorskip("fsspec")
+        url = f"{protocol}://{(tmp_path / name).as_posix()}"
+        with fsspec.open(url, "wb", compression="infer") as file:
+            nd.save(file, X)
+        with fsspec.open(url, "rb", compression="infer") as file:
+            assert file.read() == writer.npy(X)
 
     @pytest.mark.parametrize("name", ["x.npz", "x.safetensors", "x.safetensors.index.json"])
     def test_the_streams_that_0_1_0_saved_under_any_suffix_open(self, name, tmp_path):

@@ -116,7 +116,7 @@ REFUSED = [
     *((one(offsets=pair), "whole numbers") for pair in ([-4, 0], [0], [0, 4, 8], None)),
     (one("F128"), "unknown or unsupported dtype 'F128'"),
     (one("F6_E2M3"), "unsupported dtype 'F6_E2M3'"),
-    (one("F4", (8, 1)), "last axis must be even"),
+    (one("F4", (7, 1)), "an even number of elements"),
     (one(shape=[1] * 33), "rank 33"),
     (one(shape=[2**40, 2**40]), "too large"),
     (one("F32"), "needs 16 bytes, but its offsets are 0 and 4"),

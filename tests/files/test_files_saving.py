@@ -13,7 +13,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import ndcore as nd
-from ndcore._files import blockwise
+from ndcore._files import writing
 
 X = np.arange(24, dtype="float32").reshape(2, 3, 4)
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX files")
@@ -54,7 +54,7 @@ def test_every_dtype_in_both_orders(dtype, order):
     ],
 )
 def test_any_layout_is_written_dense(x, block_bytes, monkeypatch):
-    monkeypatch.setattr(blockwise, "BLOCK_BYTES", block_bytes)
+    monkeypatch.setattr(writing, "BLOCK_BYTES", block_bytes)
     assert saved(x) == writer.stream(np.array(x, "float32", order="C"))
 
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from ndcore._files.entries import Entries
 from ndcore._files.formats.array_stream import next_array
 from ndcore._files.formats.normalizer import normalizer_entries
 from ndcore._files.formats.zips import Zip
 from ndcore._files.source import Source
+from ndcore._files.stored import Entries
 
 # A member may inflate to the larger of these. The ratio is to the whole archive, because a fresh
 # updater state is all zeros, while the weights beside it hardly compress.

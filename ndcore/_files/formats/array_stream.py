@@ -9,8 +9,8 @@ from math import prod
 from ndcore._core.dtypes import TABLE, DType, as_dtype, name_of
 from ndcore._core.errors import DTypeError
 from ndcore._core.layout import MAX_RANK, Shape
-from ndcore._files.entries import Entries, dense_layout, require_shape, stored_entry
 from ndcore._files.source import Source, java_string
+from ndcore._files.stored import Entries, dense_layout, require_shape, stored_entry
 from ndcore._libnd4j.extras import EMPTY
 from ndcore._libnd4j.shape_info import ShapeInfo
 

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from ndcore._files.entries import Entries
 from ndcore._files.formats.array_stream import next_array
 from ndcore._files.source import Source
+from ndcore._files.stored import Entries
 
 _FEATURES, _LABELS, _LABELS_ARE_FEATURES, _FEATURE_MASK, _LABEL_MASK, _METADATA = 1, 2, 4, 8, 16, 32
 

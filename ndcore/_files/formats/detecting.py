@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import string
 import struct
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import NoReturn
 
 from ndcore._core.errors import FileFormatError
 from ndcore._core.layout import MAX_RANK
-from ndcore._files.entries import Contents, entry_of
 from ndcore._files.formats.archive import archive_entries, is_archive
 from ndcore._files.formats.array_stream import (
     MODE_MARKS,
@@ -18,15 +18,17 @@ from ndcore._files.formats.array_stream import (
     stream_entries,
 )
 from ndcore._files.formats.dataset import dataset_entries
+from ndcore._files.formats.dl4j.reading import read_parameters
 from ndcore._files.formats.normalizer import NORMALIZER_MARK, normalizer_entries
 from ndcore._files.formats.npy import NPY, NPY_MARK, npy_entries
-from ndcore._files.formats.npz import is_npz, npz_contents
+from ndcore._files.formats.npz import NPZ, npz_contents
 from ndcore._files.formats.safetensors import SAFETENSORS, is_safetensors, safetensors_contents
 from ndcore._files.formats.text import is_text, text_entries
 from ndcore._files.formats.zips import Zip
-from ndcore._files.source import JAVA_OBJECT_MARK, Source
+from ndcore._files.lazy_tensor import Held
+from ndcore._files.source import HEAD_BYTES, JAVA_OBJECT_MARK, Source, file_error
+from ndcore._files.stored import Contents, Entries
 
-_HEAD_BYTES = 512
 _LISTED_NAMES = 8
 _LAST_TYPE_ORDINAL = 14
 _PRINTABLE = string.printable.encode()
@@ -40,45 +42,73 @@ _FOREIGN_MARKS = {
     b"\x80\x02\x8a\x0a\x6c\xfc\x9c\x46": _PYTORCH,
     b"GGUF": "a GGUF file is not supported",
     b"\x89HDF": "an HDF5 file is not supported; open it with h5py",
-    b"version https://git-lfs": "a Git LFS pointer, not the file itself; run git lfs pull",
 }
+_LFS_POINTER = b"version https://git-lfs"
 
 
 def contents_of(source: Source, *, parameters: bool = False) -> Contents:
     """With ``parameters``, the source must be a model archive, and is cut into its layers."""
     if parameters:
-        from ndcore._files.formats.dl4j.reading import read_parameters
-
         arrays = read_parameters(source)
-        return Contents(_ARCHIVE, ((name, entry_of(array)) for name, array in arrays.items()))
-    head = source.peek(_HEAD_BYTES)
+        return Contents(_ARCHIVE, ((name, Held(array)) for name, array in arrays.items()))
+    head = source.peek(HEAD_BYTES)
     if is_safetensors(head):
         return safetensors_contents(source)
-    if head.startswith(MODE_MARKS):
-        return Contents(STREAM, stream_entries(source))
-    if head.startswith(NPY_MARK):
-        return Contents(NPY, npy_entries(source))
     if head.startswith(b"PK"):
-        return _zip_contents(Zip(source))
-    if head.startswith(NORMALIZER_MARK):
-        return Contents("a normalizer", normalizer_entries(source))
-    if head.startswith(MODE_MARKS, 1):
-        return Contents("a DataSet", dataset_entries(source))
-    if is_oldest(head):
-        return Contents("an array of ND4J 0.4-rc3.8", oldest_entries(source))
-    if is_text(head):
-        return Contents("text", text_entries(source))
-    if head.startswith(b'{"', 8) and head[7] not in _PRINTABLE:  # a header that claims gigabytes
+        archive = Zip(source)
+        return _zip_contents(archive) or _refuse_zip(archive)
+    if sequential := _sequential_format(head):
+        name, entries = sequential
+        return Contents(name, entries(source))
+    if head.startswith(b'{"', 8) and head[7] not in _PRINTABLE:  # Its header claims gigabytes.
         return safetensors_contents(source)
-    raise source.error(_why_refused(source, head))
+    raise source.error(_foreign_cause(source, head) or _unknown_cause(source, head))
 
 
-def _zip_contents(archive: Zip) -> Contents:
+def format_of(source: Source) -> str | None:
+    """The format that a file has, even if it is damaged. None if its first bytes do not tell."""
+    head = source.peek(HEAD_BYTES)
+    if is_safetensors(head):
+        return SAFETENSORS
+    if head.startswith(b"PK"):
+        try:
+            contents = _zip_contents(Zip(source))
+        except FileFormatError:
+            return NPZ
+        return "a zip of other files" if contents is None else contents.format
+    if sequential := _sequential_format(head):
+        return sequential[0]
+    return "a file of another format" if _foreign_cause(source, head) else None
+
+
+def _sequential_format(head: bytes) -> tuple[str, Callable[[Source], Entries]] | None:
+    """The name and the reader of a format that is read from front to back."""
+    if head.startswith(MODE_MARKS):
+        return STREAM, stream_entries
+    if head.startswith(NPY_MARK):
+        return NPY, npy_entries
+    if head.startswith(NORMALIZER_MARK):
+        return "a normalizer", normalizer_entries
+    if head.startswith(MODE_MARKS, 1):
+        return "a DataSet", dataset_entries
+    if is_oldest(head):
+        return "an array of ND4J 0.4-rc3.8", oldest_entries
+    return ("text", text_entries) if is_text(head) else None
+
+
+def _zip_contents(archive: Zip) -> Contents | None:
     if is_archive(archive):
         return Contents(_ARCHIVE, archive_entries(archive))
-    if is_npz(archive):
-        return npz_contents(archive)
-    if any(name.endswith("/data.pkl") for name in archive.names):
+    return None if _is_pytorch(archive) else npz_contents(archive)
+
+
+def _is_pytorch(archive: Zip) -> bool:
+    has_arrays = any(name.endswith(NPY) for name in archive.names)
+    return not has_arrays and any(name.endswith("/data.pkl") for name in archive.names)
+
+
+def _refuse_zip(archive: Zip) -> NoReturn:
+    if _is_pytorch(archive):
         raise archive.source.error(_PYTORCH)
     if any(name.endswith((".fb", ".sdnb")) for name in archive.names):
         raise archive.source.error(_SAMEDIFF)
@@ -89,18 +119,14 @@ def _zip_contents(archive: Zip) -> Contents:
 
 def require_one(file_name: str, names: Sequence[str], advice: str) -> None:
     if not names:
-        raise FileFormatError(f"{file_name}: holds no array")
+        raise file_error(file_name, "holds no array")
     if len(names) > 1:
         listed = ", ".join(name[:80] for name in names[:_LISTED_NAMES])
         listed += ", ..." * (len(names) > _LISTED_NAMES)
-        raise FileFormatError(f"{file_name}: holds {len(names)} arrays ({listed}); {advice}")
+        raise file_error(file_name, f"holds {len(names)} arrays ({listed}); {advice}")
 
 
-def _why_refused(source: Source, head: bytes) -> str:
-    if not head:
-        return "the file is empty"
-    if any(mark.startswith(head) for mark in (*MODE_MARKS, NPY_MARK, NORMALIZER_MARK)):
-        return "truncated: the file ends inside its header"
+def _foreign_cause(source: Source, head: bytes) -> str | None:
     for mark, cause in _FOREIGN_MARKS.items():
         if head.startswith(mark):
             return cause
@@ -108,8 +134,16 @@ def _why_refused(source: Source, head: bytes) -> str:
         return "a MultiDataSet is not supported; save its arrays with Nd4j.write"
     if _is_binary_serde(head):
         return "a BinarySerde file is not supported; save the array with Nd4j.write"
-    if _is_samediff(head, source.remaining):
-        return _SAMEDIFF
+    return _SAMEDIFF if _is_samediff(head, source.remaining) else None
+
+
+def _unknown_cause(source: Source, head: bytes) -> str:
+    if not head:
+        return "the file is empty"
+    if any(mark.startswith(head) for mark in (*MODE_MARKS, NPY_MARK, NORMALIZER_MARK)):
+        return "truncated: the file ends inside its header"
+    if head.startswith(_LFS_POINTER):
+        return "a Git LFS pointer, not the file itself; run git lfs pull"
     if source.name.lower().endswith(SAFETENSORS):
         return f"the safetensors header is damaged or truncated: it starts with {head[:16]!r}"
     return f"not an ND4J or .npy file, nor .npz or safetensors: it starts with {head[:16]!r}"

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import warnings
 
-from ndcore._files.entries import Entries
 from ndcore._files.formats.array_stream import next_array
 from ndcore._files.source import JAVA_OBJECT_MARK, Source, java_string
+from ndcore._files.stored import Entries
 
 NORMALIZER_MARK = java_string("NORMALIZER")
 _UNSUPPORTED_KINDS = ("IMAGE_VGG16", "MULTI_STANDARDIZE", "MULTI_MIN_MAX", "MULTI_HYBRID", "CUSTOM")

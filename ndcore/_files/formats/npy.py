@@ -14,15 +14,14 @@ from numpy.lib import format as numpy_format
 from ndcore._core.dtypes import DType, require_plain
 from ndcore._core.errors import DTypeError
 from ndcore._core.layout import Layout, Shape
-from ndcore._files.entries import Entries, dense_layout, require_shape, stored_entry
 from ndcore._files.source import Source
+from ndcore._files.stored import Entries, dense_layout, require_shape, stored_entry
 
 NPY = ".npy"
 NPY_MARK = numpy_format.MAGIC_PREFIX
 MAX_HEADER_BYTES = 10_000  # NumPy's own limit, which counts characters
 
 _LENGTH_CODES = {(1, 0): "<H", (2, 0): "<I", (3, 0): "<I"}
-_USER_DEFINED = 2
 _PYTHON_2_LONG = re.compile(r"(?<=\d)L")
 _ODD_TIME_UNIT = re.compile(r"([Mm]8|datetime64|timedelta64)\[(?!([1-9]\d{0,8})?[A-Za-z]+\])")
 
@@ -108,8 +107,8 @@ def npy_header(shape: Shape, dtype: DType, order: str) -> tuple[bytes, DType]:
 
 
 def _require_numpy_dtypes(dtype: DType) -> None:
-    """NumPy would write bfloat16 and its like as anonymous bytes."""
-    if dtype.isbuiltin == _USER_DEFINED:
+    """NumPy would write the dtypes of other packages as anonymous bytes, or as objects."""
+    if type(dtype).__module__ != "numpy.dtypes":
         raise DTypeError(f".npy cannot record dtype {dtype}; cast the array, or use .safetensors")
     for name in dtype.names or ():
         _require_numpy_dtypes(dtype[name].base)

@@ -2,49 +2,67 @@
 
 from __future__ import annotations
 
+import re
 import warnings
 import zipfile
 from collections.abc import Mapping
+from functools import cache
 from typing import IO, cast
 
+from ndcore._core.blocks import Box
 from ndcore._core.dtypes import Array
 from ndcore._core.errors import ArgumentError
-from ndcore._files.blockwise import Advance, Tensor, Writer, write_tensor
-from ndcore._files.entries import Contents, Entry, entry_at
-from ndcore._files.formats.npy import npy_header, read_npy_header
+from ndcore._files.formats.npy import NPY, NPY_MARK, npy_header, read_npy_header
 from ndcore._files.formats.zips import Zip
+from ndcore._files.lazy_tensor import Derived, LazyTensor
 from ndcore._files.sink import Sink
+from ndcore._files.source import require_unicode
+from ndcore._files.stored import Contents, Encoded, Entries, parts_at, read_array
+from ndcore._files.writing import Advance, Writer, write_tensor
 
 NPZ = ".npz"
-_MAX_NAME_BYTES = 2**16 - 1 - len(".npy")
+_MAX_NAME_BYTES = 2**16 - 1 - len(NPY)
+# Unzipping a member of such a name would write outside the folder.
+_ESCAPING = re.compile(r"^([A-Za-z]:)?[/\\]|(^|[/\\])\.\.[/\\]")
 
 
-def is_npz(archive: Zip) -> bool:
-    return not archive.names or any(map(_is_array, archive.names))
+def npz_contents(archive: Zip) -> Contents | None:
+    """None for a zip of other files only.
 
-
-def _is_array(name: str) -> bool:
-    # macOS adds a twin of each file to the zips that it makes.
-    return name.endswith(".npy") and not name.startswith("__MACOSX/")
-
-
-def npz_contents(archive: Zip) -> Contents:
-    """Masks and labels deflate a thousandfold, so the only limit is that members do not overlap."""
+    Masks and labels deflate a thousandfold, so the only limit is that members do not overlap.
+    """
     source = archive.source
     if sum(info.compress_size for info in archive.members) > archive.size:
         raise source.error("damaged zip: its members are larger than the file")
-    names = list(filter(_is_array, archive.names))
-    if len(set(names)) < len(names):
+    # macOS adds a twin of each file to the zips that it makes.
+    files = [name for name in archive.names if not name.endswith("/")]
+    files = [name for name in files if not name.startswith("__MACOSX/")]
+    others = [name for name in files if not _is_array(archive, name)]
+    if others and others == files:
+        return None
+    skipped = set(others)
+    members = {name.removesuffix(NPY): name for name in files if name not in skipped}
+    if len(members) + len(others) < len(files):
         raise source.error("two arrays have the same name")
-    others = [name for name in archive.names if not (_is_array(name) or name.endswith("/"))]
-    if others:
-        message = f"{source.name}: skipped {len(others)} other files, such as {others[0]!r}"
-        warnings.warn(message, stacklevel=1)
-    entries = ((name.removesuffix(".npy"), _entry(archive, name)) for name in names)
-    return Contents("a zip of arrays and other files" if others else NPZ, entries)
+
+    def entries() -> Entries:
+        if others:
+            message = f"skipped {len(others)} other files, such as {others[0][:200]!r}"
+            warnings.warn(f"{source.name}: {message}", stacklevel=1)
+        yield from ((name, _tensor(archive, member)) for name, member in members.items())
+
+    is_compressed = any(info.compress_type != zipfile.ZIP_STORED for info in archive.members)
+    return Contents(NPZ, entries(), {}, is_compressed, others)
 
 
-def _entry(archive: Zip, name: str) -> Entry:
+def _is_array(archive: Zip, name: str) -> bool:
+    if name.endswith(NPY):
+        return True
+    with archive.member(name) as member:
+        return member.peek(len(NPY_MARK)) == NPY_MARK
+
+
+def _tensor(archive: Zip, name: str) -> LazyTensor:
     with archive.member(name) as member:
         layout = read_npy_header(member)
         start, nbytes = member.position, layout.size * layout.dtype.itemsize
@@ -52,29 +70,42 @@ def _entry(archive: Zip, name: str) -> Entry:
         if member.remaining != nbytes:
             raise member.error(f"unexpected bytes follow the data, from byte {start + nbytes}")
 
-    def read() -> Array:
+    def load() -> Array:
         with archive.member(name) as member:
-            return entry_at(member, start, layout, layout.size).read()
+            return read_array(member, start, layout, layout.size)
 
-    def verify() -> None:
+    position = archive.position(name)
+    stored = None if position is None else parts_at(archive.source, position + start, layout)
+    if stored is None:
+        return Encoded(layout, load)
+
+    @cache
+    def compare_checksum() -> None:
         with archive.member(name) as member:
             member.skip_to(start + nbytes, "the data")
 
-    position = archive.position(name)
-    return Entry(layout, read, None if position is None else position + start, True, verify)
+    def read(box: Box) -> Array:
+        compare_checksum()
+        return stored.read(box)
+
+    parts = Derived(layout.shape, layout.dtype, read)
+    parts.strides = stored.strides
+    return Encoded(layout, load, parts)
 
 
-def npz_writer(tensors: Mapping[str, Tensor], metadata: Mapping[str, str]) -> Writer:
+def npz_writer(tensors: Mapping[str, LazyTensor], is_compressed: bool) -> Writer:
+    require_unicode(list(tensors))
     for name in tensors:
-        if "\0" in name or len(name.encode()) > _MAX_NAME_BYTES:
+        if "\0" in name or len(name.encode()) > _MAX_NAME_BYTES or _ESCAPING.search(name):
             raise ArgumentError(f"a zip cannot hold the name {name[:80]!r}")
     headers = [npy_header(x.shape, x.dtype, x.order) for x in tensors.values()]
+    method = zipfile.ZIP_DEFLATED if is_compressed else zipfile.ZIP_STORED
 
     def write(sink: Sink, advance: Advance) -> None:
-        with zipfile.ZipFile(cast(IO[bytes], sink), "w") as archive:
+        with zipfile.ZipFile(cast(IO[bytes], sink), "w", method) as archive:
             for (name, tensor), (header, dtype) in zip(tensors.items(), headers, strict=True):
-                with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                with archive.open(name + NPY, "w", force_zip64=True) as member:
                     member.write(header)
-                    write_tensor(tensor, Sink(member), dtype, advance)
+                    write_tensor(tensor, Sink(member), dtype, tensor.order, advance)
 
     return write

@@ -19,8 +19,9 @@ import numpy as np
 from ndcore._core.dtypes import FLOAT64, Array, DType
 from ndcore._core.errors import FileFormatError
 from ndcore._core.layout import MAX_RANK, Shape
-from ndcore._files.entries import Entries, entry_of, require_shape
+from ndcore._files.lazy_tensor import Held
 from ndcore._files.source import CHUNK_BYTES, Source
+from ndcore._files.stored import Entries, require_shape
 from ndcore._ops.converting import convert
 
 MAX_TEXT_BYTES = 256 << 20  # it is held in memory beside the result
@@ -59,7 +60,7 @@ def text_entries(source: Source) -> Entries:
     del text[stop:], text[:start]
     values = _values(source, text, shape).reshape(shape)
     del text
-    yield "0", entry_of(values if order == "c" else convert(values, order="F"), order)
+    yield "0", Held(values if order == "c" else convert(values, order="F"), order)
 
 
 def _read(source: Source) -> bytearray:

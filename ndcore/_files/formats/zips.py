@@ -12,8 +12,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import IO
 
-from ndcore._core.errors import FileFormatError
-from ndcore._files.source import CHUNK_BYTES, Source
+from ndcore._files.source import CHUNK_BYTES, Source, file_error
 
 _ENCRYPTED = 1
 _ORDINARY_INFLATION = 4
@@ -69,8 +68,8 @@ class Zip:
         info = self.checked(name)
         if not self.source.seekable or info.compress_type != zipfile.ZIP_STORED:
             return None
-        header = bytearray(_LOCAL_HEADER.size)
-        self.source.read_at(info.header_offset, memoryview(header))
+        self.source.seek(info.header_offset)
+        header = self.source.read(_LOCAL_HEADER.size, "a member's header")
         return info.header_offset + len(header) + int(sum(_LOCAL_HEADER.unpack(header)))
 
 
@@ -92,4 +91,4 @@ def _reporting_damage(name: str) -> Iterator[None]:
         # A damaged offset makes a seek invalid. Any other OSError is the disk's.
         if isinstance(error, OSError) and error.errno != errno.EINVAL:
             raise
-        raise FileFormatError(f"{name}: damaged or truncated zip ({error!r})") from error
+        raise file_error(name, f"damaged or truncated zip ({error!r})") from error

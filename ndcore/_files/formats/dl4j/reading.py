@@ -42,9 +42,9 @@ def _cut_from(member: Source, parameters: list[Parameter]) -> dict[str, Array]:
     if not member.peek(1):  # as a model without parameters is saved
         _require_fit(member, parameters, (0,))
         return arrays
-    for _, entry in next_array(member, "coefficients"):
-        _require_fit(member, parameters, entry.layout.shape)
-        arrays = _cut(entry.read(), parameters)
+    for _, vector in next_array(member, "coefficients"):
+        _require_fit(member, parameters, vector.shape)
+        arrays = _cut(vector.load(), parameters)
     member.require_end()
     return arrays
 

@@ -1,0 +1,88 @@
+"""Keeping the ``config.json`` beside a checkpoint true, or refusing what would make it false."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Mapping
+from typing import Any
+
+from ndcore._core.dtypes import FLOATS, is_float, name_of
+from ndcore._core.errors import ArgumentError, FileFormatError
+from ndcore._files.formats.safetensors import json_file
+from ndcore._files.lazy_tensor import LazyTensor
+from ndcore._files.new_files import NewFile, file_of_bytes
+from ndcore._files.options import Options
+from ndcore._files.quantized import SCALES
+from ndcore._files.source import printable
+
+CONFIG = "config.json"
+_SIDE_CONFIGS = ("hf_quant_config.json", "quantize_config.json", "quant_config.json")
+_DTYPE_KEYS = ("dtype", "torch_dtype")
+
+
+class ModelConfig:
+    """A folder without a config that a loader could read has an empty one, which is always true."""
+
+    def __init__(self, folder: str) -> None:
+        self._folder, self._path = folder or os.curdir, os.path.join(folder, CONFIG)
+        try:
+            self._fields = json_file(self._path) if os.path.isfile(self._path) else {}
+        except FileFormatError:
+            self._fields = {}
+        # A multimodal model may describe it within the config of one of its parts.
+        parts = [self._fields, *(part for part in self._fields.values() if type(part) is dict)]
+        found = [part.get(key) for part in parts for key in ("quantization_config", "quantization")]
+        self._quantization = next((each for each in found if each and type(each) is dict), {})
+        has_side_config = any(os.path.isfile(os.path.join(folder, name)) for name in _SIDE_CONFIGS)
+        self.is_quantized = bool(self._quantization) or has_side_config
+
+    def require_true_after(self, options: Options) -> None:
+        """For a conversion whose result will lie beside this config."""
+        is_plain_cast = options.dtype is None or name_of(options.dtype) in FLOATS
+        culprits = {
+            "--quantize": options.quantize is not None,
+            "--axes": options.axes is not None,
+            "--scale or --offset": bool(options.factors),
+            "--dequantize": options.dequantize and self.is_quantized,
+            "--dtype": options.dtype is not None and (self.is_quantized or not is_plain_cast),
+        }
+        for option, is_given in culprits.items():
+            if is_given and (self._fields or self.is_quantized):
+                raise self._refusal(f"its config would not be true of the result of {option}")
+
+    def require_agreement(self, options: Options, tensors: Mapping[str, LazyTensor]) -> None:
+        """``--dequantize`` must read the tensors as the config says that they are meant."""
+        if not (options.dequantize and self.is_quantized):
+            return
+        method, block = map(self._quantization.get, ("quant_method", "weight_block_size"))
+        if method != "fp8":
+            raise self._refusal(f"its quantization, {method!r:.80}, is not read by --dequantize")
+        if block and block != list(options.block or ()):
+            raise self._refusal(f"its config has blocks of {block!r:.80}, which --block must give")
+        for name, tensor in tensors.items():
+            if name + SCALES in tensors and tensor.dtype.kind == "i":
+                raise self._refusal(f"by its config, {name[:200]!r} holds pairs of 4-bit floats")
+
+    def with_dtype_of(self, tensors: Mapping[str, LazyTensor]) -> NewFile | None:
+        """A new config, if all the floats have one dtype and this config names another."""
+        dtypes = {name_of(tensor.dtype) for tensor in tensors.values() if is_float(tensor.dtype)}
+        fields = _with_dtype(self._fields, dtypes.pop()) if len(dtypes) == 1 else self._fields
+        if fields == self._fields:
+            return None
+        return file_of_bytes((json.dumps(fields, indent=2) + "\n").encode(), [self._path])
+
+    def _refusal(self, cause: str) -> ArgumentError:
+        advice = "use ndcore convert-model"
+        return ArgumentError(printable(f"{self._folder} is a model, and {cause}; {advice}"))
+
+
+def _with_dtype(fields: dict[str, Any], dtype: str) -> dict[str, Any]:
+    """transformers loads in the dtype of the config, or of a part's, whatever the tensors hold."""
+    changed = dict(fields)
+    for key, value in fields.items():
+        if key in _DTYPE_KEYS and type(value) is str and value in FLOATS:
+            changed[key] = dtype
+        elif key.endswith("_config") and type(value) is dict:
+            changed[key] = _with_dtype(value, dtype)
+    return changed

@@ -1,0 +1,86 @@
+"""A file that any thread or forked process reads at any position, for as long as it is the same."""
+
+from __future__ import annotations
+
+import io
+import os
+import stat
+from collections.abc import Sequence
+from typing import Any
+
+from ndcore._core.dtypes import Array
+from ndcore._core.errors import ArgumentError, FileFormatError
+from ndcore._files.source import Source, bytes_of, file_error
+
+# Without it a read moves the file's one position. That is so on Windows, which also could not
+# replace a file that we held open.
+_CAN_SHARE = hasattr(os, "preadv")
+_MAX_READ_BYTES = 1 << 30  # macOS refuses a read of 2 GiB.
+
+
+class _File(io.FileIO):
+    """It closes when its last reader drops it, so no read meets a descriptor that was reused."""
+
+    __del__ = io.FileIO.close
+
+
+class SharedFile:
+    """It is opened anew for each read, unless it is held open."""
+
+    def __init__(self, path: str) -> None:
+        self.name = path
+        self._path = path if os.path.isabs(path) else os.path.join(os.getcwd(), path)
+        self._held: _File | None = None
+        self._is_closed = False
+
+    def open(self, *, hold: bool) -> Source:
+        """For its header. Every later read must find the file as it is now."""
+        file = _File(self.name)
+        status = os.fstat(file.fileno())
+        if not stat.S_ISREG(status.st_mode):
+            raise file_error(self.name, "is no regular file, so its tensors cannot be read lazily")
+        self._identity = _identity(status)
+        self._held = file if hold and _CAN_SHARE else None
+        return Source(file, self.name, status.st_size, start=0)
+
+    def read_runs(self, starts: Sequence[int], values: Array) -> None:
+        if self._is_closed:
+            raise ArgumentError(f"{self.name}: the checkpoint is closed")
+        if (held := self._held) is not None:
+            return self._read_runs(held, starts, values)
+        with _File(self._path) as file:
+            return self._read_runs(file, starts, values)
+
+    def _read_runs(self, file: _File, starts: Sequence[int], values: Array) -> None:
+        memory = bytes_of(values)
+        length = len(memory) // len(starts)
+        for index, start in enumerate(starts):
+            done, end = index * length, (index + 1) * length
+            while done < end:
+                part = memory[done : min(end, done + _MAX_READ_BYTES)]
+                if not (count := _read_at(file, start, part)):
+                    raise self._changed()
+                start, done = start + count, done + count
+        # This comes last, so that it also notices a write during the read.
+        if _identity(os.fstat(file.fileno())) != self._identity:
+            raise self._changed()
+
+    def _changed(self) -> FileFormatError:
+        return file_error(self.name, "was replaced or changed after its header was read")
+
+    def close(self) -> None:
+        self._held, self._is_closed = None, True
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_held": None}
+
+
+def _identity(status: os.stat_result) -> tuple[int, int, int]:
+    return status.st_ino, status.st_size, status.st_mtime_ns
+
+
+def _read_at(file: _File, position: int, memory: memoryview) -> int:
+    if _CAN_SHARE:
+        return os.preadv(file.fileno(), [memory], position)
+    file.seek(position)
+    return file.readinto(memory) or 0
