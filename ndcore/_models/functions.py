@@ -2,10 +2,17 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 from ndcore._core.dtypes import Array
+from ndcore._core.locks import IMPORT_LOCK
+from ndcore._files.functions import Path
 from ndcore._interop.kinds import ArrayLike
 
-__all__ = ["normalization"]
+__all__ = ["normalization", "open_checkpoint"]
+
+if TYPE_CHECKING:
+    from ndcore._files.checkpoint import Checkpoint
 
 
 def normalization(mean: ArrayLike, std: ArrayLike) -> Array:
@@ -18,6 +25,19 @@ def normalization(mean: ArrayLike, std: ArrayLike) -> Array:
     array([[-1. ,  1. ],
            [ 0. ,  0.5]], dtype=float32)
     """
-    from ndcore._models.normalizing import normalization_table
+    with IMPORT_LOCK:
+        from ndcore._models.normalizing import normalization_table
 
     return normalization_table(mean, std)
+
+
+def open_checkpoint(path: Path) -> Checkpoint:
+    """A safetensors file or a model's folder, as a read-only mapping and a context manager.
+
+    Its values have ``shape``, ``dtype``, slicing and ``np.asarray``, which read only what they
+    need. Its ``metadata`` is that of the files.
+    """
+    with IMPORT_LOCK:
+        from ndcore._files.checkpoint import open_weights
+
+    return open_weights(path)
