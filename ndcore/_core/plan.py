@@ -124,6 +124,8 @@ class Plan:
         return self._output(shape, self.result_dtype(requested, default), order, shapeless)
 
     def _output(self, shape: Shape, dtype: DType, order: str, shapeless: bool) -> Layout:
+        if self.temporaries:
+            raise AssertionError("an output would share its buffer with an earlier temporary")
         require_plain(dtype)
         check_shape(shape, dtype.itemsize)
         position = len(self.outputs)

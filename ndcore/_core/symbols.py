@@ -9,7 +9,10 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Iterable, Sequence
+from numbers import Number
 from typing import Any, cast
+
+import numpy as np
 
 # The engine knows these by position. The first four are guards, and write no register.
 EQUAL, UNEQUAL, BELOW, AT_MOST, ADD, SUBTRACT, MULTIPLY, DIVIDE, REMAINDER, LEAST, MOST = range(11)
@@ -69,7 +72,7 @@ class Tape:
         """Whether ``left`` is ``EQUAL`` to or ``BELOW`` ``right``, which a replay must find too."""
         a, b = concrete(left), concrete(right)
         holds = a == b if relation == EQUAL else a < b
-        constant = a if isinstance(left, int) else b if isinstance(right, int) else 0
+        constant = a if type(left) is not Symbol else b if type(right) is not Symbol else 0
         if abs(constant) >= LIMIT:
             # The answer is the same for any value that a replay can reach, if it does reach one.
             left = right = left if isinstance(left, Symbol) else right
@@ -94,10 +97,31 @@ class Tape:
         return kept[::-1]
 
 
+def _on_its_value(
+    function: Callable[[Any, Any], Any], *, is_reflected: bool = False
+) -> Callable[[Symbol, Any], Any]:
+    """An operator that the tape cannot record, and that therefore ties it to the value."""
+
+    def method(self: Symbol, other: Any) -> Any:
+        if not isinstance(other, Number | np.generic | np.ndarray):
+            return NotImplemented
+        return (
+            function(_tied(other), int(self)) if is_reflected else function(int(self), _tied(other))
+        )
+
+    return method
+
+
+def _tied(value: Any) -> Any:
+    return int(value) if isinstance(value, Symbol) else value
+
+
 def _arithmetic(operation: int, *, is_reflected: bool = False) -> Callable[[Symbol, Any], Any]:
+    unrecorded = _on_its_value(_ARITHMETIC[operation], is_reflected=is_reflected)
+
     def method(self: Symbol, other: Any) -> Any:
         if not isinstance(other, Symbol | int):
-            return NotImplemented
+            return unrecorded(self, other)
         if is_reflected:
             return self.tape.compute(operation, other, self)
         return self.tape.compute(operation, self, other)
@@ -106,11 +130,17 @@ def _arithmetic(operation: int, *, is_reflected: bool = False) -> Callable[[Symb
 
 
 def _comparison(
-    relation: int, *, is_reflected: bool = False, is_negated: bool = False
+    function: Callable[[Any, Any], Any],
+    relation: int,
+    *,
+    is_reflected: bool = False,
+    is_negated: bool = False,
 ) -> Callable[[Symbol, Any], Any]:
+    unrecorded = _on_its_value(function)
+
     def method(self: Symbol, other: Any) -> Any:
         if not isinstance(other, Symbol | int):
-            return NotImplemented
+            return unrecorded(self, other)
         left, right = (other, self) if is_reflected else (self, other)
         return self.tape.compare(relation, left, right) != is_negated
 
@@ -118,7 +148,11 @@ def _comparison(
 
 
 class Symbol:
-    """Stands in for an ``int``. It is not one, so that no C code can read it unnoticed."""
+    """Stands in for an ``int``, and gives what that would in any use but ``type``.
+
+    What the tape cannot record goes through ``__index__``, which ties the tape to this very value.
+    It does not inherit from ``int``, so that no C code can read it unnoticed.
+    """
 
     __slots__ = ("register", "tape")
 
@@ -134,12 +168,29 @@ class Symbol:
     __rfloordiv__ = _arithmetic(DIVIDE, is_reflected=True)
     __mod__ = _arithmetic(REMAINDER)
     __rmod__ = _arithmetic(REMAINDER, is_reflected=True)
-    __eq__ = _comparison(EQUAL)
-    __ne__ = _comparison(EQUAL, is_negated=True)
-    __lt__ = _comparison(BELOW)
-    __ge__ = _comparison(BELOW, is_negated=True)
-    __gt__ = _comparison(BELOW, is_reflected=True)
-    __le__ = _comparison(BELOW, is_reflected=True, is_negated=True)
+    __eq__ = _comparison(operator.eq, EQUAL)
+    __ne__ = _comparison(operator.ne, EQUAL, is_negated=True)
+    __lt__ = _comparison(operator.lt, BELOW)
+    __ge__ = _comparison(operator.ge, BELOW, is_negated=True)
+    __gt__ = _comparison(operator.gt, BELOW, is_reflected=True)
+    __le__ = _comparison(operator.le, BELOW, is_reflected=True, is_negated=True)
+
+    __and__ = __rand__ = _on_its_value(operator.and_)
+    __or__ = __ror__ = _on_its_value(operator.or_)
+    __xor__ = __rxor__ = _on_its_value(operator.xor)
+    __lshift__ = _on_its_value(operator.lshift)
+    __rlshift__ = _on_its_value(operator.lshift, is_reflected=True)
+    __rshift__ = _on_its_value(operator.rshift)
+    __rrshift__ = _on_its_value(operator.rshift, is_reflected=True)
+    __truediv__ = _on_its_value(operator.truediv)
+    __rtruediv__ = _on_its_value(operator.truediv, is_reflected=True)
+    __pow__ = _on_its_value(operator.pow)
+    __rpow__ = _on_its_value(operator.pow, is_reflected=True)
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:  # type: ignore[override]
+        """``isinstance`` asks this, once the true type has not matched."""
+        return int
 
     def __divmod__(self, other: Any) -> Any:
         return self // other, self % other
@@ -150,6 +201,17 @@ class Symbol:
     def __neg__(self) -> Any:
         return 0 - self
 
+    def __pos__(self) -> Any:
+        return self
+
+    __trunc__ = __floor__ = __ceil__ = __pos__
+
+    def __invert__(self) -> Any:
+        return -1 - self
+
+    def __round__(self, digits: int = 0) -> int:
+        return round(int(self), digits)
+
     def __abs__(self) -> Any:
         return self.tape.compute(MOST, self, -self)
 
@@ -157,7 +219,6 @@ class Symbol:
         return not self.tape.compare(EQUAL, self, 0)
 
     def __index__(self) -> int:
-        """Any other use ties the tape to this very value."""
         self.tape.compare(EQUAL, self, concrete(self))
         return concrete(self)
 
@@ -165,7 +226,21 @@ class Symbol:
         return hash(self.__index__())
 
     def __repr__(self) -> str:
-        return repr(concrete(self))
+        return repr(int(self))
+
+    def __format__(self, spec: str) -> str:
+        return format(int(self), spec)
+
+    def __getattr__(self, name: str) -> Any:
+        if not hasattr(int, name):
+            raise AttributeError(f"'int' object has no attribute {name!r}")
+        return getattr(int(self), name)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
+        return np.array(int(self), dtype)
+
+    def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **options: Any) -> Any:
+        return getattr(ufunc, method)(*map(_tied, inputs), **options)
 
 
 def concrete(number: Symbol | int) -> int:

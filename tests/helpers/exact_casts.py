@@ -85,7 +85,18 @@ def _rounded_floats(values, dtype):
     return rounded.astype(dtype)
 
 
-def convert(x, axes=None, *, dtype=None, scale=None, offset=None, rounding="trunc", order="C"):
+def looked_up(x, table, along=None):
+    """Each element's entry, in the row of the table that its position on ``along`` picks."""
+    if table.ndim == 1:
+        return table[x, ...]
+    return table[np.indices(x.shape, sparse=True)[along], x]
+
+
+def convert(
+    x, axes=None, *, dtype=None, scale=None, offset=None, table=None, along=None,
+    rounding="trunc", order="C",
+):  # fmt: skip
+    x = x if table is None else looked_up(x, table, along)
     values = x if axes is None else x.transpose(axes)
     dtype = x.dtype if dtype is None else np.dtype(dtype)
     if scale is not None or offset is not None:

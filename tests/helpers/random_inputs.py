@@ -224,3 +224,24 @@ class Draw(Random):
             shape = self.narrowed(shape)
         dtype = self.choice(list(FORMATS)[2:]) if self.chance(0.8) else self.castable()
         return self.array(shape, dtype, tame=self.data.random() < 0.8)
+
+    def table_source(self):
+        """The dtype of an input that a table can be looked up by."""
+        return np.dtype("u1" if self.chance(0.85) else "u2")
+
+    def table(self, source, shape, axes):
+        """The options for a table of the call's dtype, perhaps with rows along one of the axes."""
+        axes = [axis for axis in axes if shape[axis] <= (16 if source.itemsize == 1 else 2)]
+        options = {"along": self.choice(axes)} if axes and self.chance(0.6) else {}
+        rows = [shape[axis] for axis in options.values()]
+        entries = np.arange(256**source.itemsize, dtype="f4")
+        if self.dtype in FORMATS and self.chance(0.5):
+            # The engine computes such a table, in place of looking it up.
+            mean, std = (
+                np.float32([self.data.uniform(0.2, 0.6) for _ in range(prod(rows))]) for _ in "ms"
+            )
+            values = (entries / 255 - mean[:, None]) / std[:, None]
+            table = self.place(cast(values.reshape(*rows, len(entries)), self.dtype))
+        else:
+            table = self.array((*rows, len(entries)))
+        return options | {"table": table}

@@ -13,6 +13,9 @@ from op_table.row import Form, keywords_apart
 from random_inputs import LAYOUTS, RECORD, Draw
 
 import ndcore as nd
+from ndcore._core import plan_cache
+from ndcore._core.plan import Plan
+from ndcore._core.symbols import Symbol, concrete
 
 DTYPES = [*CASTABLE, np.dtype("c16"), np.dtype("V3"), RECORD]
 # Read before any test registers an op of its own.
@@ -53,6 +56,46 @@ def test_function(row):
             sample.check_function()
             if sample.takes_out:
                 sample.check_function_with_out()
+
+
+def with_plain_integers(value):
+    if type(value) is Symbol:
+        return concrete(value)
+    if isinstance(value, tuple | list):
+        return [type(value).__name__, *map(with_plain_integers, value)]
+    return value
+
+
+@pytest.mark.once
+@each_row(ROWS.values())
+def test_each_trace_is_the_plain_plan(row, monkeypatch):
+    """The compiled backend plans on symbols, and the Python backend on integers."""
+    plans, construct = [], Plan.__init__
+    monkeypatch.setattr(
+        Plan, "__init__", lambda plan, *a, **k: plans.append(plan) or construct(plan, *a, **k)
+    )
+
+    def last_plan(backend, function, *args, **kwargs):
+        plan_cache.clear()
+        plans.clear()
+        with nd.use_backend(backend):
+            function(*args, **kwargs)
+        if not plans:
+            return None  # the function gave its input back
+        fields = vars(plans[-1]) | {"items": plans[-1].items and plans[-1].items[1:]}
+        return {name: with_plain_integers(value) for name, value in fields.items()}
+
+    for described in samples(row, [np.dtype("f4"), RECORD]):
+        with described as sample:
+            calls = [(sample.function, sample.args, sample.kwargs)]
+            if sample.takes_out:
+                out = np.empty_like(sample.expected[0])
+                calls.append((sample.function, sample.args, sample.kwargs | {"out": out}))
+            for inputs, arguments in sample.forms() if row.upstream else ():
+                calls.append((nd.execute, (row.name, inputs), arguments))
+            for function, args, kwargs in calls:
+                traced = last_plan("cython", function, *args, **kwargs)
+                assert traced == last_plan("python", function, *args, **kwargs)
 
 
 @each_row(REGISTERED)

@@ -30,9 +30,12 @@ def convert(draw):
     if shape and draw.chance(0.3):  # channels, first or last
         channels = draw.choice((2, 3, 3, 4, draw.randint(5, 16)))
         shape = draw.choice(((*shape[:-1], channels), (channels, *shape[1:])))
-    x = draw.array(shape)
+    has_table = draw.chance(0.15)
+    x = draw.array(shape, draw.table_source() if has_table else None)
     axes = draw.axes(x.ndim, x.ndim) if draw.chance(0.75) else None
     options = {"order": "F"} if draw.chance(0.15) else {}
+    if has_table:
+        return x, axes, options | draw.table(x.dtype, shape, range(x.ndim))
     if draw.dtype not in CASTABLE or draw.chance(0.1):
         return x, axes, options
     options["dtype"] = np.dtype("f4") if draw.chance(0.25) else draw.castable()

@@ -39,15 +39,19 @@ def _rearranged(x, pattern, reverse=(), **options):
     ],
 )
 def rearrange(draw):
+    source = draw.table_source() if draw.chance(0.2) else None
     if draw.chance(0.3):
         shape = draw.shape(min_rank=1, max_rank=31, growth=4)
-        x = [draw.array(shape) for _ in range(draw.randint(1, 4))]
+        x = [draw.array(shape, source) for _ in range(draw.randint(1, 4))]
         shape = (len(x), *shape)
     else:
-        x = draw.array(draw.shape(min_rank=1))
+        x = draw.array(draw.shape(min_rank=1), source)
         shape = x.shape
     axes = draw.axes(len(shape), len(shape))
-    options = _value_options(draw, [shape[axis] for axis in axes])
+    if source is None:
+        options = _value_options(draw, [shape[axis] for axis in axes])
+    else:
+        options = draw.table(source, shape, range(len(shape)))
     return x, _pattern(axes), options | {"reverse": draw.axes(len(shape))}
 
 
@@ -75,9 +79,15 @@ def _batched(items, pattern, ragged, align, **options):
 def batch(draw):
     shape = draw.shape(min_rank=1, max_rank=31, growth=4)
     ragged = [axis % len(shape) for axis in draw.axes(len(shape))]
-    items = [
-        draw.array([draw.randint(n // 2, n) if k in ragged else n for k, n in enumerate(shape)])
+    source = draw.table_source() if draw.chance(0.2) else None
+    shapes = [
+        [draw.randint(n // 2, n) if k in ragged else n for k, n in enumerate(shape)]
         for _ in range(draw.randint(1, 4))
     ]
+    items = [draw.array(each, source) for each in shapes]
     options = {"ragged": tuple(ragged), "align": draw.choice(("start", "center", "end"))}
-    return items, _pattern(draw.axes(len(shape), len(shape))), options | _value_options(draw, ())
+    if source is None:
+        options |= _value_options(draw, ())
+    else:
+        options |= draw.table(source, shape, sorted(set(range(len(shape))) - set(ragged)))
+    return items, _pattern(draw.axes(len(shape), len(shape))), options
