@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeAlias
 
 from ndcore._core.dtypes import DType
 from ndcore._core.errors import ShapeError
-from ndcore._core.symbols import larger
+from ndcore._core.symbols import larger, smaller
 
 Shape: TypeAlias = tuple[int, ...]
 
@@ -115,9 +115,10 @@ class Layout(NamedTuple):
 
     def slice(self, axis: int, start: int, count: int, step: int = 1) -> Layout:
         stride = self.strides[axis]
-        # A huge step with at most one element must not reach the 64-bit strides of the seam.
-        is_huge = abs(step) > 1 and count <= 1
-        strides = self.strides if is_huge else replaced(self.strides, axis, stride * step)
+        if abs(step) > 1:
+            # A huge step with at most one element must not reach the 64-bit strides of the seam.
+            step = 1 + (step - 1) * smaller(larger(count - 1, 0), 1)
+        strides = replaced(self.strides, axis, stride * step)
         return self.view(replaced(self.shape, axis, count), strides, start * stride)
 
     def select(self, axis: int, index: int) -> Layout:

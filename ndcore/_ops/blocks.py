@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from itertools import product
 from math import prod
-from typing import Any
+from typing import Any, SupportsIndex
 
 from ndcore._core.arguments import choice, integer, integers, pairs
 from ndcore._core.dtypes import native
@@ -57,7 +57,11 @@ def plan_space_to_depth(plan: Plan, block: int, data_format: str) -> None:
 
 @one_to_one
 def space_to_depth(
-    x: ArrayLike, block_size: int, data_format: DataFormat = "NHWC", *, out: ArrayLike = None
+    x: ArrayLike,
+    block_size: SupportsIndex,
+    data_format: DataFormat = "NHWC",
+    *,
+    out: ArrayLike = None,
 ) -> Any:
     """Move each square of pixels into the channels, in TensorFlow's order. ``"NCHW"`` works too.
 
@@ -80,7 +84,11 @@ def plan_depth_to_space(plan: Plan, block: int, data_format: str) -> None:
 
 @one_to_one
 def depth_to_space(
-    x: ArrayLike, block_size: int, data_format: DataFormat = "NHWC", *, out: ArrayLike = None
+    x: ArrayLike,
+    block_size: SupportsIndex,
+    data_format: DataFormat = "NHWC",
+    *,
+    out: ArrayLike = None,
 ) -> Any:
     """The inverse of ``space_to_depth``; ONNX's DCR mode.
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from math import prod
-from typing import Any
+from typing import Any, SupportsIndex
 
 from ndcore._core.arguments import integer
 from ndcore._core.errors import ArgumentError, NdcoreError, ShapeError
@@ -121,10 +121,10 @@ def rearrange(
     *,
     reverse: NamedAxes | None = None,
     out: ArrayLike = None,
-    dtype: DTypeLike | int | None = None,
+    dtype: DTypeLike | SupportsIndex | None = None,
     scale: ArrayLike = None,
     offset: ArrayLike = None,
-    rounding: Rounding | int = "trunc",
+    rounding: Rounding | SupportsIndex = "trunc",
     table: ArrayLike = None,
     along: Axis | str | None = None,
     **lengths: Axis,

@@ -5,7 +5,7 @@ from __future__ import annotations
 import builtins
 from collections.abc import Iterator, Sequence
 from types import EllipsisType
-from typing import Any, TypeAlias
+from typing import Any, SupportsIndex, TypeAlias
 
 from ndcore._core.arguments import integer, integers
 from ndcore._core.errors import ArgumentError, BoundsError, ExtentError
@@ -21,6 +21,11 @@ __all__ = ["slice", "strided_slice", "stridedslice"]
 Entry: TypeAlias = "int | builtins.slice | EllipsisType | None"
 
 
+def _if_negative(number: int, amount: int) -> int:
+    """``amount`` or 0, without a comparison, so that one recipe serves numbers of either sign."""
+    return amount * smaller(larger(-number, 0), 1)
+
+
 @planned("slice", varying=["begin", "size"])
 def plan_slice(plan: Plan, begin: object, size: object) -> None:
     (x,) = plan.inputs
@@ -32,7 +37,7 @@ def plan_slice(plan: Plan, begin: object, size: object) -> None:
             raise ExtentError(
                 f"start {start} and size {count} leave axis {axis} of length {extent}"
             )
-        x = x.slice(axis, start, extent - start if count == -1 else count)
+        x = x.slice(axis, start, count + _if_negative(count, extent - start + 1))
     plan.emit(x)
 
 
@@ -82,7 +87,7 @@ def _picked(entry: builtins.slice, extent: int) -> tuple[int, int]:
     def clamped(bound: int | None, default: int) -> int:
         if bound is None:
             return default
-        return larger(bound + extent, low) if bound < 0 else smaller(bound, high)
+        return larger(smaller(bound + _if_negative(bound, extent), high), low)
 
     start = clamped(entry.start, low if step > 0 else high)
     stop = clamped(entry.stop, high if step > 0 else low)
@@ -130,11 +135,11 @@ def strided_slice(
     end: Integers,
     strides: Integers | None = None,
     *,
-    begin_mask: int = 0,
-    end_mask: int = 0,
-    ellipsis_mask: int = 0,
-    new_axis_mask: int = 0,
-    shrink_axis_mask: int = 0,
+    begin_mask: SupportsIndex = 0,
+    end_mask: SupportsIndex = 0,
+    ellipsis_mask: SupportsIndex = 0,
+    new_axis_mask: SupportsIndex = 0,
+    shrink_axis_mask: SupportsIndex = 0,
     out: ArrayLike = None,
 ) -> Any:
     """A copy of ``x[begin[0]:end[0]:strides[0], ...]``, with Python's wrapping and clamping.
