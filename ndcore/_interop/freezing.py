@@ -14,10 +14,11 @@ from ndcore._interop.importing import import_array
 
 _PLAIN = frozenset({int, bool, float, str, type(None), type})
 _MAX_DEPTH = 8
-_MAX_ENTRIES = 2**24
+_MAX_ENTRIES = 2**18  # far above any axes, shape or widths, and yet refused in milliseconds
+LONG_LIST = 2**24  # the limit for an argument that may hold a number for each part or element
 
 
-def freeze(value: Any, depth: int = 0) -> Any:
+def freeze(value: Any, limit: int = _MAX_ENTRIES, depth: int = 0) -> Any:
     """Sequences and arrays become tuples, and their numbers Python's. A bool stays a bool."""
     if type(value) in _PLAIN or isinstance(value, np.dtype):
         return value
@@ -26,19 +27,22 @@ def freeze(value: Any, depth: int = 0) -> Any:
     if isinstance(value, str):
         return str.__str__(value)
     if isinstance(value, Sequence) and not isinstance(value, bytes):
-        _check_length(len(value))
-        return tuple([e if type(e) is int else freeze(e, depth + 1) for e in value])
+        _check_size(len(value), limit)
+        share = limit // max(len(value), 1)
+        return tuple([e if type(e) is int else freeze(e, share, depth + 1) for e in value])
     if isinstance(value, dict):
-        return {freeze(key, depth + 1): freeze(entry, depth + 1) for key, entry in value.items()}
+        return {freeze(k, limit, depth + 1): freeze(v, limit, depth + 1) for k, v in value.items()}
     if isinstance(value, type) or type(value).__name__ == "dtype":
         return as_dtype(value)
     if hasattr(value, "__array__") or hasattr(value, "__dlpack__"):
+        if isinstance(size := getattr(value, "size", None), int | np.integer):
+            _check_size(int(size), limit)  # before a store is read
         array = import_array(value)
-        _check_length(array.size)
-        return freeze(array.tolist(), depth + 1)
+        _check_size(array.size, limit)
+        return freeze(array.tolist(), limit, depth + 1)
     return operator.index(value) if hasattr(value, "__index__") else value
 
 
-def _check_length(length: int) -> None:
-    if length > _MAX_ENTRIES:
-        raise ArgumentError(f"an argument has {length} entries, above the limit of {_MAX_ENTRIES}")
+def _check_size(size: int, limit: int) -> None:
+    if size > limit:
+        raise ArgumentError("an argument is above the limit on its entries; is it the data?")

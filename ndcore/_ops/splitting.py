@@ -16,8 +16,10 @@ from ndcore._core.plan import Plan
 from ndcore._core.symbols import larger, smaller
 from ndcore._dispatch.calling import call, prepare
 from ndcore._dispatch.planner import planned
-from ndcore._interop.freezing import freeze
+from ndcore._interop.freezing import LONG_LIST, freeze
+from ndcore._interop.importing import import_array
 from ndcore._interop.kinds import ArrayLike, Axis, Integers, one_to_list, one_to_tuple
+from ndcore._interop.operand_values import is_array
 
 __all__ = ["split", "split_v", "unpack", "unstack"]
 
@@ -39,14 +41,19 @@ def _cut_at(plan: Plan, axis: int, bounds: Layout, order: str) -> None:
 
 def _as_integers(values: object, what: str) -> Array | None:
     """A long list of integers as an int64 vector, clamped; else None."""
-    if type(values) is np.ndarray and values.ndim == 1 and values.dtype.kind == "i":
-        return values.astype(INT64, copy=False) if len(values) > _FEW_BOUNDS else None
+    if is_array(values):
+        vector = import_array(values)
+        if vector.ndim != 1 or vector.dtype.kind not in "iu" or len(vector) <= _FEW_BOUNDS:
+            return None
+        if vector.dtype.kind == "u" and vector.itemsize == 8:
+            vector = np.minimum(vector, MAX_BYTES)
+        return vector.astype(INT64, copy=False)
     if type(values) not in (list, tuple):
-        values = freeze(values)
+        values = freeze(values, LONG_LIST)
     if not isinstance(values, list | tuple) or len(values) <= _FEW_BOUNDS:
         return None
     if set(map(type, values)) != {int}:
-        values = integers(freeze(values), what)
+        values = integers(freeze(values, len(values)), what)
     try:
         return np.fromiter(values, INT64, len(values))
     except OverflowError:
@@ -108,12 +115,14 @@ def split(x: ArrayLike, indices_or_sections: Integers, axis: Axis = 0) -> list[A
 
 
 @planned("split_v", varying=["sizes"])
-def plan_split_v(plan: Plan, sizes: object, axis: object, order: str = "c") -> None:
+def plan_split_v(
+    plan: Plan, sizes: object, axis: object, must_cover: bool = False, order: str = "c"
+) -> None:
     """If input 1 has the bounds, ``sizes`` is only their sum."""
     x, *given = plan.inputs
     axis = one_axis(axis, x.ndim)
     bounds = (0, *accumulate(integers(sizes, "the sizes", least=0)))
-    if bounds[-1] > x.shape[axis]:
+    if bounds[-1] > x.shape[axis] or (must_cover and bounds[-1] < x.shape[axis]):
         raise ShapeError(f"the sizes add up to {bounds[-1]}, axis {axis} has {x.shape[axis]}")
     _cut_at(plan, axis, given[0] if given else plan.integers(bounds), order)
 
@@ -129,12 +138,12 @@ def size_operands(sizes: object) -> tuple[tuple[Array, ...], object]:
 
 @one_to_list
 def split_v(x: ArrayLike, sizes: Integers, axis: Axis = 0) -> list[Any]:
-    """A list of copies of consecutive parts with the given sizes. What is left over is dropped.
+    """A list of copies of consecutive parts with the given sizes, which add up to the axis.
 
-    >>> nd.split_v(np.arange(5), [1, 3])
-    [array([0]), array([1, 2, 3])]
+    >>> nd.split_v(np.arange(5), [1, 4])
+    [array([0]), array([1, 2, 3, 4])]
     """
     if isinstance(sizes, list) and len(sizes) <= _FEW_BOUNDS:
-        return call(plan_split_v, (x,), (sizes, axis))  # type: ignore[no-any-return]
+        return call(plan_split_v, (x,), (sizes, axis, True))  # type: ignore[no-any-return]
     bounds, total = prepare(plan_split_v, size_operands, sizes)
-    return call(plan_split_v, (x, *bounds), (total, axis))  # type: ignore[no-any-return]
+    return call(plan_split_v, (x, *bounds), (total, axis, True))  # type: ignore[no-any-return]

@@ -131,6 +131,8 @@ def split(draw):
     upstream=lambda x, sizes, axis: [form(x, sizes, iargs=[axis]), form(x, sizes, (axis,))],
     failing=[
         (ValueError, VECTOR, [2, 3]),
+        (ValueError, VECTOR, [1, 2]),
+        (ValueError, VECTOR, [0] * 20),
         (ValueError, VECTOR, [2, -1]),
         (IndexError, VECTOR, [4], 1),
         (TypeError, form(VECTOR, VECTOR[:1])),
@@ -139,8 +141,8 @@ def split(draw):
 def split_v(draw):
     x = draw.array(draw.shape(min_rank=1))
     axis = draw.axis(x.ndim)
-    ends = sorted(draw.randint(0, x.shape[axis]) for _ in range(draw.randint(1, 4)))
-    return x, tuple(np.diff([0, *ends]).tolist()), axis
+    ends = sorted(draw.randint(0, x.shape[axis]) for _ in range(draw.randint(0, 3)))
+    return x, tuple(np.diff([0, *ends, x.shape[axis]]).tolist()), axis
 
 
 def _counts_within(draw, length, limit):
@@ -261,7 +263,7 @@ def pad(draw):
     if mode != "constant" or (draw.dtype.kind not in "SU" and draw.chance(0.3)):
         return arguments
     if draw.dtype in CASTABLE and draw.chance(0.4):
-        return *arguments, draw.number()
+        return *arguments, draw.number(x.dtype)
     return *arguments, draw.array(draw.choice(((), (), (2,), (x.ndim, 2))) if x.ndim else ())
 
 
