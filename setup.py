@@ -65,7 +65,7 @@ def extensions() -> list[Extension]:
         "ndcore._kernels",
         ["ndcore/_kernels.pyx", *sorted(glob("ndcore/_engine/**/*.c", recursive=True))],
         depends=sorted(glob("ndcore/_engine/**/*.h", recursive=True)),
-        include_dirs=["ndcore/_engine/native", "ndcore/_engine", numpy.get_include()],
+        include_dirs=["ndcore/_engine", numpy.get_include()],
         define_macros=[("NPY_NO_DEPRECATED_API", "NPY_2_0_API_VERSION")],
         libraries=["m"] if os.name == "posix" else [],
     )

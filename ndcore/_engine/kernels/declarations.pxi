@@ -52,12 +52,27 @@ cdef extern from "kernels/kernels.h" nogil:
 
     ctypedef void (*Pass)(char*, const char*, int64_t, const char*, const char*) noexcept nogil
 
+    ctypedef bint (*RangeTest)(const char*, int64_t, int64_t, int64_t) noexcept nogil
+
+    ctypedef struct LookupAxis:
+        int64_t count, target, source, table
+
     ctypedef struct Kernels:
         int64_t vector_bytes, window_bytes
         void (*move_strided)(char*, int64_t, const char*, int64_t, int64_t, int64_t) noexcept nogil
         void (*move_grid)(const Grid*, const Grid*, int64_t, int64_t, int64_t) noexcept nogil
         void (*spread)(
             char*, int64_t, const char*, int64_t, int64_t, int64_t, int64_t
+        ) noexcept nogil
+        RangeTest* all_within
+        void (*repeat_items)(
+            char*, int64_t, int64_t, const char*, int64_t, const int64_t*, int64_t
+        ) noexcept nogil
+        bint (*take_items)(
+            char*, const char*, int64_t, const int64_t*, int64_t, int64_t, int64_t, int64_t
+        ) noexcept nogil
+        void (*look_up)(
+            char*, const char*, const char*, const LookupAxis*, int64_t, int64_t, bint
         ) noexcept nogil
         bint (*add_offsets)(
             int64_t*, const int64_t*, int64_t, int64_t, int64_t, int64_t, bint
@@ -80,6 +95,9 @@ cdef extern from "kernels/kernels.h" nogil:
         Pass** scale_to_integer
         Pass* scale_in_place
         Pass* round_to_odd
+        Pass** casts
+        FusedKernels fused
+        QuantizingKernels quantizing
 
     const Kernels* ndcore_kernels(int level)
     const char* ndcore_cpu_kind()

@@ -1,8 +1,8 @@
 # The single-loop kernels.
 
-cdef extern from "fused/fused.h" nogil:
+cdef extern from "kernels/fused/fused.h" nogil:
     enum:
-        FUSED_CHANNELS, PATTERN_BYTES
+        FUSED_CHANNELS, PATTERN_BYTES "sizeof(PixelPattern)"
         TO_PLANES, FROM_PLANES, BETWEEN_PIXELS
         KEEPS_BITS, CONVERTS, LOOKS_UP
 
@@ -10,7 +10,8 @@ cdef extern from "fused/fused.h" nogil:
         char* target
         const char* source
         int64_t planes[FUSED_CHANNELS]
-        int64_t pixels, rows, sheets, source_row, target_row, source_sheet, target_sheet
+        int64_t pixels, rows, layers, source_row, target_row, source_layer, target_layer
+        int64_t sheets "layers", source_sheet "source_layer", target_sheet "target_layer"
         int64_t source_ahead, target_ahead
         bint streams
 
@@ -32,9 +33,3 @@ cdef extern from "fused/fused.h" nogil:
             PixelPattern*, const PixelLoop*, const float*, const float*
         ) noexcept nogil
         bint (*set_table)(PixelPattern*, const PixelLoop*, const char*, int64_t) noexcept nogil
-
-    ctypedef struct LookupAxis:
-        int64_t count, target, source, table
-
-    const FusedKernels* ndcore_fused_kernels(int)
-    void ndcore_look_up(char*, const char*, const char*, const LookupAxis*, int64_t, int64_t, bint)

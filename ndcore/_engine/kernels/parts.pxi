@@ -1,6 +1,6 @@
 # Cython's declarations of the kernels.
 
-include "declarations.pxi"
-include "low_precision.pxi"
 include "fused.pxi"
-include "indexing.pxi"
+include "quantizing.pxi"
+include "declarations.pxi"
+include "old_names.pxi"

@@ -2,11 +2,14 @@
 #ifndef NDCORE_PLATFORM_H
 #define NDCORE_PLATFORM_H
 
+#include <math.h>
 #include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
 
 #if defined(__x86_64__) || (defined(_M_X64) && !defined(_M_ARM64EC))
 #define ON_X86 1
-#include <immintrin.h>
+#include <xmmintrin.h>
 #elif defined(__aarch64__) || defined(_M_ARM64)
 #define ON_ARM 1
 #endif
@@ -22,14 +25,57 @@
 #ifdef _MSC_VER
 #include <intrin.h>
 #define INLINE static __forceinline
-#define UNROLLED
 #define LIKELY(condition) (condition)
 #define restrict __restrict
 #else
 #define INLINE static inline __attribute__((always_inline))
 #define LIKELY(condition) __builtin_expect(condition, 1)
-#define UNROLLED _Pragma("GCC unroll 16")
 #endif
+
+/* Functions between BEGIN_TARGET and END_TARGET may use the named instructions. An UNROLLED loop
+ * must have a constant length once it is inlined. Given GCC's pragma, Clang would unroll it before
+ * that, and keep its vectors in memory. */
+#define PRAGMA(text) _Pragma(#text)
+#if defined(__clang__)
+#define UNROLLED PRAGMA(clang loop unroll(full))
+#elif defined(__GNUC__)
+#define UNROLLED PRAGMA(GCC unroll 16)
+#else
+#define UNROLLED
+#endif
+#if defined(ON_X86) && defined(__clang__)
+#define BEGIN_TARGET(features) \
+    PRAGMA(clang attribute push(__attribute__((target(features))), apply_to = function))
+#define END_TARGET PRAGMA(clang attribute pop)
+#elif defined(ON_X86) && defined(__GNUC__)
+#define BEGIN_TARGET(features) PRAGMA(GCC target(features))
+#define END_TARGET
+#else
+#define BEGIN_TARGET(features)
+#define END_TARGET
+#endif
+
+/* This is for a short loop of any length, which GCC would not unroll by itself. */
+#ifdef __GNUC__
+#define UNROLLED_BY_4 PRAGMA(GCC unroll 4)
+#else
+#define UNROLLED_BY_4
+#endif
+
+#define UNROLL(k, count) UNROLLED for (int k = 0; k < (count); k++)
+
+/* These call an INLINE function with a power of two as a constant last argument, so that each size
+ * gets a loop of its own. */
+#define WITH_SIZE_TO_4(size, f, ...) \
+    (size == 4 ? f(__VA_ARGS__, 4) : size == 2 ? f(__VA_ARGS__, 2) : f(__VA_ARGS__, 1))
+#define WITH_SIZE_TO_8(size, f, ...) \
+    (size == 8 ? f(__VA_ARGS__, 8) : WITH_SIZE_TO_4(size, f, __VA_ARGS__))
+#define WITH_SIZE_TO_16(size, f, ...) \
+    (size == 16 ? f(__VA_ARGS__, 16) : WITH_SIZE_TO_8(size, f, __VA_ARGS__))
+
+INLINE int64_t smaller(int64_t a, int64_t b) { return a < b ? a : b; }
+INLINE int64_t larger(int64_t a, int64_t b) { return a > b ? a : b; }
+INLINE int64_t round_up(int64_t amount, int64_t unit) { return (amount + unit - 1) / unit * unit; }
 
 #ifdef _MSC_VER
 INLINE int64_t shared_load(int64_t *cell) { return _InterlockedOr64(cell, 0); }
@@ -51,7 +97,7 @@ INLINE int shared_replace(int64_t *cell, int64_t expected, int64_t n) {
 }
 #endif
 
-/* Into the second-level cache, which has room for a whole tile. It never faults. */
+/* This fills the second-level cache, which has room for a whole tile. It never faults. */
 INLINE void prefetch_line(uintptr_t address) {
 #if defined(__GNUC__)
     __builtin_prefetch((const void *)address, 0, 2);
@@ -60,7 +106,7 @@ INLINE void prefetch_line(uintptr_t address) {
 #endif
 }
 
-/* Into the first-level cache, for what the next few hundred cycles will read. */
+/* This fills the first-level cache, for what the next few hundred cycles will read. */
 INLINE void prefetch_near(uintptr_t address) {
 #if defined(__GNUC__)
     __builtin_prefetch((const void *)address, 0, 3);

@@ -1,8 +1,8 @@
-# The Resize step. Its planning, weights and passes are the C files beside this one.
+# The Resize step. Its planning, weights and passes are the C files in resize/.
 
 from ndcore._core.resize_step import FILTERS, MAX_SIDE, Resize
 
-cdef extern from "resizing/resize.h" nogil:
+cdef extern from "steps/resize/resize.h" nogil:
     ctypedef struct ResizeKernels:
         const char* name
 

@@ -1,0 +1,264 @@
+/* The passes from which every conversion is composed. Most are plain loops, which the compiler
+ * vectorises. Where it would not find the instructions, a function named ..._vectors does the whole
+ * vectors of a run and returns how many elements that was, and the plain loop does the rest. */
+
+#define EACH_ELEMENT(From, To, first, value) \
+    for (int64_t k = first; k < count; k++) { \
+        From x; \
+        memcpy(&x, source + k * sizeof x, sizeof x); \
+        To y = (To)(value); \
+        memcpy(target + k * sizeof y, &y, sizeof y); \
+    }
+
+#define MAP(name, From, To, value) static PASS(name) { EACH_ELEMENT(From, To, 0, value) }
+
+#define IS_SIGNED(Type) ((Type)-1 < 0)
+#define FOR_NARROW_INTEGERS(X) \
+    X(INT8, int8_t) X(INT16, int16_t) X(UINT8, uint8_t) X(UINT16, uint16_t)
+#define FOR_LARGE_INTEGERS(X) X(INT64, int64_t) X(UINT32, uint32_t) X(UINT64, uint64_t)
+#define FOR_INTEGERS(X) FOR_NARROW_INTEGERS(X) X(INT32, int32_t) FOR_LARGE_INTEGERS(X)
+#define FOR_C_NUMBERS(X) FOR_INTEGERS(X) X(FLOAT32, float) X(FLOAT64, double)
+
+#define ELEMENT_AT(Float) \
+    INLINE Float Float##_at(const char *run, int64_t k) { \
+        Float x; \
+        memcpy(&x, run + k * sizeof x, sizeof x); \
+        return x; \
+    }
+ELEMENT_AT(float)
+ELEMENT_AT(double)
+
+/* ---- Byte order, integers, which wrap, and booleans */
+
+INLINE uint32_t swapped32(uint32_t x) {
+    return x << 24 | (x & 0xFF00) << 8 | (x >> 8 & 0xFF00) | x >> 24;
+}
+MAP(swap2, uint16_t, uint16_t, x << 8 | x >> 8)
+MAP(swap4, uint32_t, uint32_t, swapped32(x))
+MAP(swap8, uint64_t, uint64_t, (uint64_t)swapped32((uint32_t)x) << 32 | swapped32(x >> 32))
+
+#define TO_INTEGERS(NAME, Type) \
+    MAP(NAME##_to_1, Type, uint8_t, x) \
+    MAP(NAME##_to_2, Type, uint16_t, x) \
+    MAP(NAME##_to_4, Type, uint32_t, x) \
+    MAP(NAME##_to_8, Type, uint64_t, x)
+FOR_INTEGERS(TO_INTEGERS)
+
+#define TO_BOOLEAN(NAME, Type) MAP(NAME##_to_boolean, Type, uint8_t, x != 0)
+FOR_C_NUMBERS(TO_BOOLEAN)
+
+/* ---- Rounding to odd keeps a trace of what it drops, so a second rounding acts as the only one */
+
+INLINE uint32_t odd_float_bits(double x) {
+    const float rounded = (float)x;
+    const double back = rounded;
+    return (bits_of(rounded) - (fabs(back) > fabs(x))) | (back != x);
+}
+INLINE double odd_double(uint64_t x, int is_signed) {
+    const int is_negative = is_signed && x >> 63;
+    const uint64_t size = is_negative ? 0 - x : x;
+    const uint64_t odd = size >> 53 && size & 0x7FF ? (size & ~(uint64_t)0x7FF) | 0x800 : size;
+    return is_negative ? -(double)odd : (double)odd;
+}
+MAP(FLOAT64_to_odd, double, uint32_t, odd_float_bits(x))
+MAP(UINT64_to_odd, uint64_t, double, odd_double(x, 0))
+MAP(INT64_to_odd, uint64_t, double, odd_double(x, 1))
+
+/* ---- To float32 and float64, with or without factors */
+
+#if HAS_SIMD
+INLINE int64_t scale_integer_vectors(char *target, const char *source, int64_t count, int size,
+                                     int is_signed, Floats times, Floats plus) {
+    for (int64_t done = 0; done + 4 * FLOATS <= count; done += 4 * FLOATS) {
+        UNROLL(k, 4) {
+            const int64_t at = done + k * FLOATS;
+            const Floats x = f32_from_i32(load_as_i32(source + at * size, size, is_signed));
+            store_f32(target + 4 * at, scale_f32(x, times, plus));
+        }
+    }
+    return count - count % (4 * FLOATS);
+}
+#endif
+
+#define SCALING(NAME, Type, Float, done) \
+    static PASS(NAME##_to_##Float##_one) { \
+        const Float times = Float##_at(scale, 0), plus = Float##_at(offset, 0); \
+        EACH_ELEMENT(Type, Float, done, (Float)x * times + plus) \
+    } \
+    MAP(NAME##_to_##Float##_each, Type, Float, \
+        (Float)x * Float##_at(scale, k) + Float##_at(offset, k))
+
+#define TO_FLOATS(NAME, Type) \
+    MAP(NAME##_to_float, Type, float, x) \
+    MAP(NAME##_to_double, Type, double, x) \
+    SCALING(NAME, Type, double, 0)
+FOR_C_NUMBERS(TO_FLOATS)
+
+#define TO_SCALED_FLOAT(NAME, Type) \
+    SCALING(NAME, Type, float, \
+            IF_SIMD(scale_integer_vectors(target, source, count, sizeof(Type), IS_SIGNED(Type), \
+                                          splat_f32(times), splat_f32(plus))))
+FOR_NARROW_INTEGERS(TO_SCALED_FLOAT)
+SCALING(FLOAT32, float, float, 0)
+
+/* These read their target, and no source. */
+#define SCALING_IN_PLACE(Float) \
+    static PASS(Float##_scaled_in_place) { \
+        const Float times = Float##_at(scale, 0), plus = Float##_at(offset, 0); \
+        for (int64_t k = 0; k < count; k++) { \
+            const Float x = Float##_at(target, k) * times + plus; \
+            memcpy(target + k * sizeof x, &x, sizeof x); \
+        } \
+    }
+SCALING_IN_PLACE(float)
+SCALING_IN_PLACE(double)
+
+/* ---- From floats to integers, which saturate. NaN fails every comparison, and gives 0. */
+
+/* The highest value may round up, to the first float that does not fit. */
+#define SATURATION(NAME, Type, Float) \
+    INLINE Type Float##_as_##NAME(Float x) { \
+        const Type lowest = (Type)~NAME##_MAX; \
+        if (LIKELY(x > (Float)lowest && x < (Float)NAME##_MAX)) return (Type)x; \
+        return x > 0 ? NAME##_MAX : x < 0 ? lowest : 0; \
+    }
+#define SATURATIONS(NAME, Type) SATURATION(NAME, Type, float) SATURATION(NAME, Type, double)
+FOR_INTEGERS(SATURATIONS)
+
+/* Most CPUs convert vectors to int32 only, and most blocks of values fit one. */
+#define WIDENING(name, NAME, Type, Float, round) \
+    static PASS(name) { \
+        const int64_t total = count; \
+        const Float low = IS_SIGNED(Type) ? (Float)INT32_MIN : -1; \
+        for (int64_t first = 0; first < total; first = count) { \
+            int is_large = 0; \
+            count = smaller(first + 256, total); \
+            for (int64_t k = first; k < count; k++) { \
+                const Float x = round(Float##_at(source, k)); \
+                is_large |= !((x > low) & (x < (Float)INT32_MAX)); \
+            } \
+            if (is_large) EACH_ELEMENT(Float, Type, first, Float##_as_##NAME(round(x))) \
+            else EACH_ELEMENT(Float, Type, first, (int32_t)round(x)) \
+        } \
+    }
+
+#define WIDENINGS(NAME, Type) \
+    WIDENING(float_to_##NAME, NAME, Type, float, ) \
+    WIDENING(float_to_nearest_##NAME, NAME, Type, float, rintf) \
+    WIDENING(double_to_##NAME, NAME, Type, double, ) \
+    WIDENING(double_to_nearest_##NAME, NAME, Type, double, rint)
+FOR_LARGE_INTEGERS(WIDENINGS)
+
+#if HAS_SIMD
+INLINE int64_t saturate_vectors(char *target, const char *source, int64_t count, int source_size,
+                                int size, int is_signed, int nearest, int scales, Floats times,
+                                Floats plus) {
+    const int64_t each = VECTOR_BYTES / size;
+    for (int64_t done = 0; done + each <= count; done += each) {
+        Vector v[4];
+        UNROLL(k, 4 / size) {
+            const char *at = source + (done + k * FLOATS) * source_size;
+            const Floats x = scales ? scale_f32(load_f32(at), times, plus) : load_f32(at);
+            v[k] = source_size == 8 ? load_f64_as_i32(at, nearest)
+                                    : saturate_f32(x, nearest, size, is_signed);
+        }
+        store(target + size * done, narrow_i32(v, size, is_signed));
+    }
+    return count - count % each;
+}
+#endif
+
+#define NARROWING(name, NAME, Type, Float, nearest, scales) \
+    static PASS(name) { \
+        const float times = scales ? float_at(scale, 0) : 1; \
+        const float plus = scales ? float_at(offset, 0) : 0; \
+        const int64_t done = IF_SIMD(saturate_vectors( \
+            target, source, count, sizeof(Float), sizeof(Type), IS_SIGNED(Type), nearest, scales, \
+            splat_f32(times), splat_f32(plus))); \
+        EACH_ELEMENT(Float, Type, done, Float##_as_##NAME(( \
+            x = scales ? x * times + plus : x, nearest ? (Float)rint(x) : x))) \
+    }
+
+#define NARROWINGS(NAME, Type) \
+    NARROWING(float_to_##NAME, NAME, Type, float, 0, 0) \
+    NARROWING(float_to_nearest_##NAME, NAME, Type, float, 1, 0) \
+    NARROWING(double_to_##NAME, NAME, Type, double, 0, 0) \
+    NARROWING(double_to_nearest_##NAME, NAME, Type, double, 1, 0)
+FOR_NARROW_INTEGERS(NARROWINGS)
+NARROWINGS(INT32, int32_t)
+
+/* The way out for images and sound is common enough to scale and saturate in one pass. */
+#define SCALED_NARROWINGS(NAME, Type) \
+    NARROWING(float_scaled_to_##NAME, NAME, Type, float, 0, 1) \
+    NARROWING(float_scaled_to_nearest_##NAME, NAME, Type, float, 1, 1)
+FOR_NARROW_INTEGERS(SCALED_NARROWINGS)
+
+/* ---- The two 16-bit floats, from and to float32 */
+
+MAP(BFLOAT16_to_float, uint16_t, uint32_t, (uint32_t)x << 16)
+
+static PASS(FLOAT16_to_float) {
+    int64_t done = 0;
+#if HAS_SIMD
+    for (; done + FLOATS <= count; done += FLOATS)
+        store_f32(target + 4 * done, load_f16(source + 2 * done));
+#endif
+    EACH_ELEMENT(uint16_t, uint32_t, done, widen_float16(x))
+}
+
+static PASS(float_to_FLOAT16) {
+    int64_t done = 0;
+#if HAS_SIMD
+    for (; done + FLOATS <= count; done += FLOATS)
+        store_half(target + 2 * done, f16_from_f32(load_f32(source + 4 * done)));
+#endif
+    EACH_ELEMENT(uint32_t, uint16_t, done, float16_of(x))
+}
+
+static PASS(float_to_BFLOAT16) {
+    int64_t done = 0;
+#if HAS_SIMD
+    for (Vector v[2]; done + 2 * FLOATS <= count; done += 2 * FLOATS) {
+        UNROLL(k, 2) v[k] = round_to_bf16(shorten_nans(load_f32(source + 4 * (done + k * FLOATS))));
+        store(target + 2 * done, high_halves(v[0], v[1]));
+    }
+#endif
+    EACH_ELEMENT(uint32_t, uint16_t, done, bfloat16_of(shorten_nan(x)))
+}
+
+/* ---- Their places in the table */
+
+#define INTEGER_ENTRIES(NAME, Type) \
+    .to_integer[NUMBER_##NAME] = {[1] = NAME##_to_1, NAME##_to_2, [4] = NAME##_to_4, \
+                                  [8] = NAME##_to_8}, \
+    .from_float[0][0][NUMBER_##NAME] = float_to_##NAME, \
+    .from_float[0][1][NUMBER_##NAME] = float_to_nearest_##NAME, \
+    .from_float[1][0][NUMBER_##NAME] = double_to_##NAME, \
+    .from_float[1][1][NUMBER_##NAME] = double_to_nearest_##NAME,
+
+#define NUMBER_ENTRIES(NAME, Type) \
+    .to_boolean[NUMBER_##NAME] = NAME##_to_boolean, \
+    .to_float[0][NO_FACTORS][NUMBER_##NAME] = NAME##_to_float, \
+    .to_float[1][NO_FACTORS][NUMBER_##NAME] = NAME##_to_double, \
+    .to_float[1][ONE_FACTOR][NUMBER_##NAME] = NAME##_to_double_one, \
+    .to_float[1][FACTOR_EACH][NUMBER_##NAME] = NAME##_to_double_each,
+
+#define NARROW_ENTRIES(NAME, Type) \
+    .to_float[0][ONE_FACTOR][NUMBER_##NAME] = NAME##_to_float_one, \
+    .to_float[0][FACTOR_EACH][NUMBER_##NAME] = NAME##_to_float_each, \
+    .scale_to_integer[0][NUMBER_##NAME] = float_scaled_to_##NAME, \
+    .scale_to_integer[1][NUMBER_##NAME] = float_scaled_to_nearest_##NAME,
+
+#define CAST_ENTRIES \
+    FOR_INTEGERS(INTEGER_ENTRIES) FOR_C_NUMBERS(NUMBER_ENTRIES) \
+    FOR_NARROW_INTEGERS(NARROW_ENTRIES) \
+    .swap_bytes = {[2] = swap2, [4] = swap4, [8] = swap8}, \
+    .to_float[0][ONE_FACTOR][NUMBER_FLOAT32] = FLOAT32_to_float_one, \
+    .to_float[0][FACTOR_EACH][NUMBER_FLOAT32] = FLOAT32_to_float_each, \
+    .to_float[0][NO_FACTORS][NUMBER_FLOAT16] = FLOAT16_to_float, \
+    .to_float[0][NO_FACTORS][NUMBER_BFLOAT16] = BFLOAT16_to_float, \
+    .from_float[0][0][NUMBER_FLOAT16] = float_to_FLOAT16, \
+    .from_float[0][0][NUMBER_BFLOAT16] = float_to_BFLOAT16, \
+    .scale_in_place = {float_scaled_in_place, double_scaled_in_place}, \
+    .round_to_odd = {[NUMBER_INT64] = INT64_to_odd, [NUMBER_UINT64] = UINT64_to_odd, \
+                     [NUMBER_FLOAT64] = FLOAT64_to_odd},

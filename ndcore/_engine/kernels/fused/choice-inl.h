@@ -1,0 +1,59 @@
+/* Includes the parts of the single-loop kernels, and chooses among their loops. */
+
+#include "values-inl.h"
+#ifdef FOR_AVX512
+#include "masked_blocks-inl.h"
+#else
+#include "lane_blocks-inl.h"
+#endif
+#include "patterns-inl.h"
+#include "loops-inl.h"
+#if defined(FOR_AVX512)
+#include "byte_planes-inl.h"
+#elif defined(FOR_AVX2)
+#include "formulas-inl.h"
+#else
+/* Many Arm cores divide no faster than they look up one entry at a time. */
+#define choose_lookup(loop, pixels) 0
+#define set_lookup_masks set_block_masks
+#define set_pixel_table NULL
+#endif
+
+INLINE int stores_vectors(const PixelLoop *loop, int64_t pixels, int most) {
+    return pixels >= most && most / PARTS * target_pixel_bytes(loop) % VECTOR_BYTES == 0;
+}
+
+static int choose_move(PixelLoop *loop, int64_t pixels) {
+    const int most = BLOCK_BYTES / loop->source_size;
+    const int64_t needed = (source_span(loop, most / HALVES) + WINDOW_BYTES - 1) / WINDOW_BYTES;
+    if (needed > FUSED_CHANNELS) return 0;
+    if (loop->form == FROM_PLANES && loop->channels == 1) loop->form = TO_PLANES;
+    loop->windows = needed > loop->channels ? (int)needed : loop->channels;
+    loop->blocks = move_pixels_loops[loop->form][loop->channels];
+    loop->can_stream = stores_vectors(loop, pixels, most);
+    return fit_block(loop, pixels, most);
+}
+
+static int choose_conversion(PixelLoop *loop, int64_t pixels) {
+    /* Only a shuffle swaps bytes. */
+    if (loop->swaps && loop->form == FROM_PLANES) {
+        if (loop->channels > 1) return 0;
+        loop->form = TO_PLANES;
+    }
+    loop->windows = VECTORS_FOR(loop->channels, loop->source_size);
+    loop->blocks = convert_pixels_loops[loop->form][loop->channels];
+    loop->can_stream = stores_vectors(loop, pixels, BLOCK_BYTES / 4);
+    return fit_block(loop, pixels, BLOCK_BYTES / 4);
+}
+
+static int choose_pixel_loop(PixelLoop *loop, int64_t pixels) {
+    loop->can_stream = 0;
+    if (loop->stage == LOOKS_UP) return choose_lookup(loop, pixels);
+    return loop->stage == CONVERTS ? choose_conversion(loop, pixels) : choose_move(loop, pixels);
+}
+
+static void set_pixel_masks(PixelPattern *pattern, const PixelLoop *loop) {
+    place_windows(pattern, loop);
+    if (loop->stage == LOOKS_UP) set_lookup_masks(pattern, loop);
+    else set_block_masks(pattern, loop);
+}

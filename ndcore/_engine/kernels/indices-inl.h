@@ -1,0 +1,149 @@
+/* Checks indices, and moves the items that they name: for gather, repeat and tables of values. */
+
+/* Returns whether adjacent integers all lie from `low` to `high`, a range that includes 0. They are
+ * compared in their own width, which fits the most of them in a vector. */
+#define ALL_WITHIN(NAME, Unsigned, LOWEST, HIGHEST) \
+    static int NAME##_within(const char *numbers, int64_t count, int64_t low, int64_t high) { \
+        if (low <= LOWEST && high >= HIGHEST) return 1; \
+        const Unsigned start = (Unsigned)larger(low, LOWEST); \
+        const Unsigned span = (Unsigned)((Unsigned)smaller(high, HIGHEST) - start); \
+        Unsigned outside = 0; \
+        for (int64_t k = 0; k < count; k++) { \
+            Unsigned number; \
+            memcpy(&number, numbers + k * sizeof number, sizeof number); \
+            outside |= (Unsigned)(number - start) > span; \
+        } \
+        return !outside; \
+    }
+
+ALL_WITHIN(INT8, uint8_t, INT8_MIN, INT8_MAX)
+ALL_WITHIN(INT16, uint16_t, INT16_MIN, INT16_MAX)
+ALL_WITHIN(INT32, uint32_t, INT32_MIN, INT32_MAX)
+ALL_WITHIN(INT64, uint64_t, INT64_MIN, INT64_MAX)
+ALL_WITHIN(UINT8, uint8_t, 0, UINT8_MAX)
+ALL_WITHIN(UINT16, uint16_t, 0, UINT16_MAX)
+ALL_WITHIN(UINT32, uint32_t, 0, UINT32_MAX)
+
+static int UINT64_within(const char *numbers, int64_t count, int64_t low, int64_t high) {
+    return INT64_within(numbers, count, 0, high);
+}
+
+/* Adds index * stride to each offset, or stores it there. A negative index has `wrap` added.
+ * Returns whether all are below `extent`; if not, the offsets mean nothing. */
+static int add_offsets(int64_t *restrict offsets, const int64_t *restrict indices, int64_t count,
+                       int64_t wrap, int64_t extent, int64_t stride, int is_first) {
+    uint64_t signs = 0;
+    for (int64_t k = 0; k < count; k++) {
+        const uint64_t index = (uint64_t)indices[k] + (indices[k] < 0 ? (uint64_t)wrap : 0);
+        signs |= index | ((uint64_t)extent - 1 - index);
+        offsets[k] = (int64_t)(index * (uint64_t)stride + (is_first ? 0 : (uint64_t)offsets[k]));
+    }
+    return !(signs >> 63);
+}
+
+/* A loop of unknown length would be mispredicted, so each item is written more often than a small
+ * count needs, and the next one overwrites the surplus. */
+INLINE void repeat_sized(char *target, int64_t start, int64_t stop, const char *source,
+                         int64_t source_stride, const int64_t *ends, int item) {
+    const int first_bytes = item == 1 ? 16 : item <= 4 ? LINE / 2 : LINE;
+    int64_t k = 0;
+    for (int64_t end; (end = ends[k]) <= stop - LINE / item; start = end, k++) {
+        const Copies copies = copies_of(source + k * source_stride, item);
+        store_copies(target + start * item, copies, first_bytes);
+        for (int64_t at = start * item + first_bytes; at < end * item; at += LINE)
+            store_copies(target + at, copies, LINE);
+    }
+    for (; start < stop; start = ends[k++]) {
+        const Copies copies = copies_of(source + k * source_stride, item);
+        fill_exactly(target + start * item, (smaller(ends[k], stop) - start) * item, copies, item);
+    }
+}
+
+/* Writes the target's items from `start` up to `stop`, and no others. The source's item k goes on
+ * until position ends[k], and its first holds `start`. An item has 1, 2, 4, 8 or 16 bytes. */
+static void repeat_items(char *target, int64_t start, int64_t stop, const char *source,
+                         int64_t source_stride, const int64_t *ends, int64_t item) {
+    WITH_SIZE_TO_16(item, repeat_sized, target, start, stop, source, source_stride, ends);
+}
+
+#define TAKEN 8 /* items that are all loaded before any is stored, so that no load waits */
+
+INLINE int take_some(char *target, const char *source, int64_t stride, const int64_t *indices,
+                     int count, int64_t wrap, int64_t extent, int item) {
+    char taken[TAKEN][16];
+    UNROLL(k, count) {
+        int64_t index = indices[k];
+        if (!LIKELY((uint64_t)index < (uint64_t)extent)) {
+            if (index >= 0 || index < -wrap) return 0;
+            index += wrap;
+        }
+        memcpy(taken[k], source + index * stride, item);
+    }
+    UNROLL(k, count) memcpy(target + k * item, taken[k], item);
+    return 1;
+}
+
+INLINE int take_sized(char *target, const char *source, int64_t stride, const int64_t *indices,
+                      int64_t count, int64_t wrap, int64_t extent, int item) {
+#define TAKE(n) take_some(target + k * item, source, stride, indices + k, n, wrap, extent, item)
+    int64_t k = 0;
+    for (; k + TAKEN <= count; k += TAKEN) if (!TAKE(TAKEN)) return 0;
+    for (; k < count; k++) if (!TAKE(1)) return 0;
+    return 1;
+}
+
+/* Writes adjacent items of those sizes. A negative index has `wrap` added. Returns false if one is
+ * not below `extent`, and reads nothing for it. */
+static int take_items(char *target, const char *source, int64_t stride, const int64_t *indices,
+                      int64_t count, int64_t wrap, int64_t extent, int64_t item) {
+    return WITH_SIZE_TO_16(item, take_sized, target, source, stride, indices, count, wrap, extent);
+}
+
+/* ---- Looking up one entry at a time */
+
+enum IndexKind { ONE_BYTE, TWO_BYTES, SWAPPED_BYTES };
+
+INLINE void look_up_some(char *to, const char *from, const char *entries, const LookupAxis inner,
+                         int64_t first, int count, int kind, int64_t size) {
+    const int index_size = kind == ONE_BYTE ? 1 : 2;
+    int64_t indices[4];
+    UNROLL(k, count) {
+        const uint64_t index = load_word(from + (first + k) * inner.source, index_size);
+        indices[k] = kind == SWAPPED_BYTES ? (uint16_t)(index << 8 | index >> 8) : index;
+    }
+    UNROLL(k, count) {
+        const char *const row = entries + (first + k) * inner.table;
+        memcpy(to + (first + k) * inner.target, row + indices[k] * size, size);
+    }
+}
+
+/* Four indices are read before any of their entries is written, so that no load waits. */
+INLINE void look_up_rows(char *target, const char *source, const char *table,
+                         const LookupAxis inner, const LookupAxis outer, int kind, int64_t size) {
+    for (int64_t row = 0; row < outer.count; row++) {
+        char *const to = target + row * outer.target;
+        const char *const from = source + row * outer.source, *start = table + row * outer.table;
+        int64_t k = 0;
+        for (; k + 4 <= inner.count; k += 4) look_up_some(to, from, start, inner, k, 4, kind, size);
+        for (; k < inner.count; k++) look_up_some(to, from, start, inner, k, 1, kind, size);
+    }
+}
+
+INLINE void look_up_by(char *target, const char *source, const char *table, const LookupAxis *axes,
+                       int kind, int64_t size) {
+    const LookupAxis dense = {axes->count, size, axes->source, 0};
+    if (size > 8 || size & (size - 1))
+        look_up_rows(target, source, table, axes[0], axes[1], kind, size);
+    else if (axes->target == size && !axes->table)
+        WITH_SIZE_TO_8(size, look_up_rows, target, source, table, dense, axes[1], kind);
+    else
+        WITH_SIZE_TO_8(size, look_up_rows, target, source, table, axes[0], axes[1], kind);
+}
+
+/* Entries have any size, and indices one or two bytes. The inner of the two axes is first. */
+static void look_up(char *target, const char *source, const char *table, const LookupAxis *axes,
+                    int64_t entry_size, int64_t index_size, int is_swapped) {
+    if (index_size == 1) look_up_by(target, source, table, axes, ONE_BYTE, entry_size);
+    else if (!is_swapped) look_up_by(target, source, table, axes, TWO_BYTES, entry_size);
+    else look_up_by(target, source, table, axes, SWAPPED_BYTES, entry_size);
+}

@@ -1,0 +1,112 @@
+/* Transposes a Matrix of items of 1, 2, 4 or 8 bytes. Its rows and columns each have one stride,
+ * and so need no tables. */
+
+/* The source's lines are read a lane at a time, so they must stay in the first cache meanwhile. */
+INLINE void transpose_matrix_sized(const Matrix m, int item) {
+    const int side = SQUARE_BYTES / item, width = side * LANES;
+    int64_t lanes[LANES];
+    UNROLL(lane, LANES) lanes[lane] = lane * side * m.source_stride;
+    for (int64_t r = 0; r < m.rows; r += side) {
+        if (r > m.rows - side) r = m.rows - side;
+        for (int64_t c = 0; c < m.columns; c += width) {
+            if (c > m.columns - width) c = m.columns - width;
+            const char *const from = m.source + c * m.source_stride + r * item;
+            char *const to = m.target + r * m.target_stride + c * item;
+            Vector v[SQUARE_BYTES];
+            UNROLL(k, side) v[k] = load_lanes(from + k * m.source_stride, lanes, 1);
+            transpose_lanes(v, item);
+            UNROLL(k, side) {
+                store(to + k * m.target_stride, v[k]);
+                /* The target's runs are too short for the CPU to fetch the next rows by itself. */
+                prefetch_near((uintptr_t)to + (k + side) * m.target_stride);
+            }
+        }
+    }
+}
+
+static void transpose_matrix(const Matrix *m, int64_t item) {
+    WITH_SIZE_TO_8(item, transpose_matrix_sized, *m);
+}
+
+/* ---- Streaming whole lines of the target from registers */
+
+/* Where rows do not start at a line, each line joins a vector to the one kept before it. */
+enum Alignment { ALIGNED_LINES, FIRST_RAGGED, LATER_RAGGED };
+
+INLINE void stream_part(char *at, Vector v, char *kept, enum Alignment alignment) {
+    if (alignment == ALIGNED_LINES) stream(at, v);
+#ifdef FOR_AVX512
+    const int early = (int)((uintptr_t)at % LINE);
+    if (alignment == FIRST_RAGGED) store(at, v);
+    if (alignment == LATER_RAGGED) stream(at - early, align_bytes(load(kept), v, early));
+    if (alignment != ALIGNED_LINES) store(kept, v);
+#endif
+}
+
+/* Writes one line of each of a vector's worth of rows. */
+INLINE void stream_block(const Matrix *m, int64_t r, int64_t c, int64_t ahead, char *kept, int item,
+                         enum Alignment alignment) {
+    const int side = SQUARE_BYTES / item;
+    const char *from = m->source + c * m->source_stride + r * item;
+    Vector v[LINE / SQUARE_BYTES][SQUARE_BYTES], parts[LINE_VECTORS][LANES];
+    UNROLL(square, LINE / SQUARE_BYTES) {
+        UNROLL(k, side) {
+            const char *const at = from + (square * side + k) * m->source_stride;
+            v[square][k] = load(at);
+            prefetch_line((uintptr_t)at + ahead);
+        }
+        transpose_lanes(v[square], item);
+    }
+    UNROLL(k, side) {
+        UNROLL(part, LINE_VECTORS) join_rows(parts[part], v + part * LANES, k);
+        UNROLL(lane, LANES) UNROLL(part, LINE_VECTORS) {
+            const int row = lane * side + k;
+            char *const at = m->target + (r + row) * m->target_stride + c * item;
+            stream_part(at + part * VECTOR_BYTES, parts[part][lane], kept + row * LINE, alignment);
+        }
+    }
+}
+
+/* Writes the columns from `first` up to `stop`, in strips that each go down all the rows. */
+INLINE void stream_strips(const Matrix m, int64_t first, int64_t stop, int64_t strip, char *kept,
+                          int item, enum Alignment alignment) {
+    const int height = VECTOR_BYTES / item, width = LINE / item;
+    /* With such a stride, the next strip would not stay in the cache until it is wanted. */
+    const int64_t ahead = m.source_stride % 2048 ? strip * m.source_stride : 4 * LINE;
+    for (int64_t left = first; left < stop; left += strip) {
+        const int64_t right = smaller(left + strip, stop);
+        for (int64_t top = 0; top < m.rows; top += height) {
+            const int64_t r = smaller(top, m.rows - height);
+            for (int64_t c = left; c < right; c += width)
+                stream_block(&m, r, c, ahead, kept + top * LINE, item, alignment);
+        }
+    }
+}
+
+INLINE void store_columns(Matrix m, int64_t first, int64_t stop, int item) {
+    m.target += first * item, m.source += first * m.source_stride, m.columns = stop - first;
+    transpose_matrix(&m, item);
+}
+
+INLINE void stream_matrix_sized(const Matrix m, int64_t strip, char *kept, int item) {
+    const int width = LINE / item;
+    const int is_ragged = m.target_stride % LINE || (uintptr_t)m.target % item;
+    const int64_t head = is_ragged ? 0 : (int64_t)(-(uintptr_t)m.target % LINE) / item;
+    const int64_t stop = m.columns - (m.columns - head) % width;
+    if (!is_ragged) {
+        if (head) store_columns(m, 0, width, item);
+        stream_strips(m, head, stop, strip, kept, item, ALIGNED_LINES);
+        if (stop < m.columns) store_columns(m, m.columns - width, m.columns, item);
+    } else if (LINE_VECTORS == 1) {
+        stream_strips(m, 0, width, width, kept, item, FIRST_RAGGED);
+        stream_strips(m, width, stop, strip, kept, item, LATER_RAGGED);
+        store_columns(m, stop - width, m.columns, item);
+    } else {
+        transpose_matrix(&m, item);
+    }
+}
+
+/* Takes `strip` columns at a time. `kept` has a line for each row, and LINE more. */
+static void stream_matrix(const Matrix *m, int64_t item, int64_t strip, char *kept) {
+    WITH_SIZE_TO_8(item, stream_matrix_sized, *m, strip, kept);
+}

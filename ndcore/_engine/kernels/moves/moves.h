@@ -1,0 +1,82 @@
+/* What the kernels that move bits take as arguments. */
+#ifndef NDCORE_MOVES_H
+#define NDCORE_MOVES_H
+
+#include "simd/platform.h"
+
+#define SQUARE_BYTES 16 /* the side of the smallest block that is transposed in registers */
+#define MAX_TERMS 16    /* windows that one output of a shuffle may draw on */
+#define MAX_SHARED 4    /* outputs of a shuffle that share their windows, and those windows */
+#define SKIP_BYTE 0x80  /* In a shuffle's mask, this byte comes from another window. */
+
+/* Item (r, c) of a grid lies at base + rows[r] + columns[c]. A missing table means "adjacent". */
+typedef struct {
+    char *base;
+    const int64_t *rows;
+    const int64_t *columns;
+} Grid;
+
+/* Item (r, c) is read at source + c * source_stride + r * item, and written at
+ * target + r * target_stride + c * item. Each side fills at least a line. */
+typedef struct {
+    char *target;
+    const char *source;
+    int64_t target_stride, source_stride, rows, columns;
+} Matrix;
+
+/* A byte shuffle repeats along an axis. A repeat has groups of outputs, each as wide as a
+ * window; the outputs of a group are picked from the same `terms` windows of the source. */
+typedef struct {
+    int64_t groups, outputs, terms;
+    int64_t source_step, target_step; /* from one repeat to the next */
+    int64_t ahead;                    /* from a window to the one that is prefetched */
+    int64_t batch;                    /* repeats that one group does before the next group */
+    int64_t *rows, *columns;          /* [groups][outputs]: its row, and its offset in that row */
+    int64_t *windows;                 /* [groups][terms]: offsets in the source */
+    uint8_t *masks;                   /* [groups][outputs][terms][window_bytes] */
+} Shuffle;
+
+/* These runs of memory are wanted soon, and are fetched a line at a time during other work. */
+typedef struct {
+    uintptr_t next, end, base;
+    const int64_t *runs, *runs_end;
+    int64_t run_bytes;
+} Prefetch;
+
+INLINE void prefetch_one(Prefetch *ahead) {
+    if (ahead->next >= ahead->end) {
+        if (ahead->runs == ahead->runs_end) return;
+        uintptr_t start = ahead->base + (uintptr_t)*ahead->runs++;
+        ahead->next = start & ~(uintptr_t)(LINE - 1);
+        ahead->end = start + (uintptr_t)ahead->run_bytes;
+    }
+    prefetch_line(ahead->next);
+    ahead->next += LINE;
+}
+
+INLINE void prefetch_lines(Prefetch *ahead, int64_t lines) {
+    Prefetch local = *ahead;
+    while (lines-- > 0) prefetch_one(&local);
+    *ahead = local;
+}
+
+/* Only whole lines can be streamed. The ragged end of a run waits here for the run that follows. */
+typedef struct {
+    char *end; /* It points into the target, or is NULL if nothing waits. */
+    char bytes[2 * LINE]; /* those before the end, and then those after it */
+} Carry;
+
+INLINE void flush_carry(Carry *carry) {
+    const size_t waiting = (uintptr_t)carry->end % LINE;
+    if (waiting) memcpy(carry->end - waiting, carry->bytes + LINE - waiting, waiting);
+    carry->end = NULL;
+}
+
+/* These whole lines wait to be streamed. */
+typedef struct {
+    char *target;
+    const char *source;
+    int64_t count;
+} Lines;
+
+#endif

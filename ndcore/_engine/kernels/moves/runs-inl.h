@@ -1,0 +1,89 @@
+/* Moves or streams a run of bytes by whole lines of the target, with a prefetch for each line. */
+
+/* The two ends overlap the middle. */
+static void move_run(char *target, const char *source, int64_t bytes, Prefetch *ahead) {
+    if (bytes < LINE || (bytes >= LIBRARY_BYTES && ahead->runs == NULL)) {
+        memcpy(target, source, bytes);
+        return;
+    }
+    Prefetch local = *ahead;
+    move_word(target, source, LINE);
+    for (int64_t at = LINE - (int64_t)((uintptr_t)target % LINE); at < bytes - LINE; at += LINE) {
+        prefetch_one(&local);
+        move_word(target + at, source + at, LINE);
+    }
+    prefetch_one(&local);
+    prefetch_one(&local);
+    move_word(target + bytes - LINE, source + bytes - LINE, LINE);
+    *ahead = local;
+}
+
+#if HAS_SIMD
+
+#define LINE_VECTORS (LINE / VECTOR_BYTES)
+
+INLINE void stream_line(char *target, const char *source) {
+    UNROLL(k, LINE_VECTORS) stream(target + k * VECTOR_BYTES, load(source + k * VECTOR_BYTES));
+}
+
+/* Streaming a finished buffer in one burst would leave the arithmetic idle, so a kernel that fills
+ * the next buffer calls this for a line or two in each turn of its loop. */
+INLINE void stream_lines(Lines *lines, int64_t most) {
+    for (; most > 0 && lines->count > 0; most--, lines->count--) {
+        stream_line(lines->target, lines->source);
+        lines->target += LINE, lines->source += LINE;
+    }
+}
+
+static void stream_run(char *target, const char *source, int64_t bytes, Prefetch *ahead,
+                       Carry *carry) {
+    const int64_t head = (int64_t)(-(uintptr_t)target % LINE);
+    if (carry->end != target || bytes < LINE) flush_carry(carry);
+    if (bytes < LINE) {
+        memcpy(target, source, bytes);
+        return;
+    }
+    const int continues = carry->end != NULL;
+    if (continues) move_word(carry->bytes + LINE, source, LINE);
+    else if (head) memcpy(target, source, head);
+
+    Prefetch local = *ahead;
+    int64_t at = head;
+    for (; at <= bytes - LINE; at += LINE) {
+        prefetch_one(&local);
+        stream_line(target + at, source + at);
+    }
+    prefetch_one(&local);
+    *ahead = local;
+
+    /* This comes last, when the stores of its two parts are done and a load need not wait. */
+    if (continues) stream_line(target + head - LINE, carry->bytes + head);
+    carry->end = at < bytes ? target + bytes : NULL;
+    if (at < bytes) move_word(carry->bytes, source + bytes - LINE, LINE);
+}
+
+static void flush_outlet(Outlet *outlet) {
+    stream_lines(&outlet->ready, INT64_MAX);
+    if (outlet->held) memcpy(outlet->end - outlet->held, outlet->next - outlet->held, outlet->held);
+    outlet->held = 0;
+}
+
+static void send_piece(Outlet *outlet, char *target, int64_t bytes) {
+    char *const piece = outlet->next;
+    stream_lines(&outlet->ready, INT64_MAX);
+    if (target != outlet->end) flush_outlet(outlet);
+    int64_t start = -outlet->held;
+    if (!start) {
+        start = (int64_t)(-(uintptr_t)target % LINE);
+        if (start > bytes) start = bytes;
+        if (start) memcpy(target, piece, start);
+    }
+    const Lines ready = {target + start, piece + start, (bytes - start) / LINE};
+    outlet->ready = ready;
+    outlet->held = (bytes - start) % LINE;
+    outlet->end = target + bytes;
+    outlet->next = outlet->other, outlet->other = piece;
+    memcpy(outlet->next - LINE, piece + bytes - LINE, LINE);
+}
+
+#endif

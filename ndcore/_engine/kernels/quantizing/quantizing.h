@@ -1,0 +1,69 @@
+/* The kernels for numbers of 8 and 4 bits, which are called codes here. Every run is of adjacent
+ * elements, and only arrays of float and uint32_t need to be aligned. */
+#ifndef NDCORE_QUANTIZING_H
+#define NDCORE_QUANTIZING_H
+
+#include "kernels/moves/moves.h"
+#include "kernels/numbers.h"
+
+/* A format of codes is a Number, or one of these, which lie two to a byte. */
+enum { PACKED_INT4 = NUMBERS, PACKED_FLOAT4, CODE_FORMATS };
+
+#define SCALE_GROUP 16
+#define WIDE_GROUP 64
+
+/* Element k has scale k, or in all the other cases scale k / SCALE_GROUP. The last two only allow
+ * quicker ways to bfloat16. */
+enum Sharing {
+    SCALE_EACH,
+    SHARED_SCALES,
+    EXACT_SCALES, /* No product needs rounding. */
+    WIDE_SCALES   /* They change only at multiples of WIDE_GROUP. */
+};
+
+/* Two buffers take turns to hold a piece of the target. Each has a spare line before it, where the
+ * ragged end of the piece before is held until its line is whole. Start with all else zero. */
+typedef struct {
+    char *next, *other; /* where to make the next piece, and where the last one is */
+    char *end;          /* of the last piece, in the target */
+    int64_t held;
+    Lines ready;
+} Outlet;
+
+typedef void (*Encode)(char *restrict target, const char *restrict source, int64_t count,
+                       const float *restrict scales, int sharing);
+/* While it decodes, this streams about as much of `ready` as it writes. */
+typedef void (*Decode)(char *restrict target, const char *restrict source, int64_t count,
+                       const float *restrict scales, int sharing, Lines *ready);
+
+/* Raises maxima[b] to the largest magnitude in block b, as the bits of a float32. These order as
+ * the magnitudes do, with infinity and NaN above the rest. */
+typedef void (*Measure)(uint32_t *restrict maxima, const char *restrict values, int64_t blocks,
+                        int64_t block);
+
+typedef struct {
+    /* Values are float32, or with a last index of 1, bfloat16. */
+    Decode dequantize[CODE_FORMATS][2];
+    Encode quantize[CODE_FORMATS][2][2]; /* by format and (the scales are inverted) */
+    Measure measure[2];
+
+    int (*choose_scales)(float *restrict scales, uint8_t *restrict powers,
+                         const uint32_t *restrict maxima, int64_t count, int format);
+    void (*spread_scales)(float *restrict target, const float *restrict scales, int64_t count,
+                          int64_t first, int64_t times);
+    int (*inspect_scales)(float *scales, int64_t count);
+
+    /* Only for a level with vectors. */
+    void (*send_piece)(Outlet *outlet, char *target, int64_t bytes);
+    void (*flush_outlet)(Outlet *outlet);
+} QuantizingKernels;
+
+/* These say what each code of one float8 becomes in another. Prepare them before any cast. */
+extern uint8_t ndcore_recodings[4][4][256];
+void ndcore_prepare_recodings(void);
+
+INLINE uint8_t *recoding(int source, int target) {
+    return ndcore_recodings[source - NUMBER_FLOAT8_E4M3FN][target - NUMBER_FLOAT8_E4M3FN];
+}
+
+#endif

@@ -1,0 +1,232 @@
+/* Resamples down and across. Each byte of a vector is a different output with the same
+ * weights. Down the image, those are a row's neighbours. Across it, they are one sample from each
+ * row of a strip, which is transposed block by block and back again; so the number of channels,
+ * their order and any gaps between pixels only change which vectors are read.
+ *
+ * Each instruction set sums its products in its own way. */
+
+#if defined(FOR_AVX512)
+#include "sums_avx512-inl.h"
+#elif defined(FOR_AVX2)
+#include "sums_avx2-inl.h"
+#else
+#include "sums_neon-inl.h"
+#endif
+
+enum { RUN_BYTES = 256 }; /* of a row, read at once; a strip of these fits the first-level cache */
+
+#ifndef FOR_AVX512 /* which has a shorter way */
+INLINE Vector weigh_one_group(const Vector *v, const int32_t *weights) {
+    Sums sums = no_sums();
+    add_group(&sums, v, weights);
+    return round_sums(&sums);
+}
+#endif
+
+/* A transposed block has a vector for each column, and so these offsets for those of a square. */
+#define FOUR_COLUMNS(x) x, x + VECTOR_BYTES, x + 2 * VECTOR_BYTES, x + 3 * VECTOR_BYTES
+static const int64_t SQUARE_COLUMNS[16] = {FOUR_COLUMNS(0), FOUR_COLUMNS(4 * VECTOR_BYTES),
+    FOUR_COLUMNS(8 * VECTOR_BYTES), FOUR_COLUMNS(12 * VECTOR_BYTES)};
+
+INLINE void transpose_in_place(uint8_t *block) {
+    Vector v[16];
+    UNROLL(k, 16) v[k] = load(block + k * VECTOR_BYTES);
+    transpose_lanes(v, 1);
+    UNROLL(k, 16) store(block + k * VECTOR_BYTES, v[k]);
+}
+
+/* Reads whole vectors of columns. Rows that are a power of two apart evict each other from the
+ * cache, so each is read in one run. */
+INLINE void read_squares(uint8_t *block, const uint8_t *source, const int64_t *rows,
+                         int64_t columns) {
+    for (int k = 0; k < 16; k++) {
+        const uint8_t *starts[LANES];
+        UNROLL(lane, LANES) starts[lane] = source + rows[k + 16 * lane];
+        for (int64_t x = 0; x < columns; x += VECTOR_BYTES) {
+            Vector v[LANES];
+            UNROLL(lane, LANES) v[lane] = load(starts[lane] + x);
+            exchange_lanes(v);
+            UNROLL(lane, LANES) store(block + (x + k + 16 * lane) * VECTOR_BYTES, v[lane]);
+        }
+    }
+    for (int64_t x = 0; x < columns; x += 16) transpose_in_place(block + x * VECTOR_BYTES);
+}
+
+INLINE void write_squares(uint8_t *target, const int64_t *rows, uint8_t *block) {
+    for (int lane = 0; lane < LANES; lane++) transpose_in_place(block + 16 * lane * VECTOR_BYTES);
+    for (int k = 0; k < 16; k++) {
+        Vector v[LANES];
+        UNROLL(lane, LANES) v[lane] = load(block + (k + 16 * lane) * VECTOR_BYTES);
+        exchange_lanes(v);
+        UNROLL(lane, LANES) store(target + rows[k + 16 * lane], v[lane]);
+    }
+}
+
+/* Turns `columns` bytes of each row into as many vectors. */
+static void read_block(uint8_t *block, const uint8_t *source, const int64_t *rows,
+                       int64_t columns) {
+    if (columns < 16) {
+        for (int64_t x = 0; x < columns; x++)
+            for (int k = 0; k < VECTOR_BYTES; k++)
+                block[x * VECTOR_BYTES + k] = source[rows[k] + x];
+        return;
+    }
+    const int64_t most = columns / VECTOR_BYTES * VECTOR_BYTES;
+    for (int64_t x = 0; x < most; x += RUN_BYTES)
+        read_squares(block + x * VECTOR_BYTES, source + x, rows, smaller(RUN_BYTES, most - x));
+    for (int64_t next = most; next < columns; next += 16) {
+        const int64_t x = smaller(next, columns - 16);
+        transpose_block((char *)block + x * VECTOR_BYTES, SQUARE_COLUMNS, (const char *)source + x,
+                        rows, 1, ACROSS);
+    }
+}
+
+static void write_block(uint8_t *target, const int64_t *rows, uint8_t *block, int64_t columns) {
+    if (columns < 16) {
+        for (int64_t x = 0; x < columns; x++)
+            for (int k = 0; k < VECTOR_BYTES; k++)
+                target[rows[k] + x] = block[x * VECTOR_BYTES + k];
+        return;
+    }
+    /* The tail first: it may overlap the rest, which is transposed in place. */
+    const int64_t most = columns / VECTOR_BYTES * VECTOR_BYTES;
+    for (int64_t next = most; next < columns; next += 16) {
+        const int64_t x = smaller(next, columns - 16);
+        transpose_block((char *)target + x, rows, (char *)block + x * VECTOR_BYTES, SQUARE_COLUMNS,
+                        1, DOWN);
+    }
+    for (int64_t x = 0; x < most; x += VECTOR_BYTES)
+        write_squares(target + x, rows, block + x * VECTOR_BYTES);
+}
+
+INLINE Vector weigh_block(const uint8_t *first, int64_t step, const int32_t *weights,
+                          int64_t count) {
+    Sums sums = no_sums();
+    int64_t tap = 0;
+    do {
+        Vector v[TAP_GROUP];
+        UNROLL(k, TAP_GROUP) v[k] = load(first + (tap + k) * step);
+        if (tap == 0 && count <= TAP_GROUP) return weigh_one_group(v, weights);
+        add_group(&sums, v, weights + tap);
+    } while ((tap += TAP_GROUP) < count);
+    return round_sums(&sums);
+}
+
+/* One pixel of a transposed block. */
+INLINE void weigh_pixel(uint8_t *restrict output, const uint8_t *first, RowFormat format,
+                        int64_t channels, const int32_t *restrict weights, int64_t count) {
+    for (int64_t c = 0; c < channels; c++)
+        store(output + c * VECTOR_BYTES, weigh_block(first + c * format.channel * VECTOR_BYTES,
+                                                     format.pixel * VECTOR_BYTES, weights, count));
+}
+
+/* The bytes of a row that outputs `first` to `stop` read, widened to 16 if the row has them. */
+typedef struct {
+    int64_t low, bytes;
+} Span;
+
+INLINE Span span_of(const Resampling *columns, int64_t first, int64_t stop) {
+    const RowFormat format = columns->format;
+    const Reach last = columns->reaches[stop - 1];
+    const int64_t left = columns->reaches[first].start * format.pixel;
+    const int64_t right = (last.start + last.count - 1) * format.pixel;
+    const int64_t within = (columns->channels - 1) * format.channel;
+    const int64_t low = format.origin + smaller(left, right) + smaller(within, 0);
+    const int64_t bytes =
+        larger(llabs(right - left) + llabs(within) + 1, smaller(format.bytes, 16));
+    return (Span){smaller(low, format.bytes - bytes), bytes};
+}
+
+static void resample_across(const Resampling *columns, uint8_t *target, const int64_t *target_rows,
+                   const uint8_t *source, const int64_t *source_rows, int64_t following,
+                   uint8_t *scratch) {
+    const RowFormat format = columns->format;
+    const int64_t channels = columns->channels, width = columns->outputs, chunk = columns->chunk;
+    /* A last group reads past its inputs, into margins, and weighs what it finds there by 0. */
+    uint8_t *inputs = scratch + TAP_GROUP * llabs(format.pixel) * VECTOR_BYTES;
+    uint8_t *outputs = scratch + columns->block_bytes * VECTOR_BYTES;
+
+    for (int64_t next = 0; next < width; next += chunk) {
+        /* A short last chunk starts early, so as to fill a square. */
+        const int64_t first = larger(smaller(next, width - 15 / channels - 1), 0);
+        const int64_t stop = smaller(next + chunk, width);
+        const Span span = span_of(columns, first, stop);
+        read_block(inputs, source + span.low, source_rows, span.bytes);
+
+        /* No hardware follows this many rows, so each pixel fetches a few of the next block's. */
+        const int64_t coming = stop < width ? stop : 0;
+        const Span ahead = span_of(columns, coming, smaller(coming + chunk, width));
+        const uintptr_t fetched =
+            (uintptr_t)source + (uintptr_t)(ahead.low + (coming ? 0 : following));
+        const int64_t each = following ? (VECTOR_BYTES - 1) / (stop - first) + 1 : 0;
+
+        for (int64_t j = first, row = 0; j < stop; j++) {
+            for (const int64_t end = smaller(row + each, VECTOR_BYTES); row < end; row++)
+                for (int64_t at = 0; at < ahead.bytes + LINE; at += LINE)
+                    prefetch_line(fetched + (uintptr_t)(source_rows[row] + at));
+            const Reach reach = columns->reaches[j];
+            const int32_t *weights = columns->weights + j * columns->taps;
+            const int64_t column = format.origin + reach.start * format.pixel - span.low;
+            uint8_t *output = outputs + (j - first) * channels * VECTOR_BYTES;
+            const uint8_t *input = inputs + column * VECTOR_BYTES;
+            if (reach.count <= TAP_GROUP)
+                weigh_pixel(output, input, format, channels, weights, TAP_GROUP);
+            else if (reach.count <= 2 * TAP_GROUP)
+                weigh_pixel(output, input, format, channels, weights, 2 * TAP_GROUP);
+            else
+                weigh_pixel(output, input, format, channels, weights, reach.count);
+        }
+        write_block(target + first * channels, target_rows, outputs, (stop - first) * channels);
+    }
+}
+
+INLINE Vector weigh_rows(const uint8_t *const *rows, int64_t at, const int32_t *weights,
+                         int64_t count, int64_t bytes) {
+    Sums sums = no_sums();
+    int64_t tap = 0;
+    do {
+        Vector v[TAP_GROUP];
+        UNROLL(k, TAP_GROUP)
+            v[k] = bytes == VECTOR_BYTES ? load(rows[tap + k] + at)
+                                         : load_partial(rows[tap + k], bytes);
+        if (tap == 0 && count <= TAP_GROUP) return weigh_one_group(v, weights);
+        add_group(&sums, v, weights + tap);
+    } while ((tap += TAP_GROUP) < count);
+    return round_sums(&sums);
+}
+
+INLINE void weigh_row(uint8_t *restrict target, const uint8_t *const *restrict rows,
+                      const int32_t *restrict weights, int64_t count, int64_t bytes) {
+    for (int64_t next = 0; next < bytes; next += VECTOR_BYTES) {
+        const int64_t at = smaller(next, bytes - VECTOR_BYTES);
+        store(target + at, weigh_rows(rows, at, weights, count, VECTOR_BYTES));
+    }
+}
+
+static void resample_down(uint8_t *restrict target, const uint8_t *const *restrict rows,
+                 const int32_t *restrict weights, int64_t count, int64_t bytes) {
+    if (bytes < VECTOR_BYTES)
+        store_partial(target, weigh_rows(rows, 0, weights, count, bytes), bytes);
+    else if (count <= TAP_GROUP)
+        weigh_row(target, rows, weights, TAP_GROUP, bytes);
+    else if (count <= 2 * TAP_GROUP)
+        weigh_row(target, rows, weights, 2 * TAP_GROUP, bytes);
+    else
+        weigh_row(target, rows, weights, count, bytes);
+}
+
+static void pick_row(const Resampling *columns, uint8_t *restrict target, const uint8_t *source) {
+    const int64_t bytes = columns->outputs * columns->channels, terms = columns->picks.terms;
+    const int64_t *windows = columns->picks.windows;
+    const uint8_t *masks = columns->picks.masks;
+    for (int64_t next = 0; next < bytes; next += VECTOR_BYTES) {
+        Vector v = zeros();
+        for (int64_t term = 0; term < terms; term++, windows += WINDOWS, masks += VECTOR_BYTES)
+            v = pick(v, load_windows(source, windows), load(masks));
+        store(target + smaller(next, bytes - VECTOR_BYTES), v);
+    }
+}
+
+#define RESIZE_KERNELS \
+    {LEVEL_NAME, TAP_GROUP, VECTOR_BYTES, pack_weights, resample_down, resample_across, pick_row, \
+     VECTOR_BYTES, WINDOW_BYTES}

@@ -1,0 +1,62 @@
+/* Compiles every kernel for the level whose header has been included, and lists them in TABLE.
+ * A fragment may use those above it. */
+
+#include "kernels.h"
+
+#ifdef TARGET
+BEGIN_TARGET(TARGET)
+#endif
+
+#include "moves/fills-inl.h"
+#include "moves/items-inl.h"
+#include "moves/runs-inl.h"
+#include "indices-inl.h"
+#include "casts-inl.h"
+#include "quantizing/codes.h"
+#if HAS_SIMD
+#include "moves/shuffles-inl.h"
+#include "moves/transposes-inl.h"
+#include "moves/matrices-inl.h"
+#include "fused/choice-inl.h"
+#include "quantizing/code_vectors-inl.h"
+#include "resizing/passes-inl.h"
+#else
+#include "resizing/portable-inl.h"
+#endif
+#include "quantizing/float8-inl.h"
+#include "quantizing/dequantize-inl.h"
+#include "quantizing/quantize-inl.h"
+
+#ifdef TARGET
+END_TARGET
+#endif
+
+const Kernels TABLE = {
+#if HAS_SIMD
+    .vector_bytes = VECTOR_BYTES,
+    .window_bytes = WINDOW_BYTES,
+    .stream_run = stream_run,
+    .transpose = transpose,
+    .transpose_matrix = transpose_matrix,
+    .stream_matrix = stream_matrix,
+    .shuffle = shuffle,
+    .fused = {choose_pixel_loop, set_pixel_masks, set_pixel_factors, set_pixel_table},
+    .quantizing.send_piece = send_piece,
+    .quantizing.flush_outlet = flush_outlet,
+#endif
+    .move_strided = move_strided,
+    .move_grid = move_grid,
+    .spread = spread,
+    .move_run = move_run,
+    .all_within = {INT8_within, INT16_within, INT32_within, INT64_within,
+                   UINT8_within, UINT16_within, UINT32_within, UINT64_within},
+    .add_offsets = add_offsets,
+    .take_items = take_items,
+    .repeat_items = repeat_items,
+    .look_up = look_up,
+    .resize = RESIZE_KERNELS,
+    CAST_ENTRIES
+    FLOAT8_ENTRIES
+    DEQUANTIZE_ENTRIES
+    QUANTIZE_ENTRIES
+};
