@@ -66,6 +66,15 @@ MAP(INT64_to_odd, uint64_t, double, odd_double(x, 1))
 
 /* ---- To float32 and float64, with or without factors */
 
+/* Arm has no vector instruction from 64-bit integers to float32. Clang up to 19 goes by way of
+ * float64, and so rounds twice unless the first rounding is to odd. */
+#ifdef ON_ARM
+#define ROUNDED_ONCE(Type, x) \
+    (sizeof(Type) == 8 && (Type)0.5 == 0 ? (float)odd_double(x, IS_SIGNED(Type)) : (float)x)
+#else
+#define ROUNDED_ONCE(Type, x) x
+#endif
+
 #if HAS_SIMD
 INLINE int64_t scale_integer_vectors(char *target, const char *source, int64_t count, int size,
                                      int is_signed, Floats times, Floats plus) {
@@ -89,7 +98,7 @@ INLINE int64_t scale_integer_vectors(char *target, const char *source, int64_t c
         (Float)x * Float##_at(scale, k) + Float##_at(offset, k))
 
 #define TO_FLOATS(NAME, Type) \
-    MAP(NAME##_to_float, Type, float, x) \
+    MAP(NAME##_to_float, Type, float, ROUNDED_ONCE(Type, x)) \
     MAP(NAME##_to_double, Type, double, x) \
     SCALING(NAME, Type, double, 0)
 FOR_C_NUMBERS(TO_FLOATS)

@@ -24,6 +24,8 @@
 
 #ifdef _MSC_VER
 #include <intrin.h>
+/* Before Visual Studio 2022, even /fp:precise fuses a multiplication with an addition. */
+#pragma fp_contract(off)
 #define INLINE static __forceinline
 #define LIKELY(condition) (condition)
 #define restrict __restrict
