@@ -97,6 +97,9 @@ static void check_integers(void) {
     CHECK(sub_saturated_i16(A, B), i16, clamp(a.i16[k] - b.i16[k], INT16_MIN, INT16_MAX));
     CHECK(sub_saturated_u16(A, B), u16, larger(a.u16[k] - b.u16[k], 0));
     CHECK(mul_q15(A, bit_or(B, splat_u16(1))), i16, (a.i16[k] * (b.i16[k] | 1) + 0x4000) >> 15);
+    CHECK(mul_high_u16(A, B), u16, (uint32_t)a.u16[k] * b.u16[k] >> 16);
+    CHECK(dot_pairs_u8(A, bit_or(bit_and(B, splat_u16(0xFF7F)), splat_u16(0x8000))), i16,
+          a.u8[2 * k] * (b.i8[2 * k] & 0x7F) + a.u8[2 * k + 1] * (b.i8[2 * k + 1] | -128));
     CHECK(min_u8(A, B), u8, smaller(a.u8[k], b.u8[k]));
     CHECK(min_i8(A, B), i8, smaller(a.i8[k], b.i8[k]));
     CHECK(min_i16(A, B), i16, smaller(a.i16[k], b.i16[k]));

@@ -76,6 +76,17 @@ TYPED_BINARY(max_i16, vmaxq, s16)
 TYPED_BINARY(max_i32, vmaxq, s32)
 TYPED_BINARY(high_halves, vuzp2q, u16)
 
+INLINE Vector mul_high_u16(Vector a, Vector b) {
+    const uint32x4_t low = vmull_u16(vget_low_u16(AS(u16, a)), vget_low_u16(AS(u16, b)));
+    return high_halves(BYTES(u32, low), BYTES(u32, vmull_high_u16(AS(u16, a), AS(u16, b))));
+}
+INLINE Vector dot_pairs_u8(Vector a, Vector b) {
+    const int16x8_t even = vshrq_n_s16(vshlq_n_s16(AS(s16, b), 8), 8);
+    const int16x8_t odd = vshrq_n_s16(AS(s16, b), 8);
+    const int16x8_t sums = vmulq_s16(AS(s16, bit_and(a, splat_u16(0xFF))), even);
+    return BYTES(s16, vmlaq_s16(sums, vreinterpretq_s16_u16(vshrq_n_u16(AS(u16, a), 8)), odd));
+}
+
 #define PACK(name, narrow, from, to) \
     INLINE Vector name(Vector a, Vector b) { \
         return BYTES(to, narrow##_high_##from(narrow##_##from(AS(from, a)), AS(from, b))); \

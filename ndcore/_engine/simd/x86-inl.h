@@ -29,6 +29,9 @@ BINARY(Vector, sub_i32, X86(sub_epi32))
 BINARY(Vector, sub_saturated_i16, X86(subs_epi16))
 BINARY(Vector, sub_saturated_u16, X86(subs_epu16))
 BINARY(Vector, mul_q15, X86(mulhrs_epi16)) /* a * b / 2^15, with halves rounded up */
+BINARY(Vector, mul_high_u16, X86(mulhi_epu16)) /* a * b >> 16 */
+/* Gives a0 b0 + a1 b1 for each pair of bytes. Those of b are signed, and the sums must fit. */
+BINARY(Vector, dot_pairs_u8, X86(maddubs_epi16))
 BINARY(Vector, min_u8, X86(min_epu8))
 BINARY(Vector, min_i8, X86(min_epi8))
 BINARY(Vector, min_i16, X86(min_epi16))
