@@ -69,9 +69,7 @@ def block_lengths(shape: Shape, block: Shape | None) -> Shape | None:
 
 class _Codes(LazyTensor):
     def __init__(self, x: LazyTensor, dtype: DType, block: Shape | None, name: str | None) -> None:
-        # A trial gives the op's own refusals before anything is written.
-        trial, _ = quantizing.quantize(np.zeros(2, x.dtype), dtype)
-        self.packed = name_of(dtype).removesuffix("_x2") if trial.size == 1 else None
+        self.dtype, self.packed = _try_quantizing(x.dtype, dtype)
         if self.packed and (not x.shape or x.shape[-1] % 2):
             raise ShapeError(f"{self.packed} needs an even last axis, got shape {x.shape}")
         self._x, self._format, self._name, self.grid = x, dtype, name, _grid(x.shape, block)
@@ -81,7 +79,7 @@ class _Codes(LazyTensor):
         if self.packed:
             shape = (*shape[:-1], shape[-1] // 2)
             chunks = (*chunks[:-1], chunks[-1] if chunks[-1] % 2 else chunks[-1] // 2)
-        self.shape, self.dtype, self.chunks, self.order = shape, trial.dtype, chunks, x.order
+        self.shape, self.chunks, self.order = shape, chunks, x.order
         self.block = None
         self._peak: float | None = None
         self._found: Array | None = None  # These are the scales so far, with NaN for the others.
@@ -130,6 +128,13 @@ class _Codes(LazyTensor):
                 codes, scales = quantizing.quantize(_followed_by(values, self._peak), self._format)
                 codes = codes[: prod(shape)].reshape(shape)
         return np.asarray(codes), self.grid.blocks_in(box), scales
+
+
+@lru_cache
+def _try_quantizing(given: DType, dtype: DType) -> tuple[DType, str | None]:
+    """The dtype of the codes, and what it packs. A trial gives the op's own refusals early."""
+    trial, _ = quantizing.quantize(np.zeros(2, given), dtype)
+    return trial.dtype, name_of(dtype).removesuffix("_x2") if trial.size == 1 else None
 
 
 class _Scales(LazyTensor):

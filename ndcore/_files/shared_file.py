@@ -9,19 +9,24 @@ from collections.abc import Sequence
 from typing import Any
 
 from ndcore._core.dtypes import Array
-from ndcore._core.errors import ArgumentError, FileFormatError
-from ndcore._files.source import Source, bytes_of, file_error
+from ndcore._core.errors import ArgumentError
+from ndcore._files.source import Source, file_error, fill_runs
 
 # Without it a read moves the file's one position. That is so on Windows, which also could not
 # replace a file that we held open.
 _CAN_SHARE = hasattr(os, "preadv")
-_MAX_READ_BYTES = 1 << 30  # macOS refuses a read of 2 GiB.
 
 
 class _File(io.FileIO):
     """It closes when its last reader drops it, so no read meets a descriptor that was reused."""
 
     __del__ = io.FileIO.close
+
+    def read_at(self, memory: Any, position: int) -> int:
+        if _CAN_SHARE:
+            return os.preadv(self.fileno(), [memory], position)
+        self.seek(position)
+        return self.readinto(memory) or 0
 
 
 class SharedFile:
@@ -52,21 +57,10 @@ class SharedFile:
             return self._read_runs(file, starts, values)
 
     def _read_runs(self, file: _File, starts: Sequence[int], values: Array) -> None:
-        memory = bytes_of(values)
-        length = len(memory) // len(starts)
-        for index, start in enumerate(starts):
-            done, end = index * length, (index + 1) * length
-            while done < end:
-                part = memory[done : min(end, done + _MAX_READ_BYTES)]
-                if not (count := _read_at(file, start, part)):
-                    raise self._changed()
-                start, done = start + count, done + count
+        fill_runs(file.read_at, starts, values, self.name)
         # This comes last, so that it also notices a write during the read.
         if _identity(os.fstat(file.fileno())) != self._identity:
-            raise self._changed()
-
-    def _changed(self) -> FileFormatError:
-        return file_error(self.name, "was replaced or changed after its header was read")
+            raise file_error(self.name, "was replaced or changed after its header was read")
 
     def close(self) -> None:
         self._held, self._is_closed = None, True
@@ -77,10 +71,3 @@ class SharedFile:
 
 def _identity(status: os.stat_result) -> tuple[int, int, int]:
     return status.st_ino, status.st_size, status.st_mtime_ns
-
-
-def _read_at(file: _File, position: int, memory: memoryview) -> int:
-    if _CAN_SHARE:
-        return os.preadv(file.fileno(), [memory], position)
-    file.seek(position)
-    return file.readinto(memory) or 0

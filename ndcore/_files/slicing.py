@@ -21,6 +21,8 @@ _CHEAP_BYTES = 128 << 10
 
 def sliced(tensor: LazyTensor, key: Any) -> Any:
     """The places picked along each axis are read, and NumPy then arranges them as the key asks."""
+    if tensor.shape and (key is ... or (type(key) is slice and key == slice(None))):
+        return tensor.load()
     items = key if isinstance(key, tuple) else (key,)
     spare = tensor.ndim - sum(item is not None and item is not ... for item in items)
     if spare < 0 or sum(item is ... for item in items) > 1:
@@ -45,6 +47,8 @@ def _places(item: Any, extent: int) -> tuple[Any, Any]:
     if isinstance(item, slice):
         places = range(extent)[item]
         return (places, slice(None)) if places.step > 0 else (places[::-1], slice(None, None, -1))
+    if type(item) is int and -extent <= item < extent:
+        return range(extent)[item:][:1], 0
     indices = np.asarray(item)
     if indices.dtype == np.bool_ and indices.shape == (extent,):
         indices = np.flatnonzero(indices)
@@ -55,7 +59,7 @@ def _places(item: Any, extent: int) -> tuple[Any, Any]:
     if indices.size and not -extent <= int(indices.min()) <= int(indices.max()) < extent:
         raise BoundsError(f"index {reprlib.repr(item)} is out of range for length {extent}")
     if not indices.ndim:
-        return range(extent)[int(indices) :][:1], 0
+        return _places(int(indices), extent)
     unique, inverse = np.unique(indices.astype(np.intp) % (extent or 1), return_inverse=True)
     return unique, inverse.reshape(indices.shape)
 

@@ -6,7 +6,7 @@ import errno
 import io
 import os
 import struct
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
 
@@ -17,6 +17,7 @@ from ndcore._core.errors import ArgumentError, ArgumentTypeError, FileFormatErro
 
 CHUNK_BYTES = 1 << 20
 HEAD_BYTES = 512  # These tell a file's format.
+_MAX_READ_BYTES = 1 << 30  # macOS refuses a read of 2 GiB.
 JAVA_OBJECT_MARK = b"\xac\xed"
 
 # Where a file object keeps its name, or the file object that it wraps: fsspec's have a path, and
@@ -73,16 +74,13 @@ class Source:
 
     def read_runs(self, starts: Sequence[int], values: Array) -> None:
         """Fills a contiguous array with equal runs of bytes from anywhere in a seekable file."""
-        memory = bytes_of(values)
-        length = len(memory) // len(starts)
-        for index, start in enumerate(starts):
-            self.seek(start)
-            rest = memory[index * length : (index + 1) * length]
-            while rest:
-                if not (count := self.file.readinto(rest)):
-                    raise self.error("truncated while it was being read")
-                self.position += count
-                rest = rest[count:]
+        fill_runs(self._read_at, starts, values, self.name)
+
+    def _read_at(self, memory: Any, position: int) -> int:
+        self.file.seek(position)
+        count: int = self.file.readinto(memory)
+        self.position, self._peeked = position + count, b""
+        return count
 
     def seek(self, position: int) -> None:
         self.file.seek(position)
@@ -105,6 +103,22 @@ class Source:
     def require_end(self) -> None:
         if self.peek(1):
             raise self.error(f"unexpected bytes follow the data, from byte {self.position}")
+
+
+def fill_runs(
+    read_at: Callable[[Any, int], int], starts: Sequence[int], values: Array, name: str
+) -> None:
+    """``read_at`` reads into a buffer from a position, and may stop short of filling it."""
+    length = values.nbytes // len(starts)
+    if length == values.nbytes <= CHUNK_BYTES and read_at(values, starts[0]) == length:
+        return  # A model has thousands of small tensors, for which the loop below is slow.
+    memory = bytes_of(values)
+    for index, start in enumerate(starts):
+        rest = memory[index * length : (index + 1) * length]
+        while rest:
+            if not (count := read_at(rest[:_MAX_READ_BYTES], start)):
+                raise file_error(name, "truncated while it was being read")
+            start, rest = start + count, rest[count:]
 
 
 def file_error(name: str, cause: str) -> FileFormatError:

@@ -7,8 +7,9 @@ import re
 import reprlib
 import struct
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
+from itertools import accumulate
 from math import gcd, prod
 from operator import sub
 from typing import Any, NamedTuple, NoReturn
@@ -30,11 +31,16 @@ FOR_PYTORCH = {"format": "pt"}  # accelerate refuses metadata that names no form
 _WHAT = "the safetensors header"
 _METADATA = "__metadata__"
 # The format has neither int4 nor blocks, so for each such tensor a key of the metadata says it.
-_PACKED_PREFIX, _BLOCK_PREFIX = "ndcore.packed.", "ndcore.block."
+_MARKS = _PACKED_PREFIX, _BLOCK_PREFIX = "ndcore.packed.", "ndcore.block."
 _BLOCK = re.compile(r"[1-9][0-9]{0,18}(,[1-9][0-9]{0,18})*")
 _ROWS = {row.safetensors: row for row in TABLE.values() if row.safetensors}
 _FLOAT4 = TABLE["float4_e2m1fn"]
-_ALIGNMENT = 8
+# No gaps are allowed, so a tensor is aligned only if those of odd sizes come after it.
+_ALIGNMENTS = (8, 4, 2, 1)
+
+# An object is read as the tuple of its pairs, in which a repeated key can still be seen.
+_pairs = json.JSONDecoder(object_pairs_hook=tuple).decode
+_to_json = json.JSONEncoder(separators=(",", ":")).encode
 
 # A tensor as every usual writer spells it.
 _COMPACT = re.compile(
@@ -59,6 +65,15 @@ class _Columns(NamedTuple):
     kinds: list[_Kind]
     starts: list[int]
     stops: list[int]
+
+
+class _Spelling(NamedTuple):
+    """How tensors of one dtype and shape are written."""
+
+    text: str
+    dtype: DType
+    nbytes: int
+    alignment: int
 
 
 def is_safetensors(head: bytes) -> bool:
@@ -87,16 +102,15 @@ class Header(Mapping[str, LazyTensor]):
             raise
         except (ValueError, RecursionError) as error:
             raise source.error(f"{_WHAT} is damaged: {error}") from error
-        self._marks = {key: text for key, text in metadata.items() if self._is_mark(key)}
-        self.metadata = {key: text for key, text in metadata.items() if key not in self._marks}
+        own = [key for key in metadata if key.startswith(_MARKS) and self._is_mark(key)]
+        self._marks, self.metadata = {key: metadata.pop(key) for key in own}, metadata
         self._kinds, self._starts = columns.kinds, columns.starts
         self._base, self.end = source.position, source.position + _data_size(source, columns)
         self._pipe = None if source.seekable else source
         self._file = file or source
 
     def _is_mark(self, key: str) -> bool:
-        prefixes = [prefix for prefix in (_PACKED_PREFIX, _BLOCK_PREFIX) if key.startswith(prefix)]
-        return any(key.removeprefix(prefix) in self._rows for prefix in prefixes)
+        return any(key.removeprefix(prefix) in self._rows for prefix in _MARKS if prefix in key)
 
     def __getitem__(self, name: str) -> LazyTensor:
         row = self._rows[name]
@@ -109,12 +123,17 @@ class Header(Mapping[str, LazyTensor]):
             tensor = tensor_at(self._pipe, start, dense_layout(shape, dtype), prod(shape))
         if packed:
             tensor.packed, tensor.unpacked_shape = packed, unpacked_shape
-        elif dtype == BYTE and shape and self._marks.get(_PACKED_PREFIX + name) == "int4":
-            tensor.packed = "int4"
-        if self._marks and _BLOCK.fullmatch(block := self._marks.get(_BLOCK_PREFIX + name, "")):
-            lengths = tuple(map(int, block.split(",")))
-            tensor.block = lengths if len(lengths) == len(shape) else None
+        if self._marks:
+            self._apply_marks(name, tensor)
         return tensor
+
+    def _apply_marks(self, name: str, tensor: LazyTensor) -> None:
+        is_bytes = tensor.dtype == BYTE and tensor.shape and not tensor.packed
+        if is_bytes and self._marks.get(_PACKED_PREFIX + name) == "int4":
+            tensor.packed = "int4"
+        if _BLOCK.fullmatch(block := self._marks.get(_BLOCK_PREFIX + name, "")):
+            lengths = tuple(map(int, block.split(",")))
+            tensor.block = lengths if len(lengths) == tensor.ndim else None
 
     def __iter__(self) -> Iterator[str]:
         if self._pipe is None:
@@ -182,10 +201,6 @@ def _json_columns(source: Source, text: str) -> _Columns:
         columns.starts.append(start)
         columns.stops.append(stop)
     return columns
-
-
-# An object is read as the tuple of its pairs, in which a repeated key can still be seen.
-_pairs = json.JSONDecoder(object_pairs_hook=tuple).decode
 
 
 def _fields_of(pairs: Any) -> dict[str, Any]:
@@ -281,29 +296,41 @@ def safetensors_writer(tensors: Mapping[str, LazyTensor], metadata: Mapping[str,
     if _METADATA in tensors:
         raise ArgumentError(f"safetensors reserves the name {_METADATA}")
     require_unicode([*tensors, *metadata, *metadata.values()])
-    kinds = {name: _kind_to_write(name, tensor) for name, tensor in tensors.items()}
-    # No gaps are allowed, so a tensor is aligned only if those of odd sizes come after it.
-    in_turn = sorted(kinds, key=lambda name: -gcd(kinds[name][2], _ALIGNMENT))
-    fields, end = dict.fromkeys(tensors, ""), 0
-    for name in in_turn:
-        text, _, nbytes = kinds[name]
-        fields[name] = f'{json.dumps(name)}:{{{text},"data_offsets":[{end},{end + nbytes}]}}'
-        end += nbytes
+    spellings = [_spelling_of(name, tensor) for name, tensor in tensors.items()]
     if marks := dict(_marks(tensors)):
         metadata = {**FOR_PYTORCH, **metadata, **marks}
-    first = [f'"{_METADATA}":{json.dumps(dict(metadata), separators=(",", ":"))}'] * bool(metadata)
-    header = ("{" + ",".join([*first, *fields.values()]) + "}").encode()
-    padding = b" " * (-len(header) % _ALIGNMENT)
-    if len(header) + len(padding) > MAX_HEADER_BYTES:
-        raise ArgumentError(f"these tensors need a header above {MAX_HEADER_BYTES} bytes")
+    header = _header(tensors, spellings, metadata)
 
     def write(sink: Sink, advance: Advance) -> None:
-        for part in (struct.pack("<Q", len(header) + len(padding)), header, padding):
-            sink.write(part)
-        for name in in_turn:
-            write_tensor(tensors[name], sink, kinds[name][1], "c", advance)
+        sink.write(struct.pack("<Q", len(header)))
+        sink.write(memoryview(header))
+        for alignment in _ALIGNMENTS:
+            for tensor, spelling in zip(tensors.values(), spellings, strict=True):
+                if spelling.alignment == alignment:
+                    write_tensor(tensor, sink, spelling.dtype, "c", advance)
 
     return write
+
+
+def _header(
+    names: Iterable[str], spellings: list[_Spelling], metadata: Mapping[str, str]
+) -> bytearray:
+    sizes = dict.fromkeys(_ALIGNMENTS, 0)
+    for spelling in spellings:
+        sizes[spelling.alignment] += spelling.nbytes
+    next_start = dict(zip(sizes, accumulate(sizes.values(), initial=0), strict=False))
+    header = bytearray(b"{")
+    if metadata:
+        header += f'"{_METADATA}":{_to_json(dict(metadata))},'.encode()
+    for name, (text, _, nbytes, alignment) in zip(names, spellings, strict=True):
+        start = next_start[alignment]
+        next_start[alignment] = stop = start + nbytes
+        header += f'{_to_json(name)}:{{{text},"data_offsets":[{start},{stop}]}},'.encode()
+    header[max(len(header) - 1, 1) :] = b"}"  # This takes the place of the last comma.
+    header += b" " * (-len(header) % _ALIGNMENTS[0])
+    if len(header) > MAX_HEADER_BYTES:
+        raise ArgumentError(f"these tensors need a header above {MAX_HEADER_BYTES} bytes")
+    return header
 
 
 def _marks(tensors: Mapping[str, LazyTensor]) -> Iterator[tuple[str, str]]:
@@ -314,23 +341,21 @@ def _marks(tensors: Mapping[str, LazyTensor]) -> Iterator[tuple[str, str]]:
             yield _BLOCK_PREFIX + name, ",".join(map(str, tensor.block))
 
 
-def _kind_to_write(name: str, tensor: LazyTensor) -> tuple[str, DType, int]:
-    is_float4 = tensor.packed == _FLOAT4.name or tensor.dtype == FLOAT4_PAIR
-    kind = _spelling(tensor.shape, tensor.dtype, is_float4, tensor.unpacked_shape)
-    if kind is None:
+def _spelling_of(name: str, tensor: LazyTensor) -> _Spelling:
+    spelling = _spelling(tensor.shape, tensor.dtype, tensor.packed, tensor.unpacked_shape)
+    if spelling is None:
         raise DTypeError(f"safetensors cannot record dtype {tensor.dtype}, which {name!r} has")
-    return kind
+    return spelling
 
 
 @lru_cache(maxsize=1024)
 def _spelling(
-    shape: Shape, dtype: DType, is_float4: bool, unpacked_shape: Shape | None
-) -> tuple[str, DType, int] | None:
-    """A tensor's dtype and shape as the header has them, the dtype of its bytes, and its size."""
+    shape: Shape, dtype: DType, packed: str | None, unpacked_shape: Shape | None
+) -> _Spelling | None:
     nbytes, row = prod(shape) * dtype.itemsize, row_of(dtype)
-    if is_float4 and shape:
+    if shape and (packed == _FLOAT4.name or dtype == FLOAT4_PAIR):
         row, shape = _FLOAT4, unpacked_shape or (*shape[:-1], 2 * shape[-1])
     elif row is None or row.safetensors is None or row.bits < 8:
         return None
     text = f'"dtype":"{row.safetensors}","shape":[{",".join(map(str, shape))}]'
-    return text, _little_endian(dtype), nbytes
+    return _Spelling(text, _little_endian(dtype), nbytes, gcd(nbytes, _ALIGNMENTS[0]))
