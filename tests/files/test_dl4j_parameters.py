@@ -141,10 +141,17 @@ class TestGraphs:
         found = load(graph({name: ["in"] for name in vertices}, vertices), 9)
         assert_same(found, counted("W:2,3:F b:3", "frozen_1_"))
 
-    @pytest.mark.parametrize("encoding", ["utf-8", "latin-1"])
-    def test_names_stay_as_they_are(self, encoding):
+    def test_names_stay_as_they_are(self):
         text = json.dumps(graph({"entrée/1": ["in"]}), ensure_ascii=False)
-        assert list(load(text.encode(encoding), 1)) == ["entrée/1_W"]
+        assert list(load(text.encode(), 1)) == ["entrée/1_W"]
+
+    @pytest.mark.parametrize(("encoding", "names"), [("cp1252", "éè"), ("gbk", "输入")])
+    def test_names_in_another_encoding_stay_distinct(self, encoding, names, tmp_path):
+        text = json.dumps(graph({name: ["in"] for name in names}), ensure_ascii=False)
+        found = load(text.encode(encoding), 2)
+        assert [x.item() for x in found.values()] == [0, 1]
+        nd.save(tmp_path / "x.safetensors", found)
+        assert list(nd.load_all(tmp_path / "x.safetensors")) == list(found)
 
     def test_a_long_chain(self):
         sources = {str(k): [str(k - 1)] for k in range(3000, 0, -1)}

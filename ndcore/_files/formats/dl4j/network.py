@@ -63,7 +63,9 @@ def _graph(network: Settings) -> Iterator[tuple[str, Settings]]:
         while vertex.type_name == "FrozenVertex":
             vertex = vertex.child("underlying")
         if vertex.type_name == "LayerVertex":
-            yield name, vertex.part(vertex.fields.get("layerConf"), "layerConf").child("layer")
+            layer = vertex.part(vertex.fields.get("layerConf"), "layerConf").child("layer")
+            # A byte that was no UTF-8 is spelled out, so that the name can be printed and saved.
+            yield name.encode(errors="backslashreplace").decode(), layer
         elif vertex.type_name not in VERTICES_WITHOUT_PARAMETERS:
             raise vertex.unknown(vertex.type_name)
 

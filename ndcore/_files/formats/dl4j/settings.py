@@ -136,11 +136,8 @@ def shown(value: object) -> str:
 def parse(content: bytes, place: str) -> Settings:
     if sum(map(content.count, (b",", b"[", b"{"))) > MAX_VALUES:
         raise FileFormatError(f"{place}: has more than {MAX_VALUES} values, which is the limit")
-    try:
-        text = content.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        # DL4J wrote in the default encoding of its machine, and does not say which that was.
-        text = content.decode("latin-1")
+    # DL4J wrote in the default encoding of its machine, and does not say which that was.
+    text = content.decode("utf-8-sig", "surrogateescape")
     try:
         fields = json.loads(text)
     except RecursionError:
