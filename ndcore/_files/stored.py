@@ -10,8 +10,6 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any, Literal, NamedTuple, Protocol, TypeAlias
 
-# Imported with the formats, because a fork must not meet an import that is under way later on.
-import ml_dtypes  # noqa: F401
 import numpy as np
 
 from ndcore._core.blocks import Box, runs, shape_of_box, slowest_first
