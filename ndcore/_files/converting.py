@@ -208,7 +208,8 @@ def _require_no_other_weights(top: str, files: Mapping[str, NewFile | Link]) -> 
     for name, file in files.items():
         path = os.path.join(top, name)
         is_pickled = _PICKLED_WEIGHTS.search(name) and posixpath.dirname(name) not in converted
-        is_linked = isinstance(file, Link) and os.path.isdir(path) and not _is_above(path, top)
+        is_linked = isinstance(file, Link) and name not in converted
+        is_linked = is_linked and os.path.isdir(path) and not _is_above(path, top)
         if is_pickled or (is_linked and any(map(is_weights_name, os.listdir(path)))):
             raise ArgumentError(
                 f"{printable(path)} holds weights that would stay unconverted; "

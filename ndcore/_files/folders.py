@@ -6,9 +6,11 @@ import os
 import posixpath
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
+from ndcore._core.errors import FileFormatError
 from ndcore._files.atomic import is_litter
 from ndcore._files.formats.safetensors import INDEX_NAME, SAFETENSORS, is_index_name, json_file
 from ndcore._files.links import is_followed
@@ -50,16 +52,21 @@ def weights_in(folder: str) -> list[str]:
     names = [name for name in os.listdir(folder) if is_weights_name(name)]
     lowered = {name.lower() for name in names}
     indexes = [name for name in names if is_index_name(name) and _single(name) not in lowered]
-    singles = [name for name in names if not is_index_name(name) and not is_shard_name(name)]
-    if singles:
-        indexed = {shard for name in indexes for shard in shards_of(os.path.join(folder, name))}
-        singles = [name for name in singles if name not in indexed]
-    found = sorted(indexes + singles, key=lambda name: (_rank(name), len(name), name))
+    shards: dict[str, list[str]] = {}
+    for index in indexes:
+        with suppress(FileFormatError):
+            shards[index] = list(shards_of(os.path.join(folder, index)))
+    indexed = {shard for listed in shards.values() for shard in listed}
+    loose = [name for name in names if not is_index_name(name) and name not in indexed]
+    found = [*shards, *(name for name in loose if not is_shard_name(name))]
+    # Beside a whole copy of the same weights, a variant that was not downloaded is no fault.
     stems = set(map(_stem, found))
-    for name in sorted(filter(is_shard_name, names)):
-        if not indexes and _stem(name) not in stems:
+    found += [index for index in indexes if _stem(index) not in stems]
+    stems = set(map(_stem, found))
+    for name in sorted(loose):
+        if _stem(name) not in stems:
             raise file_error(folder, f"has the shard {name}, and no index of the shards")
-    return found
+    return sorted(found, key=lambda name: (_rank(name), len(name), name))
 
 
 def main_weights(folder: str) -> str:

@@ -55,11 +55,13 @@ def write_folder(
     with filling_folder(path, _twin(like, ""), _turn) as temporary:
         total = sum(file.nbytes for file in files.values() if isinstance(file, NewFile))
         advance = counter(progress, total)
-        for name, file in files.items():
+        # Links come last, so that nothing is written through one. A folder of new files wins.
+        for name, file in sorted(files.items(), key=lambda item: isinstance(item[1], Link)):
             folder = _made_folder(temporary, os.path.dirname(name), like)
             place = os.path.join(temporary, name)
             if isinstance(file, Link):
-                os.symlink(_text_of(file, os.path.join(path, name)), place)
+                if not os.path.lexists(place):
+                    os.symlink(_text_of(file, os.path.join(path, name)), place)
                 continue
             with creating(place, mode_like(file.like, folder)) as opened:
                 file.write(Sink(opened, seekable=True), advance)

@@ -40,6 +40,7 @@ class Conversion:
         options = self._options
         self._some_name = self._some_name or next(iter(tensors), None)
         has_weights = is_checkpoint or options.dequantize or options.quantize is not None
+        has_weights = has_weights or any(name.endswith(SCALES) for name in tensors)
         picked, to_cast = self._picked(tensors, has_weights)
         parts: set[str] = set()
         if has_weights and options.changes_tensors:

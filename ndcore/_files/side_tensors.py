@@ -21,7 +21,7 @@ _SURELY_BESIDE = re.compile(
 # Such a name tells only in a module that has codes. A norm's weight may be called a scale.
 _MAYBE_BESIDE = re.compile(r"scale|zero|offset|biases|codebook|g_idx|quant_state", re.IGNORECASE)
 # Other integers are positions, counts and the like.
-_INTEGER_CODES = re.compile(r"weight|kernel|blocks|codes|qdata|_data|^W_q$")
+_INTEGER_CODES = re.compile(r"weight|kernel|blocks|codes|qdata|^_data$|^W_q$")
 
 
 def quantized_parts(tensors: Mapping[str, LazyTensor], *, is_partial: bool) -> set[str]:

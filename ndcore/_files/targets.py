@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import Any
 
 from ndcore._core.errors import ArgumentError
-from ndcore._files.formats.array_stream import STREAM, stream_header
+from ndcore._files.formats.array_stream import MODE_MARKS, STREAM, stream_header
 from ndcore._files.formats.detecting import format_of
 from ndcore._files.formats.npy import NPY, npy_header
 from ndcore._files.formats.npz import NPZ, npz_writer
@@ -82,7 +82,8 @@ def _require_replaceable(path: str, target: str) -> None:
     # Under a suffix of ours, unknown bytes are a damaged file. A name like ``tokens.bin`` promises
     # nothing, so there they are somebody's data, unless they are a few words of text.
     is_placeholder = len(head) <= _MAX_PLACEHOLDER_BYTES and head.isascii() and b"\0" not in head
-    if found is None and target == STREAM and not is_placeholder:
+    is_cut_short = any(mark.startswith(head) for mark in MODE_MARKS)
+    if found is None and target == STREAM and not (is_placeholder or is_cut_short):
         found = "a file of another format"
     if found not in (None, target):
         raise ArgumentError(

@@ -64,6 +64,10 @@ def test_one_array_and_none(name, tmp_path):
         ("x.npy", {"a": X}, "a mapping needs .* .npz or .safetensors"),
         ("x.npz", {1: X}, "must be strings"),
         ("x.npz", {"a\0b": X}, "cannot hold the name"),
+        *(
+            ("x.npz", {name: X}, "cannot hold the name")
+            for name in ("../../up", "a/../../up", "/etc/up", "..\\up", "C:\\up")
+        ),
         ("x.npz", {"a": X, "b": X.astype("bfloat16")}, "cannot record dtype bfloat16"),
         ("x.npz", {"a": np.ma.masked_equal(X, 0)}, "'a': .*masked"),
         ("x.safetensors", {"\udc80": X}, "not valid Unicode"),
@@ -96,9 +100,26 @@ def test_other_members_are_skipped_and_never_lost_in_place(tmp_path):
     assert path.read_bytes() == content
 
 
+def test_members_are_told_by_their_first_bytes_as_in_numpy(tmp_path):
+    members = {"LABELS.NPY": writer.npy(X), "bare": writer.npy(X[0]), "x:0.npy": writer.npy(X[1])}
+    (path := tmp_path / "x.npz").write_bytes(writer.archive(members))
+    expected = {name: x.tolist() for name, x in np.load(io.BytesIO(path.read_bytes())).items()}
+    assert {name: x.tolist() for name, x in nd.load_all(path).items()} == expected
+    nd.convert_file(path, path)
+    with np.load(path) as converted:
+        assert {name: x.tolist() for name, x in converted.items()} == expected
+
+
+def test_a_compressed_one_stays_compressed(tmp_path):
+    np.savez_compressed(path := tmp_path / "x.npz", mask=np.zeros(1 << 20, "uint8"))
+    nd.convert_file(path, path, dtype="int16")
+    assert path.stat().st_size < 10_000
+    assert_array_equal(nd.load(path), np.zeros(1 << 20, "int16"), strict=True)
+
+
 @pytest.mark.parametrize("method", [zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED])
 def test_a_wrong_checksum_is_found_by_load_and_by_conversion(method, tmp_path):
-    content = bytearray(writer.archive({"x.npy": writer.npy(np.zeros(9999))}, method))
+    content = bytearray(writer.archive({"x.npy": writer.npy(np.zeros(99_999))}, method))
     content[content.index(b"PK\1\2") + 16] ^= 1
     for use in (nd.load, lambda file: nd.convert_file(file, tmp_path / "x.npy")):
         with pytest.raises(nd.FileFormatError, match="Bad CRC"):

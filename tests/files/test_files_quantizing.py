@@ -166,6 +166,13 @@ def test_quantized_tensors_keep_their_bits(name, options):
     assert {found[key].dtype.name for key in plain} == set(options.values())
 
 
+def test_so_do_those_of_an_npz():
+    np.savez("x.npz", **QUANTIZED["ours"])
+    with pytest.warns(UserWarning, match="were left as they are"):
+        nd.convert_file("x.npz", "x.npz", dtype="float16")
+    assert_same(nd.load_all("x.npz")["fc.weight_scale_inv"], SCALES)
+
+
 @pytest.mark.once
 @pytest.mark.parametrize("options", [{"axes": (1, 0)}, {"scale": 2}, {"only": "fc.weight"}])
 def test_what_cannot_leave_them_alone_is_refused(options):

@@ -66,8 +66,56 @@ def test_any_layout_is_saved_in_c_order(tmp_path):
 def test_f4_is_read_packed_and_passes_through(tmp_path):
     content = raw({"a": described("F4", (2, 4))}, b"\x21\x43\x65\x87")
     assert nd.load(io.BytesIO(content)).tolist() == [[0x21, 0x43], [0x65, 0x87]]
-    nd.convert_file(io.BytesIO(content), path := tmp_path / "x.safetensors", dtype="float16")
+    with pytest.warns(UserWarning, match="left as they are"):
+        nd.convert_file(io.BytesIO(content), path := tmp_path / "x.safetensors", dtype="float16")
     assert header_of(path)["a"] == {"dtype": "F4", "shape": [2, 4], "data_offsets": [0, 4]}
+
+
+def test_f4_whose_pairs_run_across_rows_is_read_as_one_row(tmp_path):
+    content = raw({"a": described("F4", (2, 3), (0, 3))}, b"\x21\x43\x65")
+    assert nd.load(io.BytesIO(content)).tolist() == [0x21, 0x43, 0x65]
+    nd.convert_file(io.BytesIO(content), path := tmp_path / "x.safetensors")
+    assert header_of(path)["a"]["shape"] == [2, 3]
+
+
+TENSOR = '{"dtype":"U8","shape":[1],"data_offsets":[%d,%d]}'
+FIRST, SECOND = TENSOR % (0, 1), TENSOR % (1, 2)
+LIKE_A_TENSOR = json.dumps({"k": f'"x":{FIRST}'})
+
+
+@pytest.mark.once
+@pytest.mark.parametrize(
+    "header",
+    [
+        f'{{"a":{FIRST},"b":{SECOND}}}',
+        f'{{"b":{SECOND},"":{FIRST}}}  ',
+        f'{{"a\\"b":{FIRST},"é\\n":{SECOND}}}',
+        f'{{"a":{FIRST},"__metadata__":{{"k":"v"}},"b":{SECOND}}}',
+        f'{{"__metadata__":{LIKE_A_TENSOR},"a":{FIRST},"b":{SECOND}}}',
+        f'{{"__metadata__":{{"a":{FIRST},"b":{SECOND}}}}}',
+        f'{{"__metadata__":{{"a":{FIRST},"b":{SECOND}}}',
+        f'{{"__metadata__":{FIRST},"b":{SECOND}}}',
+        f'{{"x":1,"a":{FIRST},"b":{SECOND}}}',
+        f'{{"a":{FIRST},"a":{SECOND}}}',
+        f'{{"a":{FIRST}"b":{SECOND}}}',
+        f'{{"a":{FIRST},"b":{SECOND},}}',
+        f'{{"a":{FIRST},"b":{SECOND}}}\x0c',
+        f'{{"a":{FIRST},"b":{SECOND.replace("[1]", "[1,]")}}}',
+        f'{{"a":{FIRST},"b":{SECOND.replace("[1,2]", "[01,2]")}}}',
+        f'{{"a":{FIRST},"b":{SECOND.replace("U8", "U9")}}}',
+        f'{{"a":{FIRST},"b":{FIRST}}}',
+    ],
+    ids=range(17),
+)
+def test_a_compact_header_means_what_it_means_with_spaces(header):
+    def outcome(text):
+        try:
+            arrays = nd.load_all(io.BytesIO(raw(text.encode(), b"\7\x09")))
+        except nd.FileFormatError:
+            return None
+        return {name: x.tolist() for name, x in arrays.items()}
+
+    assert outcome(header) == outcome(header.replace('"dtype":', '"dtype": '))
 
 
 @pytest.mark.once

@@ -125,6 +125,15 @@ def test_what_cannot_be_stored_is_refused_before_writing(name, array, cause, tmp
 
 
 @pytest.mark.once
+@pytest.mark.parametrize("name", ["x.npy", "x.npz", "x.bin", "x.safetensors"])
+def test_a_dtype_of_another_package_is_refused(name, tmp_path):
+    quad = pytest.importorskip("numpy_quaddtype").QuadPrecDType()
+    with pytest.raises(nd.DTypeError):
+        nd.save(tmp_path / name, X.astype(quad))
+    assert not os.listdir(tmp_path)
+
+
+@pytest.mark.once
 class TestReplacing:
     @pytest.fixture
     def path(self, tmp_path):
@@ -147,6 +156,58 @@ class TestReplacing:
             nd.save(path, X)
         assert os.listdir(path.parent) == [path.name]
         assert path.read_bytes() == b"old"
+
+    @pytest.mark.parametrize(
+        ("name", "content"),
+        [
+            ("pytorch_model.bin", writer.archive({"model/data.pkl": ""})),
+            ("model.bin", writer.one_of_each_format()["archive"]),
+            ("model.bin", b"\x80\x04\x95 a pickle"),
+            ("tokens.bin", np.arange(999, dtype="uint16").tobytes()),
+            ("notes", b"words " * 99),
+            ("scan", b"\x89HDF\r\n"),
+            ("x.bin", writer.npy(X)),
+            ("x.npz", writer.one_of_each_format()["archive"]),
+            ("x.safetensors", b"GGUF"),
+        ],
+        ids=range(9),
+    )
+    def test_a_file_of_another_format_is_not_replaced(self, name, content, tmp_path):
+        (tmp_path / name).write_bytes(content)
+        with pytest.raises(nd.ArgumentError, match="would replace it with"):
+            nd.save(tmp_path / name, X)
+        with pytest.raises(nd.ArgumentError, match="would replace it with"):
+            nd.convert_file(io.BytesIO(writer.npy(X)), tmp_path / name)
+        assert (tmp_path / name).read_bytes() == content
+
+    @pytest.mark.parametrize("length", [0, 5, 100])
+    @pytest.mark.parametrize("name", ["x.bin", "x.npy", "x.npz", "x.safetensors"])
+    def test_a_damaged_file_of_the_same_format_is(self, name, length, tmp_path):
+        nd.save(tmp_path / name, X)
+        os.truncate(tmp_path / name, length)
+        nd.save(tmp_path / name, X)
+        assert_array_equal(nd.load(tmp_path / name), X)
+
+    def test_a_file_that_is_a_mount_point(self, path, monkeypatch):
+        def refuse(*_):
+            raise OSError(errno.EBUSY, "Device or resource busy")
+
+        nd.save(path, np.zeros(999))
+        monkeypatch.setattr(os, "replace", refuse)
+        nd.save(path, X)
+        assert path.read_bytes() == writer.stream(X)
+        assert os.listdir(path.parent) == [path.name]
+
+    def test_a_file_that_windows_finds_open_or_mapped(self, path, monkeypatch):
+        def refuse(*_):
+            error = PermissionError(errno.EACCES, "Access is denied")
+            error.winerror = 5
+            raise error
+
+        monkeypatch.setattr(os, "replace", refuse)
+        with pytest.raises(PermissionError, match=r"open or mapped.*x\.bin"):
+            nd.save(path, X)
+        assert (os.listdir(path.parent), path.read_bytes()) == ([path.name], b"old")
 
     def test_errors_name_the_target(self, tmp_path):
         with pytest.raises(FileNotFoundError, match=r"x\.bin"):

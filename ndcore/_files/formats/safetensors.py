@@ -159,7 +159,7 @@ def _compact_columns(text: str) -> _Columns | None:
     """Reads the usual header at twice the speed of ``json``. None leaves a header to that."""
     parts = _COMPACT.split(text)
     names, spelled, between = parts[1::5], parts[2::5], parts[5:-1:5]
-    if not names or between.count(",") < len(between) or parts[-1].rstrip() != "}":
+    if not names or between.count(",") < len(between) or parts[-1].rstrip(" ") != "}":
         return None
     try:
         # With a stand-in for the tensors, what surrounds them must be a whole header.
