@@ -109,6 +109,17 @@ def is_readable(dtype: DType) -> bool:
     return row is not None and (row.is_castable or row.name == POWERS_OF_TWO)
 
 
+def is_coded(dtype: DType) -> bool:
+    """Whether it is a small type of ``ml_dtypes`` that a cast can read only by a table."""
+    return dtype.itemsize == 1 and dtype.type.__module__ == "ml_dtypes" and not is_readable(dtype)
+
+
+def values_of_codes(dtype: DType) -> Array:
+    """What each of the 256 bytes stands for in a coded dtype, exactly."""
+    codes = np.arange(256, dtype=BYTE).view(dtype)
+    return codes.astype(np.int8 if "int" in dtype.name else FLOAT32)
+
+
 def can_cast(source: DType, target: DType) -> bool:
     return is_readable(source) and is_castable(target)
 

@@ -8,14 +8,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ndcore._core.dtypes import (
+    BYTE,
     INT64,
     DType,
     as_dtype,
     can_cast,
     is_castable,
+    is_coded,
     is_readable,
     native,
     require_plain,
+    values_of_codes,
 )
 from ndcore._core.errors import ArgumentError, DTypeError, ShapeError
 from ndcore._core.index_steps import Put, Select, Take
@@ -214,8 +217,22 @@ class Plan:
 
     def copy(self, source: Layout, target: Layout, stage: ValueStage = UNCHANGED) -> None:
         """Broadcast ``source`` to ``target``, casting if their dtypes differ."""
+        if is_coded(source.dtype) and is_castable(target.dtype):
+            if stage.scale is None and stage.offset is None:
+                source, stage = source.retype(BYTE), self._decoding(source.dtype, target, stage)
+            else:
+                decoded = self.temporary(source.shape, values_of_codes(source.dtype).dtype)
+                self.copy(source, decoded)
+                source = decoded
         for read, written in self._movable(source.broadcast(target.shape), target, stage):
             self.steps.append(Copy(read, written, *stage))
+
+    def _decoding(self, dtype: DType, target: Layout, stage: ValueStage) -> ValueStage:
+        """A cast from a dtype that has no kernel, as a table of what each of its bytes casts to."""
+        values = values_of_codes(dtype)
+        table = self.temporary(values.shape, target.dtype)
+        self.copy(self.constant(values, values.dtype), table, stage)
+        return ValueStage(table=table.broadcast((*target.shape, *values.shape)))
 
     def copy_flat(
         self,
@@ -332,7 +349,7 @@ class Plan:
                 piece = _element(constant.dtype)
                 self.steps.append(Place(piece, target, kind, *slot, fill, constant))
             return
-        for piece, written, kind in self._pieces(target, stage):
+        for piece, written, kind, own_stage in self._staged_pieces(target, stage):
             border = fill
             if fill is not None and written.dtype != target.dtype:
                 # The fill has the target's dtype, so the same piece of it lies at the same place.
@@ -341,14 +358,23 @@ class Plan:
                 border = fill.retype(
                     written.dtype, written.shape[inside], written.strides[inside], shift
                 )
-            self.steps.append(Place._make((piece, written, kind, *slot, border, None, *stage)))
+            self.steps.append(Place._make((piece, written, kind, *slot, border, None, *own_stage)))
 
-    def _pieces(
-        self, target: Layout, stage: ValueStage = UNCHANGED
-    ) -> Iterator[tuple[Layout, Layout, int]]:
+    def _pieces(self, target: Layout) -> Iterator[tuple[Layout, Layout, int]]:
         for kind, dtype in enumerate(self.listed.dtypes):
-            for piece, written in self._movable(_element(dtype), target, stage):
+            for piece, written in self._movable(_element(dtype), target):
                 yield piece, written, kind
+
+    def _staged_pieces(
+        self, target: Layout, stage: ValueStage
+    ) -> Iterator[tuple[Layout, Layout, int, ValueStage]]:
+        is_unscaled = stage.scale is None and stage.offset is None
+        for kind, dtype in enumerate(self.listed.dtypes):
+            if is_coded(dtype) and is_castable(target.dtype) and is_unscaled:
+                yield _element(BYTE), target, kind, self._decoding(dtype, target, stage)
+                continue
+            for piece, written in self._movable(_element(dtype), target, stage):
+                yield piece, written, kind, stage
 
     def _movable(
         self, source: Layout, target: Layout, stage: ValueStage = UNCHANGED
