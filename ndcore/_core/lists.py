@@ -6,8 +6,33 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-from ndcore._core.dtypes import DType
+from ndcore._core.dtypes import Array, DType
 from ndcore._core.layout import Layout, Shape, replaced
+
+
+class Rows(Sequence[Array]):
+    """A list of arrays that lie end to end in one: row k is ``values[offsets[k]:offsets[k + 1]]``.
+
+    The offsets are a dense int64 vector. The engine walks them, and so makes no object for a row.
+    """
+
+    __slots__ = ("offsets", "values")
+
+    def __init__(self, values: Array, offsets: Array) -> None:
+        self.values, self.offsets = values, offsets
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    def __getitem__(self, key: Any) -> Any:
+        starts, stops = self.offsets[:-1][key], self.offsets[1:][key]
+        if isinstance(key, slice):
+            return [self.values[start:stop] for start, stop in zip(starts, stops, strict=True)]
+        return self.values[starts:stops]
+
+    def __iter__(self) -> Iterator[Array]:
+        values = self.values
+        return iter([values[start:stop] for start, stop in pairwise(self.offsets.tolist())])
 
 
 class Items(NamedTuple):

@@ -29,6 +29,8 @@ from ndcore._core.errors import ArgumentError, BoundsError, DTypeError, NdcoreEr
 from ndcore._core.scalars import plain_number
 from ndcore._interop.importing import LISTS, import_array, with_arrays_read
 
+_SPELLED = (*LISTS, range, int, float, np.generic)
+
 # The values of each integer dtype, by the name of its scalar type. The last six are ml_dtypes'.
 _RANGES = {
     **{name: range(np.iinfo(name).min, np.iinfo(name).max + 1) for name in INTEGERS},
@@ -68,6 +70,16 @@ def narrowed(number: float, dtype: DType) -> int | float:
     return number if -(2**63) <= number < 2**64 else _as_float(number, dtype)
 
 
+def require_in_range(integers: Array, dtype: DType) -> None:
+    own, allowed = integer_range(integers.dtype), integer_range(dtype)
+    assert own is not None
+    assert allowed is not None
+    if integers.size and own.start < allowed.start:
+        narrowed(int(integers.min()), dtype)
+    if integers.size and own.stop > allowed.stop:
+        narrowed(int(integers.max()), dtype)
+
+
 def _as_float(value: int, dtype: DType) -> float:
     magnitude = abs(value)
     if native(dtype) != FLOAT64:
@@ -84,9 +96,8 @@ def _spelled_numbers(values: Any, dtype: DType) -> Array:
     array = import_array(values)
     allowed = integer_range(dtype)
     if array.dtype.kind in "iu":
-        if allowed and array.size:
-            narrowed(int(array.min()), dtype)
-            narrowed(int(array.max()), dtype)
+        if allowed:
+            require_in_range(array, dtype)
         return array
     if array.dtype.kind != "O" and not _needs_a_closer_look(array, allowed):
         return array
@@ -117,13 +128,17 @@ def is_array(value: Any) -> bool:
     return hasattr(value, "shape") and not isinstance(value, np.generic)
 
 
+def is_spelled(value: Any) -> bool:
+    """Whether a value is a number or a list. An ``Operand`` is a tuple, and yet an array."""
+    return isinstance(value, _SPELLED) and not is_array(value)
+
+
 def values_for(value: Any, dtype: DType) -> Array:
     """``value`` as an array that a step can copy into an array of ``dtype``."""
     if is_castable(dtype):
         if type(value) is int or type(value) is float:
             return np.asarray(narrowed(value, dtype))
-        is_spelled = isinstance(value, (*LISTS, int, float, np.generic))
-        array = _spelled_numbers(value, dtype) if is_spelled else import_array(value)
+        array = _spelled_numbers(value, dtype) if is_spelled(value) else import_array(value)
         # A float8 also takes whatever ml_dtypes can store in one.
         if is_readable(array.dtype) or not is_float8(dtype):
             return array

@@ -2,21 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from functools import partial
 from typing import Any, Literal, NamedTuple, overload
 
 import numpy as np
 
 from ndcore._core.arguments import choice, integers, shown
-from ndcore._core.dtypes import Array, as_dtype
-from ndcore._core.errors import ArgumentError, NdcoreError, ShapeError
+from ndcore._core.dtypes import Array, as_dtype, can_cast, is_castable
+from ndcore._core.errors import ArgumentError, DTypeError, NdcoreError, ShapeError
 from ndcore._core.layout import Layout, Shape
+from ndcore._core.lists import Rows
 from ndcore._core.plan import Plan
 from ndcore._core.steps import AFTER_CENTER, AT_END, AT_START, BEFORE_CENTER
 from ndcore._dispatch.calling import call, prepare
 from ndcore._dispatch.operands import dtype_of
 from ndcore._dispatch.planner import planned
-from ndcore._interop.importing import import_array
+from ndcore._interop.freezing import freeze
 from ndcore._interop.kinds import (
     Alignment,
     ArrayLike,
@@ -27,13 +29,16 @@ from ndcore._interop.kinds import (
     Rounding,
 )
 from ndcore._interop.operand_values import values_for
-from ndcore._ops.common import listed
+from ndcore._ops.common import promoted
+from ndcore._ops.exactness import require_exact
+from ndcore._ops.items import are_alike, listed, made_alike, result_dtype
 from ndcore._ops.patterns import Group, along_axes, flat, named_axes, parsed, with_pattern
 from ndcore._ops.values import ValueOptions, spread, value_operands
 
 __all__ = ["batch"]
 
 _ALIGNMENTS = {"start": AT_START, "center": BEFORE_CENTER, "end": AT_END}
+_FEW_FILL_VALUES = 4096
 _MIRRORED = {AT_START: AT_END, BEFORE_CENTER: AFTER_CENTER, AT_END: AT_START}
 
 
@@ -66,7 +71,7 @@ def _geometry(
 ) -> _Geometry:
     items, first = plan.listed, plan.inputs[0]
     left, order = _axis_names(text, first.ndim)
-    free = [left.index(group) for group in named_axes(ragged, left, "ragged")]
+    free = _ragged_axes(text, ragged, first.ndim)
     if misfit := items.misfit(free):
         raise ShapeError(
             f"item {misfit[0]} has shape {misfit[1]}, item 0 has {first.shape}; "
@@ -93,9 +98,17 @@ def _geometry(
     )
 
 
-def _mask(plan: Plan, geometry: _Geometry) -> None:
+def _ragged_axes(text: object, ragged: object, rank: int) -> list[int]:
+    left = _axis_names(text, rank)[0]
+    return [left.index(group) for group in named_axes(ragged, left, "ragged")]
+
+
+def _mask(plan: Plan, geometry: _Geometry, spelling: object) -> None:
+    dtype = as_dtype(bool if spelling is True else spelling)
+    if not is_castable(dtype):
+        raise DTypeError(f"the mask must be of bools, integers or floats, got {dtype}")
     shape = (plan.listed.length, *[geometry.extents[axis] for axis in geometry.ragged])
-    target = plan.output(shape, np.dtype(bool))
+    target = plan.output(shape, dtype)
     plan.place(
         target,
         1,
@@ -109,7 +122,9 @@ def _mask(plan: Plan, geometry: _Geometry) -> None:
 def _fill(plan: Plan, given: Layout | None, target: Layout, along: Shape | None) -> Layout:
     """In the result's dtype, and shaped like it."""
     value = plan.constant(np.zeros((), target.dtype), target.dtype) if given is None else given
-    if value.dtype != target.dtype:
+    # A few values are cast once. Of many, only those that land in the padding are.
+    is_cast_later = can_cast(value.dtype, target.dtype) and value.size > _FEW_FILL_VALUES
+    if value.dtype != target.dtype and not is_cast_later:
         converted = plan.temporary(value.shape, target.dtype)
         plan.copy(value, converted)
         value = converted
@@ -124,7 +139,7 @@ def plan_batch(
     size: object,
     multiple_of: object,
     align: object,
-    has_mask: bool,
+    mask: object,
     reverse: object,
     dtype: object,
     operands: tuple[str, ...],
@@ -137,9 +152,9 @@ def plan_batch(
         left, order = geometry.left, ("", *geometry.order)
         values = ValueOptions(plan, plan.listed.dtypes, dtype, operands, rounding)
         target = values.output((plan.listed.length, *[geometry.extents[a] for a in geometry.axes]))
-        if has_mask:
+        if mask is not False:
             plan.expect_outputs(2)
-            _mask(plan, geometry)
+            _mask(plan, geometry, mask)
         axis = along_axes(along, left, order)
         stage = values.stage(target, axis)
         given = plan.inputs[-1] if len(plan.inputs) > 1 + len(operands) else None
@@ -163,35 +178,40 @@ def plan_batch(
 
 @planned("batch", varying=["size"], takes_list=True)
 def _plan_mask(
-    plan: Plan, text: object, ragged: object, size: object, multiple_of: object, align: object
+    plan: Plan,
+    text: object,
+    ragged: object,
+    size: object,
+    multiple_of: object,
+    align: object,
+    mask: object,
 ) -> None:
     try:
-        _mask(plan, _geometry(plan, text, ragged, size, multiple_of, align))
+        _mask(plan, _geometry(plan, text, ragged, size, multiple_of, align), mask)
     except NdcoreError as error:
         raise with_pattern(error, text) from None
 
 
-def _with_lists_read(items: tuple[Any, ...]) -> tuple[Any, ...]:
-    """An empty list has no dtype of its own, and must not turn a batch of tokens into floats."""
-    read = [import_array(item) if type(item) is list and item else item for item in items]
-    if typed := [item for item in read if type(item) is not list]:
-        return tuple([np.empty(0, dtype_of(typed[0])) if type(e) is list else e for e in read])
-    return items
+def _rows(items: Sequence[Any], pattern: Any, ragged: Any, dtype: Any, out: Any) -> Sequence[Any]:
+    return made_alike(
+        items, result_dtype(dtype, out), partial(_ragged_axes, pattern, freeze(ragged))
+    )
 
 
-def _fill_operand(fill: Any, dtype: Any, *arrays: Any) -> Array:
-    """The first of the arrays that is given has the result's dtype, or one that casts alike."""
-    if dtype is not None:
-        return values_for(fill, as_dtype(dtype))
-    like = next(array for array in arrays if array is not None)
-    return values_for(fill, dtype_of(like))
+def _fill_operand(fill: Any, dtype: Any, out: Any, table: Any, items: Sequence[Any]) -> Array:
+    """``items`` has an item of each dtype."""
+    target = result_dtype(dtype, out)
+    if target is None:
+        dtypes = list(dict.fromkeys(map(dtype_of, items if table is None else [table])))
+        target = dtypes[0] if len(dtypes) == 1 else promoted(dtypes)
+    return values_for(fill, target)
 
 
 @overload
 def batch(
     arrays: Iterable[ArrayLike], pattern: str | None = None, dtype: DTypeLike | None = None, *,
     ragged: NamedAxes | None = None, size: Integers | None = None, multiple_of: Integers = 1,
-    align: Alignment = "start", fill: ArrayLike = 0, mask: Literal[True],
+    align: Alignment = "start", fill: ArrayLike = 0, mask: Literal[True] | DTypeLike,
     reverse: NamedAxes | None = None, out: ArrayLike = None, scale: ArrayLike = None,
     offset: ArrayLike = None, rounding: Rounding = "trunc", table: ArrayLike = None,
     along: Axis | str | None = None,
@@ -215,7 +235,7 @@ def batch(
     multiple_of: Integers = 1,
     align: Alignment = "start",
     fill: ArrayLike = 0,
-    mask: bool = False,
+    mask: bool | DTypeLike = False,
     reverse: NamedAxes | None = None,
     out: ArrayLike = None,
     scale: ArrayLike = None,
@@ -231,22 +251,35 @@ def batch(
     ``size``, or else to the longest item rounded up to ``multiple_of``. ``align`` says where the
     data lies: ``"start"``, ``"center"`` or ``"end"``.
 
-    With ``mask=True`` the result is a pair. The mask is true on data, and has the batch axis and
-    the ragged axes. ``reverse`` and the value options are those of ``rearrange``.
+    With ``mask=True``, or a dtype for it, the result is a pair. The mask is 1 on data, and has the
+    batch axis and the ragged axes. ``reverse`` and the value options are those of ``rearrange``.
+
+    ``arrays`` may be an Arrow column of lists. An empty item takes the others' dtype, and ``[]``
+    takes their shape too.
 
     >>> nd.batch([[1, 2, 3], [4]], ragged=0, fill=-1)
     array([[ 1,  2,  3],
            [ 4, -1, -1]])
     """
     items = tuple(arrays) if type(arrays) is list else listed(plan_batch, arrays)
-    if list in map(type, items):
-        items = prepare(plan_batch, _with_lists_read, items)
     operands, given = value_operands(scale, offset, table)
+    is_mixed = not are_alike(items)
+    if is_mixed:
+        target = (None, None) if given else (dtype, out)
+        items = prepare(plan_batch, _rows, items, pattern, ragged, *target)
+    if given and type(scale) is not float:
+        require_exact(plan_batch, items, operands, given, dtype, out)
     if items and (type(fill) is not int or fill):
-        operands += (prepare(plan_batch, _fill_operand, fill, dtype, out, table, items[0]),)
+        samples = (items.values,) if type(items) is Rows else items if is_mixed else items[:1]
+        operands += (prepare(plan_batch, _fill_operand, fill, dtype, out, table, samples),)
+    if type(mask) is not bool and (mask is None or isinstance(mask, int | np.bool)):
+        mask = bool(mask)
     geometry = (pattern, ragged, size, multiple_of, align)
+    options = (reverse, dtype, given, rounding, along)
+    items = tuple(items)
+    if mask is False or out is None:
+        result = call(plan_batch, (items, *operands), (*geometry, mask, *options), out)
+        return result if mask is False else tuple(result)
     # One plan has new results or supplied ones. The mask goes first, so that out is written last.
-    apart = call(_plan_mask, (items,), geometry) if mask and out is not None else None
-    args = (*geometry, bool(mask) and out is None, reverse, dtype, given, rounding, along)
-    result = call(plan_batch, (items, *operands), args, out)
-    return (result, apart) if apart is not None else tuple(result) if mask else result
+    apart = call(_plan_mask, (items,), (*geometry, mask))
+    return call(plan_batch, (items, *operands), (*geometry, False, *options), out), apart

@@ -2,34 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from ndcore._core.dtypes import Array, DType, can_cast, native, require_plain
-from ndcore._core.errors import ArgumentTypeError, DTypeError
+from ndcore._core.errors import DTypeError
 from ndcore._core.layout import Layout
 from ndcore._core.plan import Plan
 from ndcore._dispatch.operands import dtype_of
-from ndcore._dispatch.planner import Planner
 from ndcore._interop.operand_values import is_array, values_for
 
 # Past this many block copies, going through a temporary keeps a plan small.
 MAX_BLOCKS = 81
 
 PYTHON_NUMBERS = frozenset({bool, int, float, complex})
-
-
-def listed(planner: Planner, arrays: Any) -> tuple[Any, ...]:
-    """A sequence of arrays as a tuple, which no other thread can change during the call."""
-    if type(arrays) is list or type(arrays) is tuple:
-        return tuple(arrays)
-    if not isinstance(arrays, Iterable) or getattr(arrays, "ndim", 1) == 0:
-        raise ArgumentTypeError(
-            f"{planner.name}: needs a sequence of arrays, got {type(arrays).__name__}"
-        )
-    return tuple(arrays)
 
 
 def fill_value(value: Any, like: Any) -> Array:

@@ -17,12 +17,16 @@ from ndcore._core.errors import ArgumentTypeError, DTypeError, ShapeError
 from ndcore._core.layout import Layout, Shape
 from ndcore._core.plan import Plan
 from ndcore._core.records import require_no_holes
-from ndcore._dispatch.calling import call
+from ndcore._dispatch.calling import call, prepare
 from ndcore._dispatch.planner import planned
 from ndcore._interop.kinds import ArrayLike, Axis, DTypeLike, Integers, Order, Rounding, one_to_one
+from ndcore._ops.exactness import require_exact
+from ndcore._ops.items import fitted
 from ndcore._ops.values import ValueOptions, value_operands
 
 __all__ = ["BitCast", "Cast", "bitcast", "cast", "convert"]
+
+_PYTHON_VALUES = frozenset({list, tuple, int, float})
 
 
 @planned("convert")
@@ -66,7 +70,8 @@ def convert(
     against the result. The value is ``x * scale + offset`` with each step rounded: in float64 if
     x or the result is float64 or a 32- or 64-bit integer, else in float32. A float, or a scaled
     value, becomes an integer by truncating, or rounding to even with ``rounding="nearest"``, and
-    saturating. An integer that is not scaled wraps.
+    saturating. An integer that is not scaled wraps. Integer factors on integers must give an exact
+    result, or the call is refused.
 
     In place of the factors, ``table`` gives the result for each value of a uint8 or uint16 x.
     With ``along``, an axis of x, a factor may be a vector of that axis's length, and the table may
@@ -77,8 +82,12 @@ def convert(
     array([-1., 49., 99.], dtype=float32)
     """
     if scale is None and offset is None and table is None:
+        if type(x) in _PYTHON_VALUES:
+            x = prepare(plan_convert, fitted, x, dtype, out)
         return call(plan_convert, (x,), (axes, dtype, (), rounding, order, along), out)
     arrays, names = value_operands(scale, offset, table)
+    if type(scale) is not float:
+        require_exact(plan_convert, (x,), arrays, names, dtype, out)
     return call(plan_convert, (x, *arrays), (axes, dtype, names, rounding, order, along), out)
 
 
@@ -99,11 +108,13 @@ def cast(x: ArrayLike, dtype: DTypeLike | None = None, *, out: ArrayLike = None)
     """x in another dtype, in x's order.
 
     Floats round once, to nearest even. A float becomes an integer by truncating and saturating,
-    with 0 for NaN. Integers wrap.
+    with 0 for NaN. The integers of an array wrap; those of a list must fit.
 
     >>> nd.cast(np.array([-1.5, 99.9, 300, np.nan]), "uint8")
     array([  0,  99, 255,   0], dtype=uint8)
     """
+    if type(x) in _PYTHON_VALUES:
+        x = prepare(plan_cast, fitted, x, dtype, out)
     return call(plan_cast, (x,), (dtype,), out)
 
 

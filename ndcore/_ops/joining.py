@@ -16,7 +16,8 @@ from ndcore._dispatch.calling import call, prepare
 from ndcore._dispatch.operands import dtype_of
 from ndcore._dispatch.planner import planned
 from ndcore._interop.kinds import ArrayLike, Axis, Order, many_to_one
-from ndcore._ops.common import PYTHON_NUMBERS, listed, promoted
+from ndcore._ops.common import PYTHON_NUMBERS, promoted
+from ndcore._ops.items import listed
 
 __all__ = [
     "Pack",
@@ -64,7 +65,7 @@ def concat(arrays: Sequence[ArrayLike], axis: Axis | None = 0, *, out: ArrayLike
     >>> nd.concat([np.array([1, 2]), np.array([3])])
     array([1, 2, 3])
     """
-    items = tuple(arrays) if type(arrays) is list else listed(plan_concat, arrays)
+    items = tuple(arrays if type(arrays) is list else listed(plan_concat, arrays))
     if axis is None and not PYTHON_NUMBERS.isdisjoint(map(type, items)):
         items = prepare(plan_concat, _with_weak_numbers, items)
     return call(plan_concat, (items,), (axis,), out)
@@ -96,7 +97,7 @@ def stack(arrays: Sequence[ArrayLike], axis: Axis = 0, *, out: ArrayLike = None)
     array([[1, 3],
            [2, 4]])
     """
-    items = tuple(arrays) if type(arrays) is list else listed(plan_stack, arrays)
+    items = tuple(arrays if type(arrays) is list else listed(plan_stack, arrays))
     return call(plan_stack, (items,), (axis,), out)
 
 

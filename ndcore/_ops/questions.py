@@ -13,7 +13,7 @@ from ndcore._core.plan import Plan
 from ndcore._dispatch.calling import call
 from ndcore._dispatch.planner import planned
 from ndcore._interop.kinds import ArrayLike, Axis, DTypeLike, Integers, one_to_one
-from ndcore._ops.common import listed
+from ndcore._ops.items import listed
 
 __all__ = [
     "broadcast_dynamic_shape",
@@ -73,7 +73,7 @@ def shapes_of(arrays: Sequence[ArrayLike]) -> list[Any]:
     >>> nd.shapes_of([np.zeros((2, 3)), np.zeros(4)])
     [array([2, 3]), array([4])]
     """
-    return call(plan_shapes_of, listed(plan_shapes_of, arrays), ())  # type: ignore[no-any-return]
+    return call(plan_shapes_of, tuple(listed(plan_shapes_of, arrays)), ())  # type: ignore[no-any-return]
 
 
 shape_n = shapes_of

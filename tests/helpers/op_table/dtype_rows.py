@@ -4,7 +4,7 @@ import exact_casts
 import numpy as np
 from exact_casts import CASTABLE, FORMATS
 
-from op_table.row import MATRIX, NUMBERS, SCALAR, VECTOR, form, like_first, row
+from op_table.row import MATRIX, NUMBERS, SCALAR, VECTOR, form, in_floats, like_first, row
 
 
 @row(
@@ -44,7 +44,7 @@ def convert(draw):
             options[name] = draw.factor(shape if axes is None else x.transpose(axes).shape)
     if draw.chance(0.1 if options["dtype"] in FORMATS else 0.5):
         options["rounding"] = "nearest"
-    return x, axes, options
+    return x, axes, in_floats(draw.dtype, options)
 
 
 @row(

@@ -4,14 +4,15 @@ import exact_casts
 import numpy as np
 from exact_casts import CASTABLE
 
-from op_table.row import MATRIX, VECTOR, row
+from op_table.row import MATRIX, VECTOR, in_floats, row
 
 
 def _value_options(draw, shape):
     if draw.dtype not in CASTABLE or draw.chance(0.5):
         return {}
     options = {"dtype": draw.castable()}
-    return options | ({"scale": draw.factor(shape)} if draw.chance(0.5) else {})
+    options |= {"scale": draw.factor(shape)} if draw.chance(0.5) else {}
+    return in_floats(draw.dtype, options)
 
 
 def _pattern(axes):

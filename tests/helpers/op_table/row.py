@@ -75,3 +75,13 @@ def keywords_apart(arguments):
 def replaced(shape, axis, *extents):
     axis %= len(shape)
     return (*shape[:axis], *extents, *shape[axis + 1 :])
+
+
+def in_floats(source, options):
+    """The options, with a float among the factors unless integers alone are sure to be exact."""
+    factors = [np.asarray(options[name]) for name in ("scale", "offset") if name in options]
+    if not factors or any(each.dtype.kind not in "biu" for each in (np.empty(0, source), *factors)):
+        return options
+    if source.itemsize < 8 and all(each.ndim == 0 and abs(int(each)) < 256 for each in factors):
+        return options
+    return options | {"offset" if "scale" in options else "scale": 1.0}

@@ -1,0 +1,177 @@
+"""Reading the list of arrays that an op takes, whatever it is given as."""
+
+from __future__ import annotations
+
+import array
+from collections import deque
+from collections.abc import Callable, Iterable, Mapping, Sequence, ValuesView
+from collections.abc import Set as AbstractSet
+from itertools import accumulate
+from operator import attrgetter
+from typing import Any
+
+import numpy as np
+
+from ndcore._core.dtypes import INT64, Array, DType, as_dtype, is_castable, is_integer
+from ndcore._core.errors import ArgumentTypeError
+from ndcore._core.lists import Rows
+from ndcore._dispatch.calling import prepare
+from ndcore._dispatch.operands import Operand, as_operand, dtype_of
+from ndcore._dispatch.planner import Planner
+from ndcore._interop import arrow
+from ndcore._interop.importing import LISTS, import_array
+from ndcore._interop.operand_values import is_array, is_spelled, require_in_range, values_for
+from ndcore._interop.stores import is_elsewhere
+
+_UINT64 = np.dtype(np.uint64)
+# The types of ``array.array`` to try in turn. The first is the quickest, and holds most tokens.
+_TYPE_CODES = {"I": np.dtype(np.uintc), "q": INT64, "Q": _UINT64}
+_DTYPE, _RANK = attrgetter("dtype"), attrgetter("ndim")
+
+
+def listed(planner: Planner, arrays: Any) -> Sequence[Any]:
+    """A sequence of arrays that neither its source nor another thread can change."""
+    if type(arrays) is list or type(arrays) is tuple:
+        return tuple(arrays)
+    return prepare(planner, _entries, arrays)
+
+
+def _entries(arrays: Any) -> Sequence[Any]:
+    if arrow.is_column(arrays):
+        return arrow.rows_of(arrays)
+    # Iterating over these would give keys, letters or column names, or no certain order.
+    has_keys = isinstance(arrays, Mapping | AbstractSet | str) or hasattr(type(arrays), "columns")
+    if has_keys or not isinstance(arrays, Iterable) or getattr(arrays, "ndim", 1) == 0:
+        raise ArgumentTypeError(f"needs a sequence of arrays, got {type(arrays).__name__}")
+    if isinstance(arrays, (*LISTS, ValuesView)) or hasattr(arrays, "__array__"):
+        return tuple(arrays)
+    return tuple(map(_snapshot, arrays))
+
+
+def _snapshot(item: Any) -> Any:
+    """A copy, because an iterator may reuse an item for the next, as Pillow's does its frame."""
+    if isinstance(item, LISTS):
+        is_flat = not item or isinstance(item[0], int | float)
+        return list(item if is_flat else map(_snapshot, item))
+    if isinstance(item, int | float | complex | str | np.generic) or is_elsewhere(item):
+        return item
+    operand = as_operand(item)
+    copy = operand.array.copy("K")
+    return copy if operand.export is None else operand._replace(array=copy)
+
+
+def result_dtype(dtype: Any, out: Any) -> DType | None:
+    """The dtype that the caller chose, if any."""
+    if dtype is not None:
+        return as_dtype(dtype)
+    return None if out is None else dtype_of(out)
+
+
+def fitted(value: Any, dtype: Any, out: Any) -> Any:
+    """Data that is about to be cast. Numbers that are spelled out must fit the result."""
+    if hasattr(value, "shape") or not is_spelled(value):
+        return value
+    return _spelled(value, result_dtype(dtype, out))
+
+
+def _spelled(value: Any, target: DType | None) -> Array:
+    array = import_array(value)
+    if target is not None and is_integer(target):
+        if array.dtype.kind in "iu":
+            require_in_range(array, target)
+        else:
+            values_for(value, target)  # The floats themselves go on, to be rounded as asked.
+    return array
+
+
+def are_alike(items: Sequence[Any]) -> bool:
+    """Whether the items are arrays that need nothing from ``made_alike``."""
+    if type(items) is Rows or not items:
+        return True
+    try:
+        dtypes, first = list(map(_DTYPE, items)), items[0]
+        if dtypes.count(dtypes[0]) != len(items):
+            return False
+        # Only an empty vector may differ in rank, and beside other vectors it does not.
+        if first.ndim == 1 and first.shape[0]:
+            return True
+        return list(map(_RANK, items)).count(first.ndim) == len(items)
+    except AttributeError:
+        return False
+
+
+def made_alike(
+    items: Sequence[Any], target: DType | None, ragged_axes: Callable[[int], Sequence[int]]
+) -> Sequence[Any]:
+    """The rows of a batch, read so that how one is spelled does not change the others.
+
+    Numbers must fit the ``target``, if they go straight to one. ``ragged_axes`` takes a rank.
+    """
+    is_cast = target is None or is_castable(target)
+    if is_cast and (rows := _integer_rows(items, target)) is not None:
+        return rows
+    read = [_read(item, target) for item in items]
+    dtypes = {dtype_of(item) for item in read if 0 not in item.shape}
+    if _UINT64 in dtypes and all(dtype.kind in "biu" for dtype in dtypes):
+        # NumPy would promote the int64 of another list to float64, and round.
+        for k, item in enumerate(items):
+            if is_spelled(item):
+                read[k] = values_for(item, _UINT64).astype(_UINT64)
+    # An empty row has no values to give it a dtype, and as a vector it has no shape either.
+    is_untyped = [is_spelled(item) for item in items]
+    position = min(
+        range(len(read)), key=lambda k: (0 in read[k].shape, read[k].shape == (0,), is_untyped[k])
+    )
+    model = read[position]
+    dtype = INT64 if is_untyped[position] and 0 in model.shape else dtype_of(model)
+    axes = ragged_axes(len(model.shape))
+    emptied = tuple([0 if k in axes else extent for k, extent in enumerate(model.shape)])
+    for k, item in enumerate(read):
+        if 0 in item.shape:
+            shape = emptied if item.shape == (0,) and axes else tuple(item.shape)
+            read[k] = _empty(shape, dtype, model if is_untyped[k] else item)
+    return tuple(read)
+
+
+def _read(item: Any, target: DType | None) -> Any:
+    if is_spelled(item):
+        if target is None or is_castable(target):
+            return _spelled(item, target)
+        return values_for(item, target)
+    return item if is_array(item) else as_operand(item)
+
+
+def _empty(shape: tuple[int, ...], dtype: DType, kind: Any) -> Any:
+    """An empty array that, as a first item, makes the result one of the same kind as ``kind``."""
+    export = None if is_elsewhere(kind) else as_operand(kind).export
+    return Operand(np.empty(shape, dtype), export=export)
+
+
+def _integer_rows(rows: Sequence[Any], target: DType | None) -> Rows | None:
+    """Lists of Python's integers in one array, several times sooner than NumPy reads them."""
+    kinds = set(map(type, rows))
+    if not kinds <= {list, tuple} or type(next(filter(None, rows), [None])[0]) is not int:
+        return None
+    values = _integers(rows if kinds == {list} else list(map(list, rows)))
+    if values is None:
+        return None
+    if target is not None and is_integer(target):
+        require_in_range(values, target)
+        values = values.astype(target, copy=False)
+    elif values.dtype != _UINT64:
+        values = values.astype(INT64, copy=False)
+    return Rows(values, np.fromiter(accumulate(map(len, rows), initial=0), INT64, len(rows) + 1))
+
+
+def _integers(rows: Sequence[list[Any]]) -> Array | None:
+    """None if they are not all integers, or if no dtype holds them all."""
+    for code, dtype in _TYPE_CODES.items():
+        values = array.array(code)
+        try:
+            deque(map(values.fromlist, rows), 0)
+        except OverflowError:
+            continue
+        except TypeError:
+            break
+        return np.frombuffer(values, dtype)
+    return None
