@@ -5,6 +5,7 @@ NDCORE_SANITIZE=1   with AddressSanitizer, UndefinedBehaviorSanitizer and Cython
 """
 
 import os
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from glob import glob
 
@@ -24,6 +25,8 @@ FLAGS = [
     "-fno-math-errno",
 ]
 MSVC_FLAGS = ["/O2", "/fp:precise", "/std:c11"]
+# GCC cannot align Windows' stack for AVX, so the assembler must not count on that.
+MINGW_FLAGS = ["-Wa,-muse-unaligned-vector-move"]
 SANITIZER_FLAGS = [
     "-fsanitize=address,undefined,float-cast-overflow",
     "-fno-sanitize-recover=all",
@@ -39,9 +42,16 @@ class BuildWithFlags(build_ext):
         is_msvc = self.compiler.compiler_type == "msvc"
         extension.extra_compile_args = MSVC_FLAGS if is_msvc else FLAGS + checks
         extension.extra_link_args = checks
+        if not is_msvc and targets_mingw(self.compiler.compiler_so):
+            extension.extra_compile_args += MINGW_FLAGS
         if not is_msvc:  # which sets itself up in its first call, without a lock
             self.compiler.compile = in_parallel(self.compiler.compile)
         super().build_extension(extension)
+
+
+def targets_mingw(command: list[str]) -> bool:
+    machine = subprocess.check_output([*command, "-dumpmachine"], text=True).strip()
+    return machine == "x86_64-w64-mingw32"
 
 
 def in_parallel(compile_files):
