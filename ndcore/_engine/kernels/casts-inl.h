@@ -54,11 +54,11 @@ INLINE uint32_t odd_float_bits(double x) {
     const double back = rounded;
     return (bits_of(rounded) - (fabs(back) > fabs(x))) | (back != x);
 }
+INLINE double odd_magnitude(uint64_t x) {
+    return (double)(x >> 53 && x & 0x7FF ? (x & ~(uint64_t)0x7FF) | 0x800 : x);
+}
 INLINE double odd_double(uint64_t x, int is_signed) {
-    const int is_negative = is_signed && x >> 63;
-    const uint64_t size = is_negative ? 0 - x : x;
-    const uint64_t odd = size >> 53 && size & 0x7FF ? (size & ~(uint64_t)0x7FF) | 0x800 : size;
-    return is_negative ? -(double)odd : (double)odd;
+    return is_signed && (int64_t)x < 0 ? -odd_magnitude(0 - x) : odd_magnitude(x);
 }
 MAP(FLOAT64_to_odd, double, uint32_t, odd_float_bits(x))
 MAP(UINT64_to_odd, uint64_t, double, odd_double(x, 0))

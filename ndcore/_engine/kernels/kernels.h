@@ -43,7 +43,7 @@ typedef struct {
     void (*shuffle)(const Shuffle *pattern, char *target, const int64_t *target_rows,
                     const char *source, int64_t repeats, int streams);
 
-    /* indices-inl.h */
+    /* indices-inl.h and lookups-inl.h */
     int (*all_within[NUMBER_UINT64 + 1])(const char *numbers, int64_t count, int64_t low,
                                          int64_t high);
     int (*add_offsets)(int64_t *offsets, const int64_t *indices, int64_t count, int64_t wrap,

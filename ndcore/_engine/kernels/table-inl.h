@@ -11,6 +11,7 @@ BEGIN_TARGET(TARGET)
 #include "moves/items-inl.h"
 #include "moves/runs-inl.h"
 #include "indices-inl.h"
+#include "lookups-inl.h"
 #include "casts-inl.h"
 #include "quantizing/codes.h"
 #if HAS_SIMD
