@@ -1,9 +1,10 @@
-"""Draws docs/performance.svg from the first table of workloads in docs/performance.md."""
+"""Draws docs/performance.svg from the table "cached", as it stands in docs/performance.md."""
 
 from __future__ import annotations
 
 from itertools import takewhile
 from pathlib import Path
+from typing import Any
 
 from matplotlib import rcParams
 from matplotlib.figure import Figure
@@ -12,21 +13,22 @@ DOCS = Path(__file__).parents[1] / "docs"
 COLOURS = {"NumPy": "#b8b8b8", "Best peer": "#e69f00", "ndcore": "#0072b2"}
 
 
-def first_table() -> list[dict[str, str]]:
+def first_table() -> list[dict[str, Any]]:
     lines = (DOCS / "performance.md").read_text(encoding="utf-8").splitlines()
-    start = next(k for k, line in enumerate(lines) if line.startswith("| Workload"))
+    start = next(k for k, line in enumerate(lines) if line.startswith("|") and "Floor" in line)
     header, _, *rows = (
         [cell.strip(" *") for cell in line.strip("|").split("|")]
         for line in takewhile(bool, lines[start:])
     )
-    return [dict(zip(header, row, strict=True)) for row in rows]
+    rows = [dict(zip(header, row, strict=True)) for row in rows]
+    return [row | {"Best peer": float(row["ndcore"]) * float(row["Lead"])} for row in rows]
 
 
 def main() -> None:
     rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "ndcore", "font.size": 9})
     rows = first_table()
     figure = Figure(figsize=(7.5, 4.6), layout="constrained")
-    axes, names = figure.subplots(), [row["Workload"] for row in rows]
+    axes, names = figure.subplots(), [row["Work"].partition(":")[0] for row in rows]
     for contender, colour in COLOURS.items():
         times = [float(row[contender]) for row in rows]
         axes.plot(times, names, "o", color=colour, label=contender)

@@ -1,22 +1,16 @@
-"""Each peer's quickest way through a ``convert`` workload, into a ready output where it can.
-
-A peer takes the input, an output, the workload and a thread count. It returns a function to time,
-which returns the result; or None if it is not installed or has no way to do the work.
-"""
+"""Each peer's quickest way through a ``convert`` workload, into a ready output where it can."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
-from functools import partial
-from importlib.util import find_spec
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from harness import Run, jax, torch
 
-from ndcore._cli.workloads import Workload, with_numpy
+import ndcore as nd
+from ndcore._cli.workloads import Workload, with_numpy  # noqa: F401 (a spelling calls it)
 from ndcore._core.dtypes import Array, working_dtype
-
-Run = Callable[[], Any]
 
 
 def _stored(x: Array, workload: Workload) -> Array:
@@ -30,14 +24,7 @@ def _factors(x: Array, out: Array, workload: Workload) -> list[Array | None]:
     return [None if factor is None else np.asarray(factor, working) for factor in factors]
 
 
-def numpy_peer(x: Array, out: Array, workload: Workload, threads: int) -> Run:
-    return partial(with_numpy, x, out, **workload.arguments())
-
-
-def torch_peer(x: Array, out: Array, workload: Workload, threads: int) -> Run:
-    import torch
-
-    torch.set_num_threads(threads)
+def torch_peer(workload: Workload, out: Array, x: Array) -> Run:
     stored, result = torch.from_numpy(_stored(x, workload)), torch.from_numpy(out)
     scale, offset = (f if f is None else torch.from_numpy(f) for f in _factors(x, out, workload))
     needs_room = scale is not None and not result.is_floating_point()
@@ -57,36 +44,38 @@ def torch_peer(x: Array, out: Array, workload: Workload, threads: int) -> Run:
     return run
 
 
-def jax_peer(x: Array, out: Array, workload: Workload, threads: int) -> Run:
-    """It takes its thread count from the process's affinity, and reuses a donated output."""
-    import jax
-
+def jax_peer(workload: Workload, out: Array, x: Array) -> Run:
     jax.config.update("jax_enable_x64", True)
     scale, offset = _factors(x, out, workload)
 
-    @partial(jax.jit, donate_argnums=1, keep_unused=True)
-    def convert(values: Any, _: Any) -> Any:
+    def convert(values: Any) -> Any:
         values = values[..., ::-1] if workload.flipped else values
         values = values.transpose(workload.axes) if workload.axes else values
         if scale is not None:
             values = values.astype(scale.dtype) * scale
         if offset is not None:
             values = values + offset
-        return (jax.numpy.rint(values) if workload.rounding == "nearest" else values).astype(
-            out.dtype
-        )
+        values = jax.numpy.rint(values) if workload.rounding == "nearest" else values
+        return values.astype(out.dtype)
 
-    stored, result = jax.numpy.array(_stored(x, workload)), jax.numpy.array(out)
+    return jitted(convert, out, _stored(x, workload))
+
+
+def jitted(function: Callable[..., Any], out: Array | None, *inputs: Array) -> Run:
+    """Compiled before the clock starts. JAX writes to an output that is donated to it."""
+    compiled = jax.jit(lambda _, *rest: function(*rest), donate_argnums=0, keep_unused=True)
+    arrays, result = list(map(jax.numpy.array, inputs)), jax.tree.map(jax.numpy.array, out)
+    compiled = compiled.lower(result, *arrays).compile()
 
     def run() -> Any:
         nonlocal result
-        result = convert(stored, result).block_until_ready()
+        result = jax.block_until_ready(compiled(None if out is None else result, *arrays))
         return result
 
     return run
 
 
-def onnxruntime_peer(x: Array, out: Array, workload: Workload, threads: int) -> Run:
+def onnxruntime_peer(workload: Workload, out: Array, x: Array) -> Run:
     import onnxruntime
     from onnx import helper, numpy_helper
 
@@ -119,7 +108,7 @@ def onnxruntime_peer(x: Array, out: Array, workload: Workload, threads: int) -> 
     graph = helper.make_graph(nodes, "convert", *ends, constants)
     model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=9)
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = threads
+    options.intra_op_num_threads = nd.get_num_threads()
     # Its idle threads would otherwise spin through the next contender's turn.
     options.add_session_config_entry("session.force_spinning_stop", "1")
     session = onnxruntime.InferenceSession(model.SerializeToString(), options)
@@ -134,43 +123,28 @@ def onnxruntime_peer(x: Array, out: Array, workload: Workload, threads: int) -> 
     return run
 
 
-def opencv_peer(x: Array, out: Array, workload: Workload, threads: int) -> Run | None:
-    import cv2
-
-    cv2.setNumThreads(threads)
-    stored, axes = _stored(x, workload), workload.axes
-    if workload.result or (workload.flipped and axes):
+def _with_opencv(w: Workload) -> str | None:
+    shape, axes, bits = w.shape, w.axes, "'u2'" if w.dtype[1:] == "2" else "x.dtype"
+    if w.result or (w.flipped and axes):
         return None
-    if workload.flipped:
-        is_colour = x.ndim == 3 and x.shape[-1] == 3
-        return partial(cv2.cvtColor, stored, cv2.COLOR_BGR2RGB, out) if is_colour else None
-    if axes == (2, 0, 1) and x.shape[-1] <= 4:
-        return lambda: (cv2.split(x, list(out)), out)[1]
-    if axes == (1, 2, 0) and x.shape[0] <= 4:
-        return partial(cv2.merge, list(x), out)
-    if axes == (1, 0) or (axes == (1, 0, 2) and x.shape[-1] <= 4):
-        bits = "u2" if x.itemsize == 2 else x.dtype
-        return lambda: (cv2.transpose(x.view(bits), out.view(bits)), out)[1]
-    if axes == (0, 2, 1) and min(x.shape[1:]) > 64:
-        return lambda: ([cv2.transpose(*pair) for pair in zip(x, out, strict=True)], out)[1]
+    if w.flipped:
+        return "x = x[..., ::-1]; cv2.cvtColor(x, cv2.COLOR_BGR2RGB, out)"
+    if axes == (2, 0, 1) and shape[-1] <= 4:
+        return "planes = list(out); _ = cv2.split(x, planes)"
+    if axes == (1, 2, 0) and shape[0] <= 4:
+        return "planes = list(x); cv2.merge(planes, out)"
+    if axes == (1, 0) or (axes == (1, 0, 2) and shape[-1] <= 4):
+        return f"pair = x.view({bits}), out.view({bits}); _ = cv2.transpose(*pair)"
+    if axes == (0, 2, 1) and min(shape[1:]) > 64:
+        return "_ = [cv2.transpose(*pair) for pair in zip(x, out)]"
     return None
 
 
-PEERS = {
-    "NumPy": ("numpy", numpy_peer),
-    "PyTorch": ("torch", torch_peer),
-    "JAX": ("jax", jax_peer),
-    "ONNX Runtime": ("onnxruntime", onnxruntime_peer),
-    "OpenCV": ("cv2", opencv_peer),
-}
-
-
-def peer_for(name: str, x: Array, workload: Workload, threads: int) -> Run | None:
-    module, prepare = PEERS[name]
-    if not find_spec(module) or not (x.dtype.isnative or module == "numpy"):
-        return None
-    return prepare(x, workload.make_output(), workload, threads)
-
-
-def peers_for(x: Array, workload: Workload, threads: int, names: Iterable[str]) -> dict[str, Run]:
-    return {name: run for name in names if (run := peer_for(name, x, workload, threads))}
+def spellings(w: Workload) -> dict[str, str | None]:
+    """For a setup that has made w, x, out and the options. Only NumPy reads big-endian data."""
+    found = {"NumPy": "peers.with_numpy(x, out, **options)"}
+    if not np.dtype(w.dtype).isnative:
+        return found
+    for name, function in (("PyTorch", "torch"), ("JAX", "jax"), ("ONNX Runtime", "onnxruntime")):
+        found[name] = f"call = peers.{function}_peer(w, out, x); call()"
+    return found | {"OpenCV": _with_opencv(w)}
