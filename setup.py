@@ -44,9 +44,13 @@ class BuildWithFlags(build_ext):
         extension.extra_link_args = checks
         if not is_msvc and targets_mingw(self.compiler.compiler_so):
             extension.extra_compile_args += MINGW_FLAGS
-        if not is_msvc:  # which sets itself up in its first call, without a lock
-            self.compiler.compile = in_parallel(self.compiler.compile)
         super().build_extension(extension)
+
+    def build_extensions(self) -> None:
+        # MSVC sets itself up in its first call, without a lock.
+        if self.compiler.compiler_type != "msvc":
+            self.compiler.compile = in_parallel(self.compiler.compile)
+        super().build_extensions()
 
 
 def targets_mingw(command: list[str]) -> bool:
@@ -55,7 +59,7 @@ def targets_mingw(command: list[str]) -> bool:
 
 
 def in_parallel(compile_files):
-    """setuptools' own --parallel shares out extensions, and there is only one."""
+    """setuptools' own --parallel shares out extensions, and one has nearly all the files."""
 
     def compile_each(sources, **options):
         with ThreadPoolExecutor(os.cpu_count()) as pool:
@@ -79,8 +83,14 @@ def extensions() -> list[Extension]:
         define_macros=[("NPY_NO_DEPRECATED_API", "NPY_2_0_API_VERSION")],
         libraries=["m"] if os.name == "posix" else [],
     )
+    elements = Extension(
+        "ndcore._elements",
+        ["ndcore/_elements.pyx"],
+        include_dirs=kernels.include_dirs,
+        define_macros=kernels.define_macros,
+    )
     return cythonize(
-        [kernels],
+        [kernels, elements],
         build_dir="build/checked" if IS_SANITIZED else "build/generated",
         compiler_directives={"boundscheck": IS_SANITIZED},
     )

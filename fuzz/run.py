@@ -11,7 +11,7 @@ from pathlib import Path
 
 import atheris
 
-TARGETS = ("file_readers", "model_configurations", "shape_words", "execute_adapters")
+TARGETS = ("file_readers", "model_configurations", "shape_words", "array_core", "execute_adapters")
 
 
 def main() -> None:

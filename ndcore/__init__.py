@@ -29,7 +29,6 @@ from ndcore._dispatch.explaining import explain as explain
 from ndcore._files.functions import *  # noqa: F403
 from ndcore._files.parameters import *  # noqa: F403
 from ndcore._libnd4j import adapters as _adapters  # noqa: F401
-from ndcore._libnd4j import kind as _kind  # noqa: F401
 from ndcore._libnd4j.custom_op import custom_op as custom_op
 from ndcore._libnd4j.data_buffer import DataBuffer as DataBuffer
 from ndcore._libnd4j.invocation import OpArguments as OpArguments

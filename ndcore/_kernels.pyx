@@ -27,7 +27,6 @@ from libc.string cimport memcmp, memmove, memset
 import numpy as np
 
 from ndcore._core import dtypes, plan_cache, steps, symbols, workspace
-from ndcore._core.memory import flat_bytes
 from ndcore._core.dtypes import name_of
 from ndcore._core.errors import ArgumentError, BoundsError, DTypeError, ExtentError, OutputError
 from ndcore._core.layout import MAX_BYTES, Layout
@@ -41,4 +40,3 @@ include "_engine/runtime/parts.pxi"
 include "_engine/copy/parts.pxi"
 include "_engine/steps/parts.pxi"
 include "_engine/call/parts.pxi"
-include "_engine/elements/parts.pxi"

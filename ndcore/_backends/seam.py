@@ -1,4 +1,4 @@
-"""What a backend offers. ``ndcore._kernels`` and ``ndcore._backends.python`` both match it."""
+"""What a backend offers. ``ndcore._kernels`` and ``python/backend.py`` both match it."""
 
 from __future__ import annotations
 
@@ -6,7 +6,6 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
 if TYPE_CHECKING:
-    from ndcore._core.dtypes import Array
     from ndcore._core.plan import Plan
 
 
@@ -21,15 +20,6 @@ class Planner(Protocol):
 
 # Is told which inputs may overlap the outputs, and says whether it has replaced any.
 Protect: TypeAlias = Callable[[Sequence[int]], bool] | None
-
-
-class Elements(Protocol):
-    """Access to one array's elements by linear index, in logical C order."""
-
-    def get(self, index: int, /) -> Any: ...
-    def set(self, index: int, value: bool | float, /) -> None: ...
-    def take(self, indices: Array, /) -> Array: ...
-    def put(self, indices: Array, values: Array, /) -> None: ...
 
 
 class Backend(Protocol):
@@ -60,13 +50,3 @@ class Backend(Protocol):
         /,
     ) -> list[str]:
         """A line for each step and temporary of what ``run`` would do."""
-
-    def elements(self, array: Array, /) -> Elements: ...
-
-    def memcpy(self, target: Array, target_start: int, source: Array, /) -> None:
-        """Copy a flat byte array into another, which it may overlap."""
-
-    def shape_words(
-        self, shape: Sequence[int], strides: Sequence[int] | None, extras: int, order: int, /
-    ) -> tuple[int, ...]:
-        """libnd4j's shape info, with fresh strides where ``strides`` is None."""

@@ -29,9 +29,9 @@ SIMD_LEVELS = ("portable", "neon", "avx2", "avx512")
 
 def _named(name: str, what: str) -> Backend:
     if choice(name, ("cython", "python"), what) == "python":
-        from ndcore._backends import python
+        from ndcore._backends.python import backend
 
-        return python
+        return backend
     if compiled is None:
         raise BackendError(f"{_missing}; reinstall ndcore with a C compiler present")
     return compiled
@@ -63,15 +63,15 @@ except NdcoreError as error:
         sys.exit(f"ndcore: {error}")
     raise
 
-_active: ContextVar[Backend] = ContextVar("ndcore_backend", default=_default)
-active_backend = _active.get
+active: ContextVar[Backend] = ContextVar("ndcore_backend", default=_default)
+active_backend = active.get
 # The open blocks, each under a key of its own. Generators may close them in any order.
 _blocks: ContextVar[tuple[tuple[object, Backend], ...]] = ContextVar("ndcore_blocks", default=())
 
 
 def _set_blocks(blocks: tuple[tuple[object, Backend], ...]) -> None:
     _blocks.set(blocks)
-    _active.set(blocks[-1][1] if blocks else _default)
+    active.set(blocks[-1][1] if blocks else _default)
 
 
 def get_backend() -> str:

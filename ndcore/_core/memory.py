@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from mmap import mmap
-from types import SimpleNamespace
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -28,21 +27,55 @@ class MemoryMap(NamedTuple):
     shift: int = 0  # from an address to its position in the file
 
 
+class Owner:
+    """The base of an array of bytes that lie in another array's memory."""
+
+    __slots__ = ("__array_interface__", "base", "on_write")
+
+    def __init__(self, base: Array, on_write: Callable[[], None] | None = None) -> None:
+        low, high = np.lib.array_utils.byte_bounds(base)
+        data = (low, not base.flags.writeable)
+        self.__array_interface__ = dict(version=3, shape=(high - low,), typestr="|u1", data=data)  # noqa: C408
+        self.base, self.on_write = base, on_write
+
+
+_VIEWS = (np.ndarray, memoryview, Owner)
+
+
 def flat_bytes(array: Array) -> tuple[Array, int]:
     """Every byte from the array's lowest to its highest, and where its first element lies."""
     if array.nbytes == 0:
         return np.empty(0, BYTE), 0
     if array.flags.forc:
         return np.ndarray(array.nbytes, BYTE, array), 0
-    low, high = np.lib.array_utils.byte_bounds(array)
-    interface = {
-        "version": 3,
-        "shape": (high - low,),
-        "typestr": "|u1",
-        "data": (low, not array.flags.writeable),
-    }
-    owner = SimpleNamespace(__array_interface__=interface, array=array)
-    return np.asarray(owner), array.ctypes.data - low
+    return _bytes_of(Owner(array))
+
+
+def _bytes_of(owner: Owner) -> tuple[Array, int]:
+    memory = np.asarray(owner)
+    return memory, owner.base.ctypes.data - memory.ctypes.data
+
+
+def watched(array: Array, on_write: Callable[[], None]) -> Array:
+    """A view for which ndcore calls ``on_write`` after each write to it, or to a view of it."""
+    if array.nbytes == 0:
+        return array
+    return np.ndarray(array.shape, array.dtype, *_bytes_of(Owner(array, on_write)), array.strides)
+
+
+def note_write(array: Array) -> None:
+    owner: Any = array.base
+    while owner is not None:
+        if type(owner) is Owner and owner.on_write is not None:
+            return owner.on_write()
+        owner = owner.base if type(owner) is Owner or isinstance(owner, np.ndarray) else None
+    return None
+
+
+def are_one(first: Array, second: Array) -> bool:
+    """Whether two arrays have the same elements in the same places."""
+    places = [(a.ctypes.data, a.dtype, a.shape, a.strides) for a in (first, second)]
+    return places[0] == places[1]
 
 
 def file_id(path: Any) -> FileId | None:
@@ -56,8 +89,8 @@ def file_id(path: Any) -> FileId | None:
 
 def mapping_of(array: Array) -> MemoryMap | None:
     view: Any = array
-    while isinstance(view, np.ndarray | memoryview):
-        owner = view.obj if isinstance(view, memoryview) else view.base
+    while isinstance(view, _VIEWS):
+        owner = view.obj if type(view) is memoryview else view.base
         if isinstance(owner, mmap):
             if isinstance(view, np.memmap):
                 return MemoryMap(owner, file_id(view.filename), view.offset - view.ctypes.data)
@@ -66,9 +99,10 @@ def mapping_of(array: Array) -> MemoryMap | None:
     return None
 
 
-def _may_share_a_file(first: Array, second: Array) -> bool:
+def may_share_a_file(first: Array, second: Array) -> bool:
     """Whether two memory maps may show the same bytes at different addresses."""
-    one, other = mapping_of(first), mapping_of(second)
+    other = mapping_of(second)
+    one = other and mapping_of(first)
     if one is None or other is None or one.memory is other.memory:
         return False
     if one.file is None or other.file is None:
@@ -79,7 +113,7 @@ def _may_share_a_file(first: Array, second: Array) -> bool:
 
 
 def share_elements(first: Array, second: Array) -> bool:
-    if second.base is not None and _may_share_a_file(first, second):
+    if second.base is not None and may_share_a_file(first, second):
         return True
     try:
         return np.shares_memory(first, second, max_work=_MAX_WORK)  # type: ignore[arg-type]

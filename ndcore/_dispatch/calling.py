@@ -9,8 +9,9 @@ import numpy as np
 
 from ndcore._backends.selection import active_backend
 from ndcore._core.errors import ArgumentError, NdcoreError
-from ndcore._core.memory import require_disjoint, require_writable, share_elements
+from ndcore._core.memory import note_write, require_disjoint, require_writable, share_elements
 from ndcore._core.plan import Plan
+from ndcore._dispatch.devices import involves_a_device, run_for_device
 from ndcore._dispatch.operands import KINDS, Operand, as_operand, mark_written
 from ndcore._dispatch.planner import Planner, planned
 from ndcore._interop.freezing import freeze
@@ -45,6 +46,8 @@ def run(
     args = freeze(args)
     if planner.takes_list and not arrays[0]:
         raise ArgumentError("needs a sequence of at least one array")
+    if involves_a_device(planner, arrays, outs):
+        return run_for_device(run, planner, arrays, args, outs)
     kinds = {*map(type, arrays), *map(type, outs or ())}
     item_kinds = set(map(type, arrays[0])) if planner.takes_list else set()
     if not (kinds | item_kinds) - {tuple} <= {np.ndarray, *KINDS}:
@@ -69,8 +72,9 @@ def run(
 
     while (results := backend.run(planner, inputs, args, outputs, protect)) is None:
         pass
-    for out in outs:
+    for out, output in zip(outs, outputs, strict=True):
         mark_written(out)
+        note_write(output.array)
     return list(outs) if isinstance(results, list) else outs[0]
 
 

@@ -51,7 +51,7 @@ class _Describer:
 
 
 def _on(backend: Backend, function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
-    selection._active.set(backend)
+    selection.active.set(backend)
     return function(*args, **kwargs)
 
 

@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
-from ndcore._backends.selection import compiled
+from ndcore._backends.selection import active_backend, compiled
 from ndcore._core.dtypes import Array, DType
 from ndcore._core.layout import Layout, Shape, check_rank
 from ndcore._interop import pytorch
@@ -65,8 +65,11 @@ def as_operand(value: Any, *, to_write: bool = False) -> Operand:
         return value  # type: ignore[no-any-return]
     if pytorch.is_tensor(value):
         _meet_tensors()
-        array = pytorch.to_numpy(value, to_write=to_write)
-        return Operand(array, "c", False, partial(_as_tensor_or_view, value, array))
+        array = compiled.array_over(value) if compiled and active_backend() is compiled else None
+        if array is None:
+            array = pytorch.to_numpy(value, to_write=to_write)
+        export = partial(_as_tensor_or_view, value, array)
+        return tuple.__new__(Operand, (array, "c", False, export))
     for base in kind.__mro__:
         if callable(read := KINDS.get(base)) and base is not np.memmap:
             return tuple.__new__(Operand, read(value))
@@ -101,4 +104,4 @@ def _meet_tensors() -> None:
 
 
 if compiled is not None:
-    compiled.connect(KINDS, freeze, mark_written)
+    compiled.connect(KINDS, freeze)

@@ -25,6 +25,7 @@ class Traits(TypedDict, total=False):
     takes_list: bool  # input 0 is a tuple of arrays, which the plan sees as ``items``
     takes_shapeless: bool
     reads_only_shapes: bool
+    fills_like_input: bool  # of input 0, only the shape, the dtype and the order are read
     input_types: TypeRule
     converts_outputs: bool  # a supplied output may have another dtype than the result
 

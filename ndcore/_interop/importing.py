@@ -17,6 +17,7 @@ from ndcore._core.errors import (
     NdcoreError,
     ShapeError,
 )
+from ndcore._core.memory import are_one
 from ndcore._interop import dlpack, pytorch
 from ndcore._interop.lost_meaning import is_masked, refuse_mask, refuse_nulls, refuse_units
 
@@ -60,7 +61,7 @@ def import_array(value: Any, *, to_write: bool = False) -> Array:
     refuse_nulls(value, array)
     # Some objects ignore copy=False. Their second copy cannot lie where the first one does.
     is_doubtful = to_write and array.size and array.flags.writeable
-    if is_doubtful and not _are_one(array, _from_protocols(value, to_write)):
+    if is_doubtful and not are_one(array, _from_protocols(value, to_write)):
         raise ArgumentTypeError(
             f"the target must be a writable array; this {type(value).__name__} gives out copies"
         )
@@ -100,7 +101,7 @@ def _from_protocols(value: Any, to_write: bool) -> Array:
             offered = _through_numpy(value, True)
         except NdcoreError:
             return shared
-        return offered if _are_one(offered, shared) else shared
+        return offered if are_one(offered, shared) else shared
     return shared
 
 
@@ -110,11 +111,6 @@ def _is_buffer(value: Any) -> bool:
     except (BufferError, TypeError, ValueError):
         return False
     return True
-
-
-def _are_one(first: Array, second: Array) -> bool:
-    places = [(a.ctypes.data, a.dtype, a.shape, a.strides) for a in (first, second)]
-    return places[0] == places[1]
 
 
 def _through_numpy(value: Any, to_write: bool) -> Array:

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import sys
 from contextlib import AbstractContextManager, nullcontext
+from functools import partial
 from operator import index
 from typing import Any
 
@@ -18,6 +19,7 @@ from ndcore._core.dtypes import Array, DType
 from ndcore._core.errors import ArgumentTypeError, DTypeError, ExchangeError, ShapeError
 from ndcore._core.layout import Layout, Shape, check_shape, dense_strides
 from ndcore._core.locks import fork_safe_lock
+from ndcore._core.memory import watched
 from ndcore._interop import pytorch
 from ndcore._interop.importing import OwnArray, import_array, is_dask_array
 
@@ -198,11 +200,14 @@ class Unread(Layout):
 def import_shared(value: Any) -> Array:
     """As ``import_array``, but read-only where a write would go to a copy of the elements.
 
-    A list or a number has no elements to share, so its array is the caller's own.
+    A list or a number has no elements to share, so its array is the caller's own. Autograd is told
+    of each write to the array of a tensor.
     """
     store = as_store(value)
     array = store.whole() if type(store) is Store else import_array(value)
-    pytorch.pin(value)
+    if pytorch.is_tensor(value):
+        pytorch.pin(value)
+        return watched(array, partial(pytorch.mark_written, value))
     if array.flags.writeable and (type(store) is Store or _gives_copies(value)):
         array = array.view()
         array.flags.writeable = False
@@ -210,7 +215,7 @@ def import_shared(value: Any) -> Array:
 
 
 def _gives_copies(value: Any) -> bool:
-    is_plain = isinstance(value, np.ndarray | np.generic | OwnArray) or pytorch.is_tensor(value)
+    is_plain = isinstance(value, np.ndarray | np.generic | OwnArray)
     if is_plain or not hasattr(value, "__array__"):
         return False
     try:

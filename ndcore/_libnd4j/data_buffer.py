@@ -6,19 +6,22 @@ from typing import Any, SupportsIndex
 
 import numpy as np
 
-from ndcore._backends.selection import active_backend
+from ndcore._backends.array_core import compiled_first, known_to_core
 from ndcore._core.arguments import integer
 from ndcore._core.byte_order import is_swapped
 from ndcore._core.dtypes import Array, DType, require_plain
 from ndcore._core.errors import ArgumentTypeError, ExtentError
-from ndcore._core.memory import flat_bytes, require_writable
+from ndcore._core.memory import flat_bytes, may_share_a_file, note_write, require_writable
 from ndcore._interop.freezing import freeze
-from ndcore._interop.importing import OwnArray, import_array
+from ndcore._interop.importing import OwnArray
 from ndcore._interop.kinds import ArrayLike
+from ndcore._interop.stores import import_shared
+from ndcore._libnd4j.fields import BufferFields
 from ndcore._ops.making import identity
 
 
-class DataBuffer(OwnArray):
+@known_to_core
+class DataBuffer(BufferFields, OwnArray):
     """The memory under an array, from its lowest element to its highest, as a flat sequence.
 
     >>> target = nd.asarray(np.zeros(4, "int16"))
@@ -28,13 +31,13 @@ class DataBuffer(OwnArray):
     """
 
     __module__ = "ndcore"
-    __slots__ = ("_bytes", "_dtype")
+    __slots__ = ()
 
     def __init__(self, array: ArrayLike) -> None:
-        array = import_array(array)
+        if type(array) is not np.ndarray:
+            array = import_shared(array)
         require_plain(array.dtype)
-        self._bytes = flat_bytes(array)[0]
-        self._dtype: DType = array.dtype
+        self._hold(flat_bytes(array)[0], array.dtype)
 
     @property
     def dtype(self) -> DType:
@@ -57,6 +60,7 @@ class DataBuffer(OwnArray):
     def __repr__(self) -> str:
         return f"DataBuffer(length={len(self)}, dtype={self._dtype})"
 
+    @compiled_first
     @staticmethod
     def memcpy(
         dst: DataBuffer,
@@ -77,9 +81,14 @@ class DataBuffer(OwnArray):
                 f"the target has room for {dst.nbytes - start}"
             )
         require_writable(dst._bytes)
-        active_backend().memcpy(dst._bytes, start, source)
+        target = dst._bytes[start : start + len(source)]
+        # NumPy sees an overlap by address, which two maps of one file do not have.
+        target[...] = source.copy() if may_share_a_file(source, target) else source
+        note_write(target)
 
     def _byte_at(self, offset: SupportsIndex) -> int:
+        if type(offset) is int and offset == 0:
+            return 0
         position = integer(freeze(offset), "memcpy: an offset")
         if not 0 <= position <= len(self):
             raise ExtentError(f"memcpy: offset {position} is outside {len(self)} elements")

@@ -1,51 +1,80 @@
-"""The general forms of ``e`` and ``p``: by coordinates, in batches, and for any dtype."""
+"""``e`` and ``p`` for any indices, values and dtype, and their errors."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ndcore._backends.seam import Elements
-from ndcore._backends.selection import active_backend
+from ndcore._backends.array_core import compiled_first
+from ndcore._backends.python import elements
 from ndcore._core.arguments import integer
 from ndcore._core.byte_order import is_swapped
-from ndcore._core.dtypes import Array, DType, is_castable
+from ndcore._core.dtypes import Array, DType, is_castable, require_plain
 from ndcore._core.errors import BoundsError
-from ndcore._core.memory import require_writable
+from ndcore._core.memory import note_write, require_writable
 from ndcore._interop.freezing import freeze
-from ndcore._interop.operand_values import index_array, values_for
+from ndcore._interop.operand_values import index_array, narrowed, values_for
 from ndcore._ops.making import fill_as, identity
 
+if TYPE_CHECKING:
+    from ndcore._libnd4j.fields import ArrayFields
 
-def read(array: Array, elements: Elements, index: tuple[Any, ...]) -> Any:
+
+def read(owner: ArrayFields, index: tuple[Any, ...]) -> Any:
+    array = owner._array
+    require_plain(array.dtype)
     position = _position(array, index)
     if isinstance(position, int) and is_castable(array.dtype):
-        return elements.get(position)
+        return elements.load(array, position)
     indices = index_array(position)
-    found = elements.take(indices.ravel()).reshape(indices.shape)
+    found = take(owner, indices.ravel()).reshape(indices.shape)
     if is_swapped(found.dtype):
         found = identity(found)
     return found.item() if isinstance(position, int) else found
 
 
-def write(array: Array, elements: Elements, index: tuple[Any, ...], value: Any) -> None:
+def write(owner: ArrayFields, index: tuple[Any, ...], value: Any) -> None:
+    array = owner._array
+    require_plain(array.dtype)
     require_writable(array)
-    indices = index_array(_position(array, index))
-    values = np.empty(indices.shape, array.dtype)
-    fill_as(values, values_for(value, array.dtype), out=values)
-    if array.dtype.names is None:
-        elements.put(indices.ravel(), values.ravel())
+    position = _position(array, index)
+    if isinstance(position, int) and type(value) in (int, float) and is_castable(array.dtype):
+        elements.store(array, position, narrowed(value, array.dtype))
+        note_write(array)
         return
-    # The bytes between a record's fields may be other fields of the array that this one views.
-    indices = indices.flatten()
-    elements.take(indices)  # checks them, even for a record of no fields
+    indices = index_array(position)
+    values = values_for(value, array.dtype)
+    if (values.shape, values.dtype) == (indices.shape, array.dtype):
+        values = values.copy()  # They may be elements of the array.
+    else:
+        values = fill_as(target := np.empty(indices.shape, array.dtype), values, out=target)
+    put(owner, indices.ravel(), values.ravel())
+
+
+@compiled_first
+def take(owner: ArrayFields, indices: Array, /) -> Array:
+    return elements.take(owner._array, indices)
+
+
+@compiled_first
+def put(owner: ArrayFields, indices: Array, values: Array, /) -> None:
+    array = owner._array
+    if array.dtype.names is None:
+        elements.put(array, indices, values)
+    else:
+        _put_records(array, indices.copy(), values)
+    note_write(array)
+
+
+def _put_records(array: Array, indices: Array, values: Array) -> None:
+    """The bytes between a record's fields may be other fields of the array that this one views."""
+    elements.take(array, indices)  # checks them, even for a record of no fields
     for start, stop in _covered_spans(array.dtype):
         field: Any = {"names": ["span"], "formats": [f"V{stop - start}"], "offsets": [start]}
         record = np.dtype(field | {"itemsize": array.itemsize})
-        target, source = array.view(record)["span"], values.ravel().view(record)["span"]
-        active_backend().elements(target).put(indices, source)
+        elements.put(array.view(record)["span"], indices, values.view(record)["span"])
 
 
 def _covered_spans(dtype: DType, start: int = 0) -> Iterator[tuple[int, int]]:
@@ -62,6 +91,8 @@ def _covered_spans(dtype: DType, start: int = 0) -> Iterator[tuple[int, int]]:
 def _position(array: Array, index: tuple[Any, ...]) -> int | Array:
     """One linear index, or an array of them."""
     if len(index) == 1:
+        if type(index[0]) is int:
+            return index[0]
         indices = index_array(index[0])
         return indices if indices.ndim else int(indices)
     if len(index) != array.ndim:

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from ndcore._backends.array_core import compiled_first, known_to_core
 from ndcore._core.arguments import integers, shown
 from ndcore._core.dtypes import (
     INT64,
+    Array,
     DType,
     as_dtype,
     from_number,
@@ -30,12 +32,10 @@ from ndcore._dispatch.operands import Operand
 from ndcore._interop.freezing import freeze
 from ndcore._interop.importing import import_array
 from ndcore._interop.stores import Unread
+from ndcore._libnd4j.fields import InvocationFields
 
 # What an adapter returns: the planner's inputs and its arguments.
 Adapted: TypeAlias = tuple[Sequence[Any], tuple[Any, ...]]
-
-
-_NONE = ()
 
 
 class OpArguments(NamedTuple):
@@ -47,13 +47,7 @@ class OpArguments(NamedTuple):
     dargs: tuple[DType, ...]
 
 
-def checked_arguments(iargs: Any, targs: Any, bargs: Any, dargs: Any) -> OpArguments:
-    if targs is bargs is dargs is _NONE and type(iargs) in (list, tuple):
-        for number in iargs:
-            if type(number) is not int or not -(2**63) <= number < 2**63:
-                break
-        else:
-            return tuple.__new__(OpArguments, (tuple(iargs), (), (), ()))
+def _checked_arguments(iargs: Any, targs: Any, bargs: Any, dargs: Any) -> OpArguments:
     whole = integers(_listed(iargs, "iargs"), "iargs")
     reals, flags = _listed(targs, "targs"), _listed(bargs, "bargs")
     if not all(type(t) is float or (type(t) is int and abs(t) < 2**1023) for t in reals):
@@ -73,22 +67,23 @@ def _listed(values: Any, what: str) -> tuple[Any, ...]:
     return frozen
 
 
-class Invocation:
-    __slots__ = ("arguments", "bargs", "dargs", "iargs", "inputs", "outs", "targs")
+@known_to_core
+class Invocation(InvocationFields):
+    __slots__ = ()
 
-    def __init__(
-        self, inputs: list[Operand], arguments: OpArguments, outs: Sequence[Any] | None = None
-    ) -> None:
-        self.inputs = inputs
-        self.arguments = arguments
-        self.iargs, self.targs, self.bargs, self.dargs = arguments
-        self.outs = outs
-
+    @compiled_first  # type: ignore[prop-decorator]
     @property
     def x(self) -> Operand:
-        return self.inputs[0] if self.inputs else self.input(0)
+        return self.input(0)
 
-    def has(self, position: int) -> bool:
+    @compiled_first  # type: ignore[prop-decorator]
+    @property
+    def signature(self) -> tuple[Any, ...]:
+        """The numbers of targs and iargs, and the class of each input's dtype."""
+        return len(self.targs), len(self.iargs), *[type(each.dtype) for each in self.inputs]
+
+    @compiled_first
+    def has(self, position: int, /) -> bool:
         return position < len(self.inputs)
 
     def input(self, position: int) -> Operand:
@@ -104,15 +99,21 @@ class Invocation:
     def barg(self, position: int) -> bool:
         return position < len(self.bargs) and self.bargs[position]
 
-    def integers(self, position: int) -> Shape:
-        """The elements of an input, flat and in C order. Floats are truncated."""
-        array = self.input(position).array
+    def values(self, position: int) -> Array:
+        """An input of which even ``infer`` needs the elements."""
+        array: Array | Layout = self.input(position).array
         if isinstance(array, Unread):
-            array = import_array(array.source)
-        if isinstance(array, Layout):
-            if array.size == 0:
-                return ()
+            return import_array(array.source)
+        if not isinstance(array, Layout):
+            return array
+        if array.size:
             raise ArgumentTypeError(f"needs the values of input {position}, got only a ShapeInfo")
+        return np.empty(array.shape, array.dtype)
+
+    @compiled_first
+    def integers(self, position: int, /) -> Shape:
+        """The elements of an input, flat and in C order. Floats are truncated."""
+        array = self.values(position)
         if array.dtype.kind in "iu" and array.size <= 2**24:
             return tuple(array.ravel().tolist())
         if not is_castable(array.dtype):
@@ -145,6 +146,28 @@ class Invocation:
         return operand._replace(array=wide.astype(INT64))
 
 
+known_to_core(Operand)
+
+
+@compiled_first
+def read_call(
+    inputs: Sequence[Any],
+    iargs: Any,
+    targs: Any,
+    bargs: Any,
+    dargs: Any,
+    outs: Sequence[Any] | None,
+    read: Callable[[Any], Operand],
+    is_inference: bool,
+    /,
+) -> Invocation:
+    """Check the arguments' types, and ``read`` each input."""
+    call = Invocation()
+    call.iargs, call.targs, call.bargs, call.dargs = _checked_arguments(iargs, targs, bargs, dargs)
+    call.inputs, call.outs, call.is_inference = list(map(read, inputs)), outs, is_inference
+    return call
+
+
 def scalar(value: Any, dtype: Any = None) -> Operand:
     """An argument as a run-time operand."""
     with np.errstate(over="ignore"):
@@ -155,6 +178,10 @@ def first_element(operand: Operand) -> Operand:
     array = operand.array
     if array.size == 0:
         raise ArgumentError("needs a value, got an empty array")
+    if isinstance(array, Unread):
+        element = Unread((), (), array.dtype)
+        element.source = array.source
+        return operand._replace(array=element)
     if isinstance(array, Layout):
         return operand._replace(array=array.view((), ()))
     return operand._replace(array=array[(*[0] * array.ndim, ...)])

@@ -3,47 +3,44 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import suppress
 from numbers import Number
-from typing import TYPE_CHECKING, Any, Self, SupportsIndex
+from typing import Any, Self, SupportsIndex
 
 import numpy as np
 
-from ndcore._backends.selection import active_backend, compiled
+from ndcore._backends.array_core import compiled_first, known_to_core
 from ndcore._core.arguments import one_axis
 from ndcore._core.byte_order import is_swapped, raw_dtype
-from ndcore._core.dtypes import Array, DType, as_dtype, is_castable, require_plain
+from ndcore._core.dtypes import Array, DType, as_dtype, require_plain
 from ndcore._core.errors import (
     ArgumentTypeError,
     BoundsError,
     ExchangeError,
-    OutputError,
     ShapeError,
 )
 from ndcore._core.layout import Layout, Shape, check_rank, order_of
-from ndcore._core.memory import flat_bytes, require_writable
+from ndcore._core.memory import flat_bytes
 from ndcore._dispatch.calling import call
+from ndcore._dispatch.operands import KINDS
 from ndcore._interop import dlpack
 from ndcore._interop.freezing import freeze
 from ndcore._interop.importing import OwnArray, import_array
 from ndcore._interop.kinds import ArrayLike, DTypeLike
-from ndcore._interop.operand_values import narrowed
+from ndcore._interop.stores import import_shared
 from ndcore._libnd4j import element_access
 from ndcore._libnd4j.data_buffer import DataBuffer
+from ndcore._libnd4j.fields import ArrayFields
 from ndcore._libnd4j.shape_info import ShapeInfo, shape_info_of
 from ndcore._ops.making import assign_into, identity
 from ndcore._ops.permuting import plan_order
 
-if TYPE_CHECKING:
-    from ndcore._backends.seam import Backend, Elements
-
 _NO_INDEX: Any = object()
-_NO_ACCESS = (None, None, False)
+_PLAIN_NUMBERS = frozenset(map(np.dtype, "?bhiqBHIQefd"))
 _WANTS_FORMAT = 4  # PyBUF_FORMAT
-_new = object.__new__
 
 
-class NDArray(OwnArray):
+@known_to_core
+class NDArray(ArrayFields, OwnArray):
     """An array with libnd4j's accessors. It does no arithmetic: use ``np.asarray(a)`` for that.
 
     >>> a = nd.asarray(np.arange(6).reshape(2, 3))
@@ -55,24 +52,14 @@ class NDArray(OwnArray):
     """
 
     __module__ = "ndcore"
-    __slots__ = ("__weakref__", "_access", "_array", "_letter", "_shapeless", "_storage")
-
-    _array: Array
-    _storage: Array  # the array that this one was sliced from, or its own
-    _letter: str
-    _shapeless: bool
-    # For single elements: the backend last used, its accessor, and whether writing is known safe.
-    _access: tuple[Backend | None, Any, bool]
+    __slots__ = ("__weakref__",)
 
     def __init__(self, obj: ArrayLike) -> None:
-        self._adopt(import_array(obj).view())
-
-    def _adopt(self, array: Array, letter: str = "c") -> Self:
+        array = (obj if type(obj) is np.ndarray else import_shared(obj)).view()
         check_rank(array.ndim)
-        self._array = self._storage = array
-        self._letter = letter if array.ndim else "c"
-        self._shapeless, self._access = False, _NO_ACCESS
-        return self
+        if getattr(self, "_array", None) is not None:
+            raise ArgumentTypeError("an NDArray cannot be given other memory")
+        self._array, self._root, self._letter, self._shapeless = array, None, "c", False
 
     @staticmethod
     def shapeless(dtype: DTypeLike) -> NDArray:
@@ -104,6 +91,7 @@ class NDArray(OwnArray):
     def is_empty(self) -> bool:
         return self._array.size == 0
 
+    @compiled_first  # type: ignore[prop-decorator]
     @property
     def shape_info(self) -> ShapeInfo:
         array = self._array
@@ -111,10 +99,11 @@ class NDArray(OwnArray):
             Layout(array.shape, array.strides, array.dtype, 0, 0, self._letter, self._shapeless)
         )
 
+    @compiled_first  # type: ignore[prop-decorator]
     @property
     def buffer(self) -> DataBuffer:
         """The storage. A view made by indexing has that of its parent."""
-        return DataBuffer(self._storage)
+        return DataBuffer((self if self._root is None else self._root)._array)
 
     @property
     def data(self) -> memoryview:
@@ -125,6 +114,7 @@ class NDArray(OwnArray):
         except ValueError:
             return array.view(raw_dtype(array.itemsize)).data
 
+    @compiled_first  # type: ignore[prop-decorator]
     @property
     def T(self) -> NDArray:  # noqa: N802
         return self._view(self._array.T)
@@ -132,41 +122,21 @@ class NDArray(OwnArray):
     def size_at(self, axis: SupportsIndex) -> int:
         return self.shape[one_axis(freeze(axis), self.ndim)]
 
+    @compiled_first
     def e(self, index: Any = _NO_INDEX, /, *more: SupportsIndex) -> Any:
         """Read ``e(i)`` in C order, ``e(i, j, ...)``, or an ``ndarray`` by ``e(indices)``."""
-        access = self._access
-        if type(index) is int and access[0] is active_backend() and not more:
-            return access[1].get(index)
-        indices = () if index is _NO_INDEX else (index, *more)
-        return element_access.read(self._array, self._elements(), indices)
+        if type(index) is int and not more and self._array.dtype in _PLAIN_NUMBERS:
+            try:
+                return self._array.item(index)
+            except (IndexError, OverflowError, ValueError):
+                pass  # The general form gives our own error.
+        return element_access.read(self, () if index is _NO_INDEX else (index, *more))
 
+    @compiled_first
     def p(self, index: Any, /, *rest: Any) -> None:
         """Write ``p(i, value)``, ``p(i, j, ..., value)`` or ``p(indices, values)``, with a cast."""
-        backend, elements, is_writable = self._access
-        if type(index) is int and backend is active_backend() and is_writable and len(rest) == 1:
-            (value,) = rest
-            if type(value) is float:
-                return elements.set(index, value)  # type: ignore[no-any-return]
-            if type(value) is int:
-                return elements.set(index, narrowed(value, self._array.dtype))  # type: ignore[no-any-return]
         *indices, value = index, *rest
-        element_access.write(self._array, self._elements(), tuple(indices), value)
-        self._allow_writes()
-        return None
-
-    def _allow_writes(self) -> None:
-        if is_castable(self.dtype):
-            self._access = (active_backend(), self._elements(), True)
-
-    def _elements(self) -> Elements:
-        backend = active_backend()
-        if self._access[0] is not backend:
-            require_plain(self.dtype)
-            elements = backend.elements(self._array)
-            if not is_castable(self.dtype):
-                return elements
-            self._access = (backend, elements, False)
-        return self._access[1]  # type: ignore[no-any-return]
+        element_access.write(self, tuple(indices), value)
 
     def assign(self, value: ArrayLike) -> Self:
         """Overwrite the elements, with a cast.
@@ -183,9 +153,10 @@ class NDArray(OwnArray):
 
     def _view(self, array: Array) -> NDArray:
         view = wrap(array, self.order, shapeless=self._shapeless)
-        view._storage = self._storage
+        view._root = self if self._root is None else self._root
         return view
 
+    @compiled_first
     def __getitem__(self, key: Any) -> NDArray:
         entries = [_basic_index(entry) for entry in (key if type(key) is tuple else (key,))]
         if Ellipsis not in entries:
@@ -194,19 +165,20 @@ class NDArray(OwnArray):
             raise BoundsError("a shapeless array cannot be indexed")
         try:
             array = self._array[tuple(entries)]
-        except IndexError as error:
+        except (IndexError, OverflowError) as error:
             raise BoundsError(str(error)) from None
         except (TypeError, ValueError) as error:
             raise ArgumentTypeError(str(error)) from None
         check_rank(array.ndim)
         return self._view(array)
 
+    @compiled_first
     def __setitem__(self, key: Any, value: ArrayLike) -> None:
-        self[key].assign(value)
-        if not self._access[2]:
-            with suppress(OutputError):  # a view may be writable where the whole overlaps itself
-                require_writable(self._array)
-                self._allow_writes()
+        view = self[key]
+        if view._array.ndim == 0 and type(value) in (int, float):
+            element_access.write(view, (0,), value)
+        else:
+            view.assign(value)
 
     def __len__(self) -> int:
         if not self.shape:
@@ -315,10 +287,6 @@ class NDArray(OwnArray):
         return wrap(array, order, shapeless=shapeless)
 
 
-if compiled is not None:
-    compiled.quicken_element_methods(NDArray, active_backend)
-
-
 def _describes(view: memoryview, dtype: DType) -> bool:
     """Whether NumPy reads the dtype back. A buffer's format makes padding of raw bytes."""
     try:
@@ -352,14 +320,22 @@ def _basic_index(entry: Any) -> Any:
     )
 
 
+@compiled_first
 def wrap(array: Array, letter: str = "c", shapeless: bool = False) -> NDArray:
     """An ``NDArray`` around an ``ndarray`` that nobody else holds."""
-    result = _new(NDArray)
-    result._array = result._storage = array
-    result._letter = letter if letter == "c" or (array.ndim and not shapeless) else "c"
-    result._shapeless = shapeless
-    result._access = _NO_ACCESS
+    result = NDArray.__new__(NDArray)
+    result._array, result._root, result._shapeless = array, None, shapeless
+    result._letter = letter if array.ndim and not shapeless else "c"
     return result
+
+
+@compiled_first
+def fields_of(array: NDArray, /) -> tuple[Any, ...]:
+    """How the dispatcher reads an ``NDArray``, and how it returns one."""
+    return array._array, array._letter, array._shapeless, wrap
+
+
+KINDS[NDArray] = fields_of
 
 
 def asarray(obj: ArrayLike) -> NDArray:

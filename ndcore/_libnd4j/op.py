@@ -3,15 +3,19 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from types import MappingProxyType
 from typing import Any, TypedDict, Unpack
 
-from ndcore._core.dtypes import DType, name_of, native
+from ndcore._core.dtypes import DType, native, row_of
 from ndcore._core.errors import ArityError, DTypeError
+from ndcore._dispatch.operands import Operand, as_operand
 from ndcore._dispatch.type_rules import INHERIT, TypeRule, check_type, types_at
 from ndcore._libnd4j.invocation import Invocation
 from ndcore._libnd4j.shape_info import ShapeInfo
+
+_MAX_REMEMBERED = 256
+_MAX_REMEMBERED_INPUTS = 64
 
 
 class Declaration(TypedDict, total=False):
@@ -34,7 +38,8 @@ class Op(ABC):
     must have the dtype of its input.
     """
 
-    _reads_only_shapes = False
+    # How ``execute`` reads an input.
+    _read: Callable[[Any], Operand] = staticmethod(as_operand)
 
     def __init__(self, name: str, **declared: Unpack[Declaration]) -> None:
         self.name = name
@@ -49,27 +54,32 @@ class Op(ABC):
         self.same_mode = declared.get("same_mode", False)
         # An op that declares no rule for its outputs insists on exactly the inferred dtype.
         self._converts_outputs = "output_types" in declared
+        self._has_output_rules = self.output_types is not None or self.same_mode
         counts = (min(self.num_inputs, 1), self.num_targs, self.num_iargs)
         self._least = [1 if count == -1 else count for count in counts]
+        # The signatures of calls that have passed ``_check_call``, and need not be checked again.
+        self._accepted: set[tuple[Any, ...]] = set()
 
     def __repr__(self) -> str:
         return f"<op {self.name}>"
 
     def _check_call(self, call: Invocation) -> None:
-        given = (len(call.inputs), len(call.targs), len(call.iargs))
-        least = self._least
-        if given[0] < least[0] or given[1] < least[1] or given[2] < least[2]:
-            for what, needed, got in zip(("inputs", "targs", "iargs"), least, given, strict=True):
-                if got < needed:
-                    raise ArityError(f"needs {needed} or more {what}, got {got}")
-        if self.input_types is None:
-            return
-        for position, operand in enumerate(call.inputs):
-            allowed = types_at(self.input_types, position)
-            if allowed is not None and name_of(operand.array.dtype) not in allowed:
-                check_type(f"input {position}", operand.dtype, allowed)
+        for what, least in zip(("inputs", "targs", "iargs"), self._least, strict=True):
+            if (given := len(getattr(call, what))) < least:
+                raise ArityError(f"needs {least} or more {what}, got {given}")
+        if self.input_types is not None:
+            dtypes = [operand.dtype for operand in call.inputs]
+            for position, dtype in enumerate(dtypes):
+                check_type(f"input {position}", dtype, types_at(self.input_types, position))
+            # The class of any other dtype, such as a string's, does not tell its name.
+            if not all(row_of(dtype) and dtype.names is None for dtype in dtypes):
+                return
+        if len(call.inputs) <= _MAX_REMEMBERED_INPUTS and len(self._accepted) < _MAX_REMEMBERED:
+            self._accepted.add(call.signature)
 
     def _check_outputs(self, call: Invocation, dtypes: Sequence[DType]) -> None:
+        if not self._has_output_rules:
+            return
         inputs = [native(operand.dtype) for operand in call.inputs]
         for position, dtype in enumerate(dtypes):
             allowed = types_at(self.output_types, position)

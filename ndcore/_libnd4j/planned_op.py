@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias, Unpack
 
+from ndcore._backends.array_core import compiled_first
 from ndcore._backends.selection import active_backend
 from ndcore._dispatch.calling import run
-from ndcore._dispatch.operands import dtype_of
+from ndcore._dispatch.devices import described
+from ndcore._dispatch.operands import Operand, dtype_of
 from ndcore._dispatch.planner import Planner
 from ndcore._interop.freezing import freeze
+from ndcore._interop.stores import is_elsewhere, stand_in
 from ndcore._libnd4j.invocation import Adapted, Invocation
 from ndcore._libnd4j.op import Declaration, Op
 from ndcore._libnd4j.registry import register
@@ -28,28 +31,48 @@ class PlannedOp(Op):
     ) -> None:
         super().__init__(planner.name, **declared)
         self._planner = planner.wrapped(planner.function, converts_outputs=self._converts_outputs)
-        self._reads_only_shapes = planner.traits.get("reads_only_shapes", False)
+        if planner.traits.get("reads_only_shapes"):
+            self._read = _without_elements
+        elif planner.traits.get("fills_like_input"):
+            self._read = described
         self._adapter = adapter
         self._relabel = relabel
 
     def _execute(self, call: Invocation, inplace: bool) -> list[Any]:
-        planner, outs = self._planner, call.outs
-        if outs is not None:
-            self._check_outputs(call, list(map(dtype_of, outs)))
+        if call.outs is not None:
+            return self._execute_into(call, call.outs, inplace)
+        inputs, args = self._adapter(call)
+        results = active_backend().replay(self._planner, inputs, args, None)
+        if results is None:
+            results = run(self._planner, inputs, args, None)
+        return results if type(results) is list else [results]
+
+    def _execute_into(self, call: Invocation, outs: Sequence[Any], inplace: bool) -> list[Any]:
+        self._check_outputs(call, list(map(dtype_of, outs)))
         inputs, args = self._adapter(call)
         if inplace and self._relabel is not None and outs:
             return [self._relabel(outs[0], *args)]
-        results = None
-        if outs is None or len(outs) == 1 == self.num_outputs:
-            results = active_backend().replay(planner, inputs, args, outs[0] if outs else None)
-        if results is None:
-            results = run(planner, inputs, args, outs)
-        return results if type(results) is list else [results]
+        is_single = len(outs) == 1 == self.num_outputs
+        if not is_single or active_backend().replay(self._planner, inputs, args, outs[0]) is None:
+            run(self._planner, inputs, args, outs)
+        return list(outs)
 
     def _infer(self, call: Invocation) -> list[ShapeInfo]:
         inputs, args = self._adapter(call)
-        plan = self._planner.plan(inputs, freeze(args), lists_outputs=True)
-        return [shape_info_of(each) for each in plan.outputs]
+        return output_infos(self._planner, inputs, args)
+
+
+@compiled_first
+def output_infos(
+    planner: Planner, inputs: Sequence[Any], args: tuple[Any, ...], /
+) -> list[ShapeInfo]:
+    """The compiled form replays the recipe that running the op would."""
+    plan = planner.plan(inputs, freeze(args), lists_outputs=True)
+    return [shape_info_of(each) for each in plan.outputs]
+
+
+def _without_elements(value: Any) -> Operand:
+    return described(stand_in(value) if is_elsewhere(value) else value)
 
 
 def builtin(

@@ -8,10 +8,11 @@ from typing import Any
 from ndcore._core.errors import ArgumentError, ArgumentTypeError, NdcoreError, UnknownOpError
 from ndcore._core.locks import fork_safe_lock
 from ndcore._dispatch.calling import in_context
-from ndcore._dispatch.operands import Operand, as_operand
+from ndcore._dispatch.devices import described
+from ndcore._dispatch.operands import Operand
 from ndcore._interop.kinds import ArrayLike, DTypeLike
-from ndcore._interop.stores import Unread, is_elsewhere, stand_in
-from ndcore._libnd4j.invocation import Invocation, checked_arguments
+from ndcore._interop.stores import Unread, is_elsewhere
+from ndcore._libnd4j.invocation import read_call
 from ndcore._libnd4j.op import Op
 from ndcore._libnd4j.shape_info import ShapeInfo, layout_of
 
@@ -65,6 +66,11 @@ class Registry(Mapping[str, Op]):
     def __repr__(self) -> str:
         return f"<registry of {len(set(self.values()))} ops>"
 
+    def __reduce__(self) -> str | tuple[Any, ...]:
+        # Ops pickle by name, as functions do.
+        names = sorted(op.name for op in self._excluded)
+        return "registry" if self is registry else (registry.without, tuple(names))
+
     def without(self, *names: str) -> Registry:
         """A registry that lacks these ops, under all of their names."""
         return Registry(self._excluded | {registry[name] for name in names})
@@ -96,10 +102,9 @@ class Registry(Mapping[str, Op]):
         try:
             if inplace:
                 outputs = _in_place_outputs(op, inputs, outputs)
-            arguments = checked_arguments(iargs, targs, bargs, dargs)
-            read = _unread if op._reads_only_shapes else as_operand
-            call = Invocation(list(map(read, inputs)), arguments, outputs)
-            op._check_call(call)
+            call = read_call(inputs, iargs, targs, bargs, dargs, outputs, op._read, False)
+            if call.signature not in op._accepted:
+                op._check_call(call)
             return op._execute(call, inplace)
         except NdcoreError as error:
             raise in_context(error, op.name, inputs) from error.__cause__
@@ -121,12 +126,15 @@ class Registry(Mapping[str, Op]):
         >>> info.shape
         (3, 8)
         """
-        op = self[name]
-        _require_list(op, inputs, "inputs")
+        op = _ops.get(name) if type(name) is str and not self._excluded else None
+        if op is None:
+            op = self[name]
+        if type(inputs) is not list:
+            _require_list(op, inputs, "inputs")
         try:
-            arguments = checked_arguments(iargs, targs, bargs, dargs)
-            call = Invocation([_described(each) for each in inputs], arguments)
-            op._check_call(call)
+            call = read_call(inputs, iargs, targs, bargs, dargs, None, _for_inference, True)
+            if call.signature not in op._accepted:
+                op._check_call(call)
             return op._infer(call)
         except NdcoreError as error:
             raise in_context(error, op.name, inputs) from error.__cause__
@@ -147,15 +155,11 @@ def _in_place_outputs(op: Op, inputs: Sequence[Any], outputs: Any) -> Sequence[A
     return inputs[: op.num_outputs] if op.num_outputs > 0 else inputs
 
 
-def _unread(value: Any) -> Operand:
-    return as_operand(stand_in(value) if is_elsewhere(value) else value)
-
-
-def _described(value: Any) -> Operand:
+def _for_inference(value: Any) -> Operand:
     if is_elsewhere(value):
         return Operand(Unread.of(value))
     if not isinstance(value, ShapeInfo):
-        return as_operand(value)
+        return described(value)
     layout = layout_of(value)
     return Operand(layout, layout.letter, layout.shapeless)
 

@@ -2,25 +2,27 @@
 
 from __future__ import annotations
 
+from itertools import pairwise
 from math import prod
 from typing import Any, NoReturn
 from weakref import WeakValueDictionary
 
-from ndcore._backends.selection import active_backend
+from ndcore._backends.array_core import compiled_first, known_to_core
 from ndcore._core.arguments import dimensions, integers, order_letter
 from ndcore._core.dtypes import DType, as_dtype, name_of, native
 from ndcore._core.errors import DTypeError, ShapeError
-from ndcore._core.layout import MAX_BYTES, Layout, Shape, check_shape
-from ndcore._core.locks import fork_safe_lock
+from ndcore._core.layout import MAX_BYTES, Layout, Shape, check_shape, dense_strides
 from ndcore._interop.freezing import freeze
 from ndcore._interop.kinds import DTypeLike, Integers
 from ndcore._libnd4j.extras import DTYPE_BITS, EMPTY, dtype_in
+from ndcore._libnd4j.fields import ShapeInfoFields
 
-_interned: WeakValueDictionary[Any, ShapeInfo] = WeakValueDictionary()
-_lock = fork_safe_lock()
+# Spares a repeated request its checks.
+_by_request: WeakValueDictionary[Any, ShapeInfo] = WeakValueDictionary()
 
 
-class ShapeInfo:
+@known_to_core
+class ShapeInfo(ShapeInfoFields):
     """Shape, strides, dtype and order, without data. Immutable, hashable and interned.
 
     >>> nd.ShapeInfo((3, 4), "float32", "f").words
@@ -28,10 +30,9 @@ class ShapeInfo:
     """
 
     __module__ = "ndcore"
-    __slots__ = ("__weakref__", "_dtype", "_words")
-    _dtype: DType
-    _words: tuple[int, ...]
+    __slots__ = ()
 
+    @compiled_first
     def __new__(cls, shape: Integers, dtype: DTypeLike, order: str = "c") -> ShapeInfo:  # noqa: PYI034
         return cls._restore(dimensions(freeze(shape)), None, as_dtype(dtype), order_letter(order))
 
@@ -41,17 +42,12 @@ class ShapeInfo:
     ) -> ShapeInfo:
         """Find or build one. Pickles call this by name, so its parameters are fixed."""
         request = (shape, strides, dtype, order, shapeless)
-        info = _interned.get(request)
-        if info is not None:
-            return info
-        check_shape(shape, dtype.itemsize)
-        extras = DTYPE_BITS.get(name_of(dtype), 0) | (EMPTY if shapeless else 0)
-        words = active_backend().shape_words(shape, strides, extras, ord(order if shape else "c"))
-        info = object.__new__(cls)
-        object.__setattr__(info, "_dtype", dtype)
-        object.__setattr__(info, "_words", words)
-        with _lock:
-            info = _interned[request] = _interned.setdefault((words, dtype), info)
+        info = _by_request.get(request)
+        if info is None:
+            check_shape(shape, dtype.itemsize)
+            extras = DTYPE_BITS.get(name_of(dtype), 0) | (EMPTY if shapeless else 0)
+            words = _words_for(shape, strides, extras, order if shape else "c")
+            info = _by_request[request] = cls._intern(words, dtype)
         return info
 
     @classmethod
@@ -91,14 +87,17 @@ class ShapeInfo:
     def rank(self) -> int:
         return self._words[0]
 
+    @compiled_first  # type: ignore[prop-decorator]
     @property
     def shape(self) -> Shape:
-        return self._words[1 : self.rank + 1]
+        words = self._words
+        return words[1 : words[0] + 1]
 
     @property
     def strides(self) -> Shape:
         """In elements. All are 0 for an empty array."""
-        return self._words[self.rank + 1 : -3]
+        words = self._words
+        return words[words[0] + 1 : -3]
 
     @property
     def dtype(self) -> DType:
@@ -143,6 +142,24 @@ class ShapeInfo:
         return (
             f"ShapeInfo({shape}, strides={self.strides}, dtype={self._dtype}, order={self.order!r})"
         )
+
+
+def _words_for(shape: Shape, strides: Shape | None, extras: int, order: str) -> tuple[int, ...]:
+    if 0 in shape:
+        return len(shape), *shape, *[0] * len(shape), extras | EMPTY, 0, ord(order)
+    if strides is None:
+        strides = dense_strides(shape, 1, order)
+    return len(shape), *shape, *strides, extras, _elementwise_stride(shape, strides), ord(order)
+
+
+def _elementwise_stride(shape: Shape, strides: Shape) -> int:
+    axes = [(extent, stride) for extent, stride in zip(shape, strides, strict=True) if extent != 1]
+    if not axes:
+        return 1
+    for walk in (axes[::-1], axes):
+        if all(outer == extent * inner for (extent, inner), (_, outer) in pairwise(walk)):
+            return walk[0][1]
+    return 0
 
 
 def _is_shapeless(info: ShapeInfo) -> bool:

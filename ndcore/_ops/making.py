@@ -41,7 +41,7 @@ def _typed_like(plan: Plan, dtype: object) -> Layout:
     return plan.typed_output(x.shape, dtype, x.dtype, x.order, shapeless=x.shapeless)
 
 
-@planned("zeros_as", takes_shapeless=True)
+@planned("zeros_as", takes_shapeless=True, fills_like_input=True)
 def plan_zeros_as(plan: Plan, dtype: object) -> None:
     plan.zero(_typed_like(plan, dtype))
 
@@ -59,7 +59,7 @@ def zeros_as(x: ArrayLike, dtype: DTypeLike | None = None, *, out: ArrayLike = N
 zeros_like = zeroslike = zeros_as
 
 
-@planned("ones_as", takes_shapeless=True)
+@planned("ones_as", takes_shapeless=True, fills_like_input=True)
 def plan_ones_as(plan: Plan, dtype: object) -> None:
     target = _typed_like(plan, dtype)
     try:
@@ -125,7 +125,7 @@ def fill(
     )
 
 
-@planned("fill_as", takes_shapeless=True)
+@planned("fill_as", takes_shapeless=True, fills_like_input=True)
 def plan_fill_as(plan: Plan) -> None:
     x, value = plan.inputs
     plan.copy(value, plan.output_like(x))

@@ -5,14 +5,15 @@ from __future__ import annotations
 from math import prod
 from typing import Any
 
+from ndcore._backends.array_core import compiled_first
 from ndcore._core.arguments import dimensions, distinct_axes, integer, integers, order_letter
 from ndcore._core.byte_order import common_words
 from ndcore._core.dtypes import INT64, native, require_plain
-from ndcore._core.errors import ArgumentError, AxisError, DTypeError, ShapeError
+from ndcore._core.errors import ArgumentError, AxisError, DTypeError, NdcoreError, ShapeError
 from ndcore._core.layout import Layout, Shape, check_rank, check_shape, dense_strides
 from ndcore._core.plan import Plan
 from ndcore._core.records import require_no_holes
-from ndcore._dispatch.calling import call, prepare, run
+from ndcore._dispatch.calling import call, in_context, prepare, run
 from ndcore._dispatch.operands import as_operand, dtype_of
 from ndcore._dispatch.planner import planned
 from ndcore._interop.importing import is_dask_array
@@ -222,13 +223,14 @@ def _plan_relabelling(plan: Plan, shape: object) -> None:
     plan.output_view(x.view(shape, strides)._replace(letter=x.order))
 
 
-def relabel(x: Any, shape: object) -> Any:
+@compiled_first
+def relabel(x: Any, shape: object, /) -> Any:
     """Only an ``NDArray`` can take another shape in place."""
-    if not hasattr(x, "_adopt"):
+    shape = _shape_vector(shape)
+    if not hasattr(x, "_letter"):
         raise ArgumentError(f"in place needs an NDArray, got {type(x).__name__}; see nd.asarray")
     view = run(_plan_relabelling, (x,), (shape,), None)
-    storage = x._storage
-    x._adopt(view._array, view._letter)._storage = storage
+    x._array, x._letter, x._shapeless = view._array, view._letter, False
     return x
 
 
@@ -248,12 +250,14 @@ def set_shape(
     >>> nd.set_shape(a, (3, 2), inplace=True) is a, a.shape
     (True, (3, 2))
     """
-    shape = prepare(plan_set_shape, _shape_vector, shape)
     if not inplace:
-        return call(plan_set_shape, (x,), (shape,), out)
+        return call(plan_set_shape, (x,), (prepare(plan_set_shape, _shape_vector, shape),), out)
     if out is not None:
         raise ArgumentError("set_shape: takes either out or inplace=True, not both")
-    return prepare(plan_set_shape, relabel, x, shape)
+    try:
+        return relabel(x, shape)
+    except NdcoreError as error:
+        raise in_context(error, "set_shape", ()) from error.__cause__
 
 
 @planned("linear_copy", varying=["shape"], takes_shapeless=True)

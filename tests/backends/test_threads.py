@@ -14,7 +14,6 @@ from engine_settings import engine_settings
 
 import ndcore as nd
 from ndcore._backends import threads
-from ndcore._backends.selection import active_backend
 
 needs_fork = pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 needs_proc = pytest.mark.skipif(sys.platform != "linux", reason="counts threads in /proc")
@@ -268,14 +267,12 @@ def test_indices_that_another_thread_is_changing_never_reach_outside():
 def test_another_thread_runs_during_a_long_call(work):
     x = np.zeros(1 << 22, "f4")
     a, indices, other = nd.asarray(x), np.arange(len(x)), np.ones_like(x)
-    elements = a._elements()
     call = {
         "copy": lambda: nd.linear_copy(x, out=other),
         "memcpy": lambda: nd.DataBuffer.memcpy(a.buffer, nd.DataBuffer(other)),
-        "e": lambda: elements.take(indices),
-        "p": lambda: elements.put(indices, other),
-        # A rank that no array has, so that the work lasts until the watcher has woken.
-        "shape info": lambda: active_backend().shape_words((1,) * 50_000, None, 0, 99),
+        "e": lambda: a.e(indices),
+        "p": lambda: a.p(indices, other),
+        "shape info": lambda: [nd.ShapeInfo((1,) * 32, "f4") for _ in range(1000)],
     }[work]
     call()
     go, progress = threading.Lock(), []

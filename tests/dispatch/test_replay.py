@@ -1,5 +1,8 @@
 """An op is planned once, and its replay is right for every other shape."""
 
+import tracemalloc
+from contextlib import suppress
+
 import numpy as np
 import pytest
 from child_process import run_python
@@ -13,7 +16,7 @@ from ndcore._core import plan_cache
 from ndcore._core.plan import Plan
 from ndcore._core.symbols import larger, smaller
 from ndcore._dispatch import calling
-from ndcore._dispatch.planner import planned
+from ndcore._dispatch.planner import Planner, planned
 
 pytestmark = pytest.mark.once
 TABLE = np.arange(768, dtype="f4").reshape(3, 256)
@@ -88,6 +91,65 @@ def test_a_replay_for_other_shapes_agrees_with_the_reference(name):
         sample = Sample(ROWS[name], draw)
         with sample.described(f"seed {seed}"):
             sample.check_function()
+
+
+INFERENCES = {
+    "permute": lambda x, n: ([x], [1, 0]),
+    "concat": lambda x, n: ([x] * n, [0]),
+    "split": lambda x, n: ([x], [n, 1]),
+    "split_v": lambda x, n: ([x, np.array([1, n - 1])], [0]),
+    "unstack": lambda x, n: ([x], [0]),
+    "reshape_no_copy": lambda x, n: ([x, np.array([-1, n])], []),
+    "shapes_of": lambda x, n: ([x, x], []),
+}
+
+
+@pytest.mark.parametrize("name", INFERENCES)
+@pytest.mark.parametrize("describe", [np.asarray, lambda x: nd.asarray(x).shape_info])
+def test_infer_replays_the_recipe_of_execute(name, describe, detours):
+    for n in (8, 9, 13):
+        x = np.zeros((n, 2 * n), "i2")
+        inputs, iargs = INFERENCES[name](x, n)
+        results = nd.execute(name, inputs, iargs=iargs)
+        detours.clear()
+        infos = nd.infer(name, INFERENCES[name](describe(x), n)[0], iargs=iargs)
+        assert not detours
+        assert infos == [nd.asarray(result).shape_info for result in results]
+
+
+def test_calls_that_differ_in_their_last_value_have_their_own_programs():
+    x = np.arange(2000)
+    assert [nd.roll(x, shift, 0)[0] for shift in range(1, 1000)] == list(range(1999, 1000, -1))
+    assert [nd.identity(x[: 2 * step : step])[1] for step in range(1, 999)] == list(range(1, 999))
+
+
+@pytest.mark.parametrize("call", ["named", "list", "out", "infer"])
+def test_a_shape_that_is_set_during_a_trace_spoils_no_recipe(call, monkeypatch):
+    def transposed(x):
+        if call == "infer":
+            return np.empty(nd.infer("transpose", [x])[0].shape)
+        if call == "out":
+            return nd.transpose(np.zeros(x.shape[::-1]), out=x).T
+        return nd.stack([x]).T[..., 0] if call == "list" else nd.transpose(x)
+
+    x, trace = np.zeros((2, 3)), Planner.trace
+    plan_cache.clear()
+    with monkeypatch.context() as patch:
+        patch.setattr(Planner, "trace", lambda *a: x.resize((6,)) or trace(*a))
+        with suppress(nd.ExtentError):  # from a list, whose arrays are read again
+            transposed(x)
+    assert x.shape == (6,)
+    assert transposed(np.zeros((4, 5))).shape == (5, 4)
+
+
+def test_large_constants_count_against_the_cache():
+    plan_cache.clear()
+    tracemalloc.start()
+    for size in range(2**19, 2**19 + 60):
+        nd.zeros_as(np.empty(1, f"S{size}"))
+    kept, _ = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert kept < 9 * 2**20
 
 
 def test_the_engine_computes_as_python_does():

@@ -435,7 +435,6 @@ VALUES = [
 
 @each_dtype
 def test_repeated_writes_of_a_number_agree_with_fill(dtype):
-    # The first write to an array takes the general way, and later ones the quick ways.
     keys = [
         (1, -2, 0),
         (np.int8(1), 2, np.uint8(1)),
@@ -453,6 +452,12 @@ def test_repeated_writes_of_a_number_agree_with_fill(dtype):
             try:
                 stored = nd.fill((), value, dtype)
             except OverflowError:
+                for key in keys:
+                    with pytest.raises(OverflowError, match="does not fit"):
+                        a[key] = value
+                for index in (0, [0, 1]):
+                    with pytest.raises(OverflowError, match="does not fit"):
+                        a.p(index, value)
                 continue
             for key in keys:
                 expected = np.zeros(a.shape, dtype)

@@ -27,9 +27,13 @@ pytestmark = pytest.mark.once
 def test_a_layer_imports_only_from_those_above(layer):
     folder = ROOT / "ndcore" / layer.replace("_kernels", "_engine")
     files = [*folder.rglob("*.py"), *folder.rglob("*.pxi"), *ROOT.glob(f"ndcore/{layer}.pyx")]
+    if layer == "_kernels":
+        files.append(ROOT / "ndcore" / "_elements.pyx")
     assert files
     # The command line is a user of the whole package.
     allowed = {*LAYERS[: LAYERS.index(layer) + 1], *["the package"] * (layer == "_cli")}
+    if "_kernels" in allowed:
+        allowed.add("_elements")  # the engine's second module
     for file in files:
         imported = {match[1] or "the package" for match in IMPORT.finditer(file.read_text("utf-8"))}
         assert imported <= allowed, file

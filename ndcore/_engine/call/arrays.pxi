@@ -33,7 +33,7 @@ cdef struct Exchange:
     int (*describe)(void* tensor, Tensor* description) noexcept
 
 cdef dict readers = {}  # by exact type: the function that gives (array, letter, shapeless, export)
-cdef object freeze, mark_written
+cdef object freeze
 cdef object tensor_type, parameter_type, torch_int8, torch_uint8
 cdef object tensor_from_numpy, export_any_tensor, increment_versions
 cdef object forward_mode, is_grad_enabled
@@ -44,10 +44,10 @@ cdef const Exchange* exchange = NULL
 cdef uint64_t LOW_ADDRESSES = <uint64_t>1 << 40
 
 
-def connect(dict kinds, freeze_argument, note_write, /):
+def connect(dict kinds, freeze_argument, /):
     """Learn what only the layers below know: other kinds of array, and of argument."""
-    global readers, freeze, mark_written
-    readers, freeze, mark_written = kinds, freeze_argument, note_write
+    global readers, freeze
+    readers, freeze = kinds, freeze_argument
 
 
 def connect_tensors(torch, export, says_if_tracing, /):
@@ -85,21 +85,20 @@ def export_tensor(cnp.ndarray result, letter, shapeless, /):
     return export_any_tensor(result)
 
 
-cdef inline int note_written(out) except -1:
-    """Tell autograd of the write."""
-    if is_plain_tensor(out):
-        increment_versions((out,))
-    else:
-        mark_written(out)
-    return 0
-
-
 cdef inline bint torch_is_recording() except -1:
     """Whether any tensor may carry a tangent, or belong to a trace."""
     if forward_mode._current_level >= 0 or jit_is_tracing():
         return True
     # Every other tracer is a mode, and asking for those is quicker than asking for the tracer.
     return (dispatch_mode_count() or has_function_mode()) and is_tracing()
+
+
+cdef inline cnp.ndarray ndarray_of(value):
+    """The ndarray of a value that has been read, and is no tensor."""
+    if cnp.PyArray_CheckExact(value):
+        return <cnp.ndarray>value
+    reader = readers[type(value)]
+    return (<tuple>value if reader is True else <tuple?>reader(value))[0]
 
 
 cdef inline void read_ndarray(Array* array, cnp.ndarray value) noexcept:
@@ -109,6 +108,27 @@ cdef inline void read_ndarray(Array* array, cnp.ndarray value) noexcept:
     array.stride_unit, array.item = 1, cnp.PyArray_ITEMSIZE(value)
     array.dtype = <PyObject*>cnp.PyArray_DESCR(value)
     array.is_writable, array.traits = cnp.PyArray_ISWRITEABLE(value), 0
+
+
+cdef bint read_layout(Array* array, int64_t* words, layout) except -1:
+    """Read an array that has no data, into ``words``. False if it is too large to address."""
+    if not isinstance(layout, Layout):
+        return False
+    cdef tuple shape = (<tuple>layout)[0], strides = (<tuple>layout)[1]
+    cdef cnp.dtype dtype = (<tuple>layout)[2]
+    cdef int k, too_long, too_far, rank = len(shape)
+    cdef double reach = 0, size = dtype.itemsize
+    if rank > MAX_RANK:
+        return False
+    for k in range(rank):
+        words[k] = PyLong_AsLongLongAndOverflow(shape[k], &too_long)
+        words[rank + k] = PyLong_AsLongLongAndOverflow(strides[k], &too_far)
+        reach += abs(<double>words[rank + k]) * max(words[k], 1)
+        size *= max(words[k], 1)
+        if too_long or too_far or max(reach, size) > MAX_REACH:
+            return False
+    array[0] = Array(NULL, rank, words, words + rank, 1, dtype.itemsize, <PyObject*>dtype, False, 0)
+    return True
 
 
 cdef inline void prefetch_layout(value) noexcept:
@@ -158,6 +178,24 @@ cdef inline bint lies_in_its_storage(const Tensor* tensor, value) except -1:
     return end * item <= <int64_t>value.untyped_storage().nbytes()
 
 
+def array_over(tensor, /):
+    """An ndarray over the memory of an ordinary tensor; None for any that needs a closer look."""
+    cdef Array array
+    cdef int64_t words[2 * MAX_RANK]
+    if not is_plain_tensor(tensor) or torch_is_recording():
+        return None
+    if not read_tensor(&array, tensor, False) or array.rank > MAX_RANK:
+        return None
+    copy_layout(words, &array)
+    Py_INCREF(<object>array.dtype)
+    result = PyArray_NewFromDescr(
+        &PyArray_Type, <cnp.dtype>array.dtype, array.rank, <cnp.npy_intp*>words,
+        <cnp.npy_intp*>words + array.rank, array.data, cnp.NPY_ARRAY_WRITEABLE, NULL,
+    )
+    cnp.set_array_base(result, tensor.untyped_storage())
+    return result
+
+
 cdef dtype_for_dlpack(const Tensor* tensor):
     for row in dtypes.TABLE.values():
         if (row.dlpack, row.bits) == (tensor.code, tensor.bits) and row.is_castable:
@@ -174,16 +212,18 @@ cdef inline Reach copy_layout(int64_t* words, const Array* array) noexcept:
     return reach_of(array.rank, words, words + array.rank, array.item)
 
 
-cdef bint is_plainly_nested(int rank, const int64_t* layout, int64_t item) noexcept:
+cdef bint is_plainly_nested(
+    int rank, const int64_t* shape, const int64_t* strides, int64_t item
+) noexcept:
     """A quick proof that no two elements overlap: each axis steps over all the finer ones."""
     cdef int k, j
     cdef int64_t stride, other, reach
     for k in range(rank):
-        stride, reach = llabs(layout[rank + k]), item
+        stride, reach = llabs(strides[k]), item
         for j in range(rank):
-            other = llabs(layout[rank + j])
-            if layout[j] > 1 and (other < stride or (other == stride and j < k)):
-                reach += other * (layout[j] - 1)
-        if layout[k] > 1 and stride < reach:
+            other = llabs(strides[j])
+            if shape[j] > 1 and (other < stride or (other == stride and j < k)):
+                reach += other * (shape[j] - 1)
+        if shape[k] > 1 and stride < reach:
             return False
     return True

@@ -6,7 +6,7 @@ cdef enum:
     VARYING_SHIFT = 1
     MAX_ARGUMENTS = 30
     MAX_TRACED_ARRAYS = 40
-    MAX_KEPT_STEPS = 32
+    MAX_KEPT_WEIGHT = 2048  # The slots keep a program and a recipe of at most this many words.
     ITEM_WORDS = 4
     ITEMS_AHEAD = 8
     SLOT_SHIFT = 56  # leaves a position in the cache's lists of 256
@@ -26,10 +26,14 @@ cdef class Invocation:
     cdef int64_t first_words[140]
     cdef Span written  # covers every supplied output
     cdef tuple arrays, items, outs
-    cdef list held  # what the readers made of other kinds
+    cdef list held  # The ndarrays that readers have given.
     cdef list item_dtypes
     cdef object export
+    cdef cnp.ndarray written_array  # The last supplied output, unless that is a tensor.
     cdef bint has_read_tensor, items_may_overlap
+    cdef bint writes_to_a_map  # Some supplied output lies in a memory map.
+    cdef bint takes_layouts  # An input may have no data, because nothing will run.
+    cdef int64_t layout_words[2 * MAX_RANK]
     cdef int64_t lowest_rank, highest_rank
     cdef Program program
 
@@ -67,16 +71,21 @@ cdef class Invocation:
         reader = readers.get(type(value))
         if reader is None:
             return False
-        plain, letter, shapeless, export = value if reader is True else reader(value)
-        if not cnp.PyArray_Check(plain):
+        cdef tuple fields = <tuple>value if reader is True else <tuple?>reader(value)
+        if len(fields) != 4:
             return False
-        if self.held is None:
-            self.held = []
-        self.held.append(plain)
-        read_ndarray(array, <cnp.ndarray>plain)
-        array.traits = FORTRAN_TRAIT * (letter == "f") + SHAPELESS_TRAIT * bool(shapeless)
+        plain, letter, shapeless = fields[0], fields[1], fields[2]
+        if cnp.PyArray_Check(plain):
+            read_ndarray(array, <cnp.ndarray>plain)
+        elif not (self.takes_layouts and read_layout(array, self.layout_words, plain)):
+            return False
+        if reader is not True:  # Another thread may give an NDArray another ndarray.
+            if self.held is None:
+                self.held = []
+            self.held.append(plain)
+        array.traits = FORTRAN_TRAIT * (<str?>letter == "f") + SHAPELESS_TRAIT * bool(shapeless)
         if is_first:
-            self.export = export
+            self.export = fields[3]
         return True
 
     cdef inline Span spell_array(self, const Array* array, Tag tag) except *:
@@ -93,6 +102,7 @@ cdef class Invocation:
         cdef Array array
         cdef Span span
         cdef Py_ssize_t k
+        cdef const int64_t* layout
         self.arrays, self.outs = tuple(arrays), outs
         append(&self.signature.key, code)
         if code & TAKES_LIST:
@@ -114,9 +124,12 @@ cdef class Invocation:
                 return False
             self.written = self.spell_array(&array, OUT_TAG)
             (<Span*>extend(&self.spans, 3))[0] = self.written
-            if not is_checked and not is_plainly_nested(
-                array.rank, self.signature.values.at + self.signature.values.count - 2 * array.rank,
-                array.item,
+            if not is_plain_tensor(outs[k]):
+                self.written_array = ndarray_of(outs[k])
+                self.writes_to_a_map |= lies_in_a_map(self.written_array)
+            layout = self.signature.values.at + self.signature.values.count - 2 * array.rank
+            if not (
+                is_checked or is_plainly_nested(array.rank, layout, layout + array.rank, array.item)
             ):
                 return False
         if self.items is not None and not self.summarise_items():
@@ -218,7 +231,7 @@ cdef class Invocation:
             )
         finally:
             release_words(&registers)
-        if signature.is_whole and self.program.step_count <= MAX_KEPT_STEPS:
+        if signature.is_whole and recipe.weight() <= MAX_KEPT_WEIGHT:
             programs[slot], latest_recipes[kindred_slot] = self.program, recipe
         return True
 
@@ -253,16 +266,26 @@ cdef class Invocation:
         for k in range(len(self.arrays)):
             span = span_at(&self.spans, k)
             if k == 0 and self.items is not None:
-                if not self.items_may_overlap:
+                if not (self.items_may_overlap or self.is_mapped_apart(self.items)):
                     continue
             elif not program.recipe.read_mask >> min(k, 62) & 1:
                 continue
+            elif self.writes_to_a_map and self.is_mapped_apart((self.arrays[k],)):
+                pass
             elif is_one and not may_overlap(span, &self.written):
                 continue
             elif is_one and k == program.elementwise_input and span.address == self.written.address:
                 continue
             found = [k] if found is None else found + [k]
         return found
+
+    cdef bint is_mapped_apart(self, tuple inputs) except -1:
+        """Whether an input may lie in the output's file, whatever their addresses."""
+        for value in inputs if self.writes_to_a_map else ():
+            if not is_plain_tensor(value):
+                if are_mapped_apart(ndarray_of(value), self.written_array):
+                    return True
+        return False
 
     cdef carry_out(self, list descriptions):
         """Returns the new arrays. With ``descriptions``, it adds to them and writes nothing."""
@@ -357,7 +380,7 @@ cdef class Invocation:
 
     cdef view(self):
         cdef const View* view = self.program.views
-        cdef cnp.ndarray base = self.arrays[0] if self.held is None else self.held[0]
+        cdef cnp.ndarray base = ndarray_of(self.arrays[0])
         cdef cnp.dtype dtype = <cnp.dtype>cnp.PyArray_DESCR(base)
         Py_INCREF(dtype)
         result = PyArray_NewFromDescr(
@@ -391,50 +414,3 @@ cdef class Invocation:
 
 cdef inline int64_t capped_sum(int64_t total, int64_t more) noexcept:
     return VALUE_LIMIT if more >= VALUE_LIMIT - total else total + more
-
-
-def replay(planner, arrays, tuple args, out, /):
-    cdef Invocation invocation = Invocation.__new__(Invocation)
-    if not (
-        invocation.spell(planner, arrays, args, None if out is None else (out,), False)
-        and invocation.find_program(planner, args, False)
-    ):
-        return None
-    if invocation.program.recipe.is_view and invocation.has_read_tensor:
-        return None
-    if out is None:
-        return invocation.results()
-    if invocation.endangered_inputs() is not None:
-        return None
-    invocation.carry_out(None)
-    if invocation.has_read_tensor:
-        note_written(out)
-    return out
-
-
-cdef Invocation checked_invocation(planner, arrays, tuple args, outs):
-    cdef Invocation invocation = Invocation.__new__(Invocation)
-    if not invocation.spell(planner, arrays, args, None if outs is None else tuple(outs), True):
-        raise ExtentError("the seam takes only arrays that have been imported")
-    invocation.find_program(planner, args, True)
-    return invocation
-
-
-def run(planner, arrays, tuple args, outs, protect, /):
-    cdef Invocation invocation = checked_invocation(planner, arrays, args, outs)
-    if outs and (endangered := invocation.endangered_inputs()) is not None and protect(endangered):
-        return None
-    return invocation.results()
-
-
-def describe(planner, arrays, tuple args, outs, protect, /):
-    cdef Invocation invocation = checked_invocation(planner, arrays, args, outs)
-    cdef Recipe recipe = invocation.program.recipe
-    cdef list descriptions = []
-    if outs and (endangered := invocation.endangered_inputs()) is not None:
-        protect(endangered)
-    if not recipe.is_view:
-        invocation.carry_out(descriptions)
-    for k in range(0 if outs else recipe.output_count, recipe.new_count):
-        descriptions.append(f"temporary: {dense_bytes(&invocation.program.views[k])} bytes")
-    return descriptions

@@ -1,5 +1,10 @@
-# Buffer memcpy, e and p, and shape-info words.
+# The compiled array core.
 
-include "element_access.pxi"
-include "element_methods.pxi"
-include "storage.pxi"
+include "twins.pxi"
+include "arrays.pxi"
+include "numbers.pxi"
+include "shape_infos.pxi"
+include "buffers.pxi"
+include "batches.pxi"
+include "ndarrays.pxi"
+include "op_calls.pxi"
