@@ -31,6 +31,7 @@ _READ_CHUNKS = ("chunks", "read_chunk_sizes", "chunking")
 _WRITTEN_CHUNKS = ("shards", "write_chunk_sizes", *_READ_CHUNKS)
 # nibabel decompresses such a file from its start for each slice, so it is all one chunk.
 _COMPRESSED = (".gz", ".mgz", ".bz2", ".zst")
+_CANNOT_SLICE = (LookupError, TypeError, ValueError, NotImplementedError)
 
 # netCDF's library crashes if two threads enter it, even for different files.
 _lock = fork_safe_lock()
@@ -67,7 +68,7 @@ class Store:
         self.handle = handle
         with self._exclusive():
             own_shape = tuple(map(index, handle.shape))
-            sample = _as_array(handle[tuple(slice(0, 0) for _ in own_shape)], handle)
+            sample = _empty_slice(handle, to_write)
             chunks = _grid_of(handle, _WRITTEN_CHUNKS if to_write else _READ_CHUNKS)
         self._rank = len(own_shape)
         element_shape = sample.shape[self._rank :]
@@ -120,12 +121,22 @@ def as_store(value: Any, *, to_write: bool = False) -> Any:
         return value
     try:
         return Store(value, to_write)
-    except (LookupError, TypeError, ValueError, NotImplementedError):
+    except _CANNOT_SLICE:
         return value
 
 
+def _empty_slice(handle: Any, to_write: bool) -> Array:
+    try:
+        return _as_array(handle[tuple(slice(0, 0) for _ in handle.shape)], handle)
+    except _CANNOT_SLICE:
+        if not to_write:
+            raise
+    # A store that can only be written is taken at its word.
+    return np.empty((0,) * len(handle.shape), handle.dtype)
+
+
 def _as_array(block: Any, handle: Any) -> Array:
-    if hasattr(block, "mask"):
+    if is_instance(block, "numpy.ma", "MaskedArray"):
         # NumPy's one masked scalar is a float64, which is right only for a packed variable.
         is_packed = hasattr(handle, "scale_factor") or hasattr(handle, "add_offset")
         is_typed = block is not np.ma.masked or is_packed
@@ -137,7 +148,8 @@ def _as_array(block: Any, handle: Any) -> Array:
 
 
 def require_no_mask(block: Any, kind: str) -> None:
-    if hasattr(block, "mask") and np.ma.flatten_mask(np.ma.getmask(block)).any():
+    is_masked = is_instance(block, "numpy.ma", "MaskedArray")
+    if is_masked and np.ma.flatten_mask(np.ma.getmask(block)).any():
         raise ExchangeError(f"this {kind} has masked elements; fill them first, as by np.ma.filled")
 
 

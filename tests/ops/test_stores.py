@@ -71,6 +71,16 @@ def test_empty_rank_0_and_big_endian(x):
     assert_array_equal(out[...], x)
 
 
+def test_a_store_that_can_only_be_written():
+    class Sink(Store):
+        def __getitem__(self, box):
+            raise NotImplementedError
+
+    written = np.zeros(X.shape, "f4")
+    nd.cast(X, out=Sink(written))
+    assert_array_equal(written, X)
+
+
 def test_memory_is_a_few_blocks(monkeypatch):
     monkeypatch.setattr(block_loop, "BLOCK_BYTES", 100_000)
     source, out = Store(np.ones((2000, 1000), "uint16")), Store(np.zeros((1000, 2000), "f4"))
