@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import reprlib
 import sys
 from typing import Any, Literal, NamedTuple, TypeAlias
@@ -77,6 +78,9 @@ FLOAT64 = np.dtype(np.float64)
 POWERS_OF_TWO = "float8_e8m0fnu"  # can be read, but is no cast's target
 _PAIR_NAME = "float4_e2m1fn_x2"
 FLOAT4_PAIR = np.dtype([(_PAIR_NAME, BYTE)])  # NumPy has no type for it
+
+# A unit such as ``M8[s/0]`` or ``M8[0s]`` makes NumPy divide by zero and end the process.
+ODD_TIME_UNIT = re.compile(r"([Mm]8|datetime64|timedelta64)\[(?!([1-9]\d{0,8})?[A-Za-zμ]+\])")
 
 # Keyed by scalar type because ``dtype.name`` takes microseconds.
 _ROW_BY_TYPE = {
@@ -180,6 +184,8 @@ def as_dtype(spec: Any, *, keep_order: bool = False) -> DType:
 
 
 def _numpy_dtype(spec: Any) -> DType:
+    if isinstance(spec, str | bytes | tuple | list | dict) and ODD_TIME_UNIT.search(str(spec)):
+        raise ValueError("the time unit is invalid")
     try:
         dtype: DType = np.dtype(spec)
     except TypeError:

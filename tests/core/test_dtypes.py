@@ -36,3 +36,10 @@ def test_longdouble_casts_where_it_is_float64():
 def test_names_from_ml_dtypes_work_before_it_is_imported(spec):
     done = run_python("-c", f"import ndcore as nd; nd.create((2,), {spec!r})")
     assert done.returncode == 0, done.stderr
+
+
+@pytest.mark.parametrize("spec", ["M8[s/0]", "m8[0s]", "i4, M8[s/0]", [("t", "M8[D/0]")]], ids=str)
+def test_a_time_unit_that_would_crash_numpy(spec):
+    with pytest.raises(nd.DTypeError, match="is not a dtype"):
+        nd.create(1, spec)
+    assert nd.create(1, "M8[25ms]").dtype == "M8[25ms]"

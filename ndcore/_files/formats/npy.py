@@ -11,7 +11,7 @@ from itertools import count
 
 from numpy.lib import format as numpy_format
 
-from ndcore._core.dtypes import DType, require_plain
+from ndcore._core.dtypes import ODD_TIME_UNIT, DType, require_plain
 from ndcore._core.errors import DTypeError
 from ndcore._core.layout import Layout, Shape
 from ndcore._files.source import Source
@@ -23,7 +23,6 @@ MAX_HEADER_BYTES = 10_000  # NumPy's own limit, which counts characters
 
 _LENGTH_CODES = {(1, 0): "<H", (2, 0): "<I", (3, 0): "<I"}
 _PYTHON_2_LONG = re.compile(r"(?<=\d)L")
-_ODD_TIME_UNIT = re.compile(r"([Mm]8|datetime64|timedelta64)\[(?!([1-9]\d{0,8})?[A-Za-z]+\])")
 
 
 def npy_entries(source: Source) -> Entries:
@@ -68,10 +67,9 @@ def read_npy_header(source: Source) -> Layout:
 
 
 def _require_ordinary_time_units(header: bytes) -> None:
-    """A unit such as ``M8[s/0]`` or ``M8[0s]`` makes NumPy divide by zero and end the process."""
     fields = ast.literal_eval(_PYTHON_2_LONG.sub("", header.decode("latin-1")))
     for part in _types_in(fields.get("descr") if isinstance(fields, dict) else None):
-        if _ODD_TIME_UNIT.search(ascii(part)):
+        if ODD_TIME_UNIT.search(ascii(part)):
             raise ValueError(f"{part!r} has an invalid time unit")
 
 
