@@ -150,11 +150,11 @@ def _refuse_opaque(objects: Array) -> None:
 def _from_list(values: Any) -> Array:
     values = with_arrays_read(values)
     array = _through_numpy(values, False)
-    # NumPy finds no integer type for a small integer beside one of 2**63 or more.
-    if array.dtype == FLOAT64 and array.size and array.max() >= 2.0**63 and array.min() >= 0:
+    # NumPy finds no integer type for a small integer beside one of 2**63 or more, and rounds both.
+    if array.dtype == FLOAT64 and array.size and array.max() >= 2.0**63:
         exact = np.array(values, object)
         if all(isinstance(entry, int | np.integer) for entry in exact.flat):
-            return exact.astype(np.uint64)
+            return exact.astype(np.uint64) if array.min() >= 0 else exact
     return array
 
 

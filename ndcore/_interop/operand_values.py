@@ -14,16 +14,19 @@ from typing import Any
 import numpy as np
 
 from ndcore._core.dtypes import (
+    BYTE,
     FLOAT64,
     INT64,
     INTEGERS,
     Array,
     DType,
     is_castable,
+    is_coded,
     is_float8,
     is_readable,
     native,
     require_plain,
+    values_of_codes,
 )
 from ndcore._core.errors import ArgumentError, BoundsError, DTypeError, NdcoreError
 from ndcore._core.scalars import plain_number
@@ -114,7 +117,7 @@ def _spelled_numbers(values: Any, dtype: DType) -> Array:
 
 def _needs_a_closer_look(array: Array, allowed: range | None) -> bool:
     """NumPy holds integers as floats if floats are among them, which may hide one or round it."""
-    if not is_castable(array.dtype):
+    if not (is_castable(array.dtype) or is_coded(array.dtype)):
         return False
     with np.errstate(invalid="ignore"):  # a signalling NaN would warn
         wide = array.astype(FLOAT64, copy=False)
@@ -139,10 +142,16 @@ def values_for(value: Any, dtype: DType) -> Array:
         if type(value) is int or type(value) is float:
             return np.asarray(narrowed(value, dtype))
         array = _spelled_numbers(value, dtype) if is_spelled(value) else import_array(value)
+        if is_coded(array.dtype):
+            return _decoded(array)
         # A float8 also takes whatever ml_dtypes can store in one.
         if is_readable(array.dtype) or not is_float8(dtype):
             return array
     return _stored_by_numpy(value, dtype)
+
+
+def _decoded(codes: Any) -> Array:
+    return np.asarray(values_of_codes(codes.dtype)[np.asarray(codes).view(BYTE)])
 
 
 def _stored_by_numpy(value: Any, dtype: DType) -> Array:
@@ -155,6 +164,8 @@ def _stored_by_numpy(value: Any, dtype: DType) -> Array:
         value = import_array(value)
     else:
         (value,) = with_arrays_read([value])
+    if is_float8(dtype) and isinstance(value, np.ndarray | np.generic) and is_coded(value.dtype):
+        value = _decoded(value)  # ml_dtypes 0.5 has no casts between some of its own types
     try:
         if _may_lose(value, dtype):
             _require_fit(np.asarray(value, _of_objects(dtype)), dtype)

@@ -16,7 +16,7 @@ from ndcore._dispatch.planner import Planner
 from ndcore._interop.importing import is_dask_array
 from ndcore._interop.operand_values import integer_range
 from ndcore._interop.stores import Store, as_store
-from ndcore._ops.items import result_dtype
+from ndcore._ops.items import fitted, result_dtype
 
 _FEW = 256
 
@@ -31,7 +31,13 @@ def require_exact(
 ) -> None:
     """``factors`` and ``names`` are those of ``value_operands``, and there is at least one."""
     first = factors[0]
-    if names[0] == "table" or (type(first) is np.ndarray and first.dtype.kind == "f"):
+    if type(first) is np.ndarray and first.dtype.kind == "f":
+        return
+    if names[0] == "table":
+        if type(first) is not np.ndarray:
+            prepare(
+                planner, fitted, first, dtype, out
+            )  # The entries of a list must fit the result.
         return
     if len(sources) == 1 and type(x := sources[0]) is np.ndarray:
         # With the usual small numbers, only a source of 64-bit integers can leave the exact range.

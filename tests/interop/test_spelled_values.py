@@ -96,3 +96,9 @@ def test_an_array_of_text_is_not_cut_short():
     assert nd.fill_as(target, np.array(["x", "yz"], "U9")).tolist() == ["x", "yz"]
     with pytest.raises(nd.ArgumentError, match="'xyz' does not fit"):
         nd.fill_as(target, np.array(["x", "xyz"]))
+
+
+def test_the_entries_of_a_listed_table_must_fit():
+    assert nd.convert(np.uint8([3]), None, "u1", table=list(range(256))).tolist() == [3]
+    with pytest.raises(nd.ArgumentError, match="256 does not fit uint8"):
+        nd.convert(np.uint8([3]), None, "u1", table=list(range(1, 257)))

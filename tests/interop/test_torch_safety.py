@@ -101,6 +101,15 @@ def test_an_input_can_still_be_resized(call):
     assert x.resize_(1000).shape == (1000,)
 
 
+@pytest.mark.parametrize("keep", [nd.asarray, nd.DataBuffer])
+def test_memory_that_is_kept_cannot_be_resized_away(keep):
+    x = torch.arange(6, dtype=torch.bfloat16)
+    kept = keep(x)
+    with pytest.raises(RuntimeError, match="not resizable"):
+        x.untyped_storage().resize_(0)
+    assert np.asarray(kept).tolist() == list(range(6))
+
+
 @pytest.mark.parametrize("name", ["uint4", "uint1", "uint7", "int4", "int2"])
 def test_dtypes_that_only_label_bytes(name):
     plain = torch.zeros(6, dtype=torch.uint8 if name[0] == "u" else torch.int8)

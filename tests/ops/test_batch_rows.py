@@ -73,7 +73,7 @@ def test_numbers_that_are_scaled_or_rounded_need_not_fit_as_they_are():
     assert nd.batch([[1.75, 300.0]], None, "u1", rounding="nearest").tolist() == [[2, 255]]
 
 
-@pytest.mark.parametrize("rows", [[[-1], [2**63 + 5]]], ids=str)
+@pytest.mark.parametrize("rows", [[[-1], [2**63 + 5]], [[-1, 2**63 + 5]]], ids=str)
 def test_integers_that_no_dtype_holds_are_not_rounded(rows):
     with pytest.raises(nd.NdcoreError):
         nd.batch(rows, ragged=0)
