@@ -8,5 +8,5 @@ import ndcore as nd
 PAD_ID = 50256
 rows = [[464, 3290, 318, 922, 13], [15496], [40, 588, 11875]]
 
-ids, attention_mask = nd.batch(rows, ragged=0, fill=PAD_ID, align="end", multiple_of=8, mask=True)
-print(ids, attention_mask.astype(int), sep="\n")
+ids, attention_mask = nd.batch(rows, ragged=0, fill=PAD_ID, align="end", multiple_of=8, mask=int)
+print(ids, attention_mask, sep="\n")

@@ -5,11 +5,11 @@ from functools import cache
 from typing import Any
 
 import numpy as np
-from harness import Case, Library, table, tensor, torch
+from harness import Case, Library, integers, table, tensor, torch
 
 from cases.new_shapes import crop  # noqa: F401 (a setup calls it)
 
-einops = Library("einops")
+einops, pyarrow = Library("einops"), Library("pyarrow")
 MEAN, STD = np.float32([[0.485], [0.456], [0.406]]), np.float32([[0.229], [0.224], [0.225]])
 NORMALISED = {"table": (np.arange(256, dtype="f4") / 255 - MEAN) / STD, "along": "c"}
 PATCHES, SIZES = "(h w m k) (c t p q)", {"m": 2, "k": 2, "p": 14, "q": 14, "t": 2}
@@ -83,3 +83,33 @@ def padded_spectrograms(items: list[Any]) -> Any:
 def steps() -> Iterator[Case]:
     """Whole steps, with new shapes and fresh results."""
     return (Case(name, *rest, new_shapes=calls, needs=("torch",)) for name, calls, *rest in STEPS)
+
+
+def token_lists(count: int, longest: int) -> list[list[int]]:
+    return [integers(0, 128_000, length).tolist() for length in integers(1, longest, count)]
+
+
+def assigned_rows(rows: list[list[int]]) -> np.ndarray:
+    result = np.zeros((len(rows), max(map(len, rows))), "i8")
+    for k, row in enumerate(rows):
+        result[k, : len(row)] = row
+    return result
+
+
+def masked_rows(column: Any) -> np.ndarray:
+    lengths, flat = np.diff(column.offsets.to_numpy()), column.values.to_numpy()
+    mask = np.arange(lengths.max()) < lengths[:, None]
+    result = np.zeros(mask.shape, flat.dtype)
+    result[mask] = flat
+    return result
+
+
+@table("µs")
+def tokens() -> Iterator[Case]:
+    """Rows of tokens as Python's lists, and as an Arrow column of int32."""
+    for count, longest in [(8, 32), (64, 512), (10_000, 32)]:
+        rows, setup = f"{count:,} rows of up to {longest}", f"x = token_lists({count}, {longest})"
+        call = "nd.batch(x, ragged=0)"
+        yield Case(f"{rows}, lists", setup, call, {"NumPy": "assigned_rows(x)"})
+        setup += "; x = pyarrow.array(x, pyarrow.list_(pyarrow.int32()))"
+        yield Case(f"{rows}, Arrow", setup, call, {"NumPy": "masked_rows(x)"}, needs=("pyarrow",))
