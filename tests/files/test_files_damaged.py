@@ -106,6 +106,7 @@ REFUSED = [
     (with_text([2.5], [1, 2]), "list of integers"),
     (with_text([2**40], [1, 2]), r"nested as \(2,\)"),
     (with_text([2, 2], [[1, 2], [3]]), "differ in length"),
+    (with_text([2], "[1, 2],"), "a comma follows the data"),
     (with_text([2], '[1, "2"]'), "only numbers"),
     (b"\x93NUMPY\x09\0" + bytes(64), "version 9.0"),
     (b"\x93NUMPY\2\0\xff\xff\xff\xff", "above the limit"),

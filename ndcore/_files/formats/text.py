@@ -177,6 +177,8 @@ def _punctuation(source: Source, pieces: Iterator[bytes]) -> bytearray:
             raise source.error("the data must hold only numbers, and has an underscore")
         marks += packed.translate(None, _NO_PUNCTUATION) + b","
     del marks[-1]
+    if marks.endswith(b"],"):
+        raise source.error("damaged text: a comma follows the data")
     return marks
 
 
