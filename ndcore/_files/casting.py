@@ -11,9 +11,9 @@ import ml_dtypes
 import numpy as np
 
 from ndcore._core.blocks import Box
-from ndcore._core.dtypes import FLOAT64, Array, DType, is_float, is_integer, native
+from ndcore._core.dtypes import FLOAT64, Array, DType, is_float, is_integer, native, row_of
 from ndcore._core.errors import ArgumentError, NdcoreError
-from ndcore._core.layout import check_shape
+from ndcore._core.layout import Shape, check_shape
 from ndcore._dispatch.calling import in_context
 from ndcore._files.lazy_tensor import LazyTensor
 from ndcore._files.source import printable
@@ -45,6 +45,11 @@ def _is_scaled(arguments: Mapping[str, Any]) -> bool:
     return "scale" in arguments or "offset" in arguments
 
 
+def _largest(dtype: DType) -> float:
+    row = row_of(dtype)
+    return (row and row.largest) or 0
+
+
 class _Cast(LazyTensor):
     def __init__(
         self,
@@ -56,9 +61,10 @@ class _Cast(LazyTensor):
         self._source, self._name, self._arguments = source, name, arguments
         self.shape, self.dtype, self.order = source.shape, dtype, source.order
         self.chunks = source.chunks
+        self._may_overflow = _is_scaled(arguments or {}) or _largest(source.dtype) > _largest(dtype)
 
     @property
-    def strides(self) -> Any:  # type: ignore[override]
+    def strides(self) -> Shape | None:  # type: ignore[override]
         return self._source.strides
 
     def _read_chunks(self, box: Box) -> Array:
@@ -66,7 +72,7 @@ class _Cast(LazyTensor):
         result = np.empty(values.shape, self.dtype, "F" if self.order == "f" else "C")
         with naming(self._name):
             convert(values, out=result, **arguments)
-            if has_infinity(result):
+            if self._may_overflow and has_infinity(result):
                 _require_still_finite(values, result)
             if is_integer(values.dtype) and not _is_scaled(arguments):
                 _require_same_integers(values, result)
@@ -125,6 +131,6 @@ def _require_same_integers(values: Array, result: Array) -> None:
 def _exact_integers(dtype: DType) -> tuple[int, int]:
     """The range in which a dtype holds every whole number."""
     if is_float(dtype):
-        bound = 2 ** (int(ml_dtypes.finfo(dtype).nmant) + 1)
+        bound = 2 ** (int(ml_dtypes.finfo(dtype).nmant) + 1)  # type: ignore[no-untyped-call]
         return -bound, bound
     return (0, 1) if dtype.kind == "b" else (int(np.iinfo(dtype).min), int(np.iinfo(dtype).max))

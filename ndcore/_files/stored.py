@@ -7,7 +7,7 @@ would raise SIGBUS instead of an error.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, Literal, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
@@ -69,20 +69,27 @@ class Stored(LazyTensor):
 
 
 class Encoded(LazyTensor):
-    """One that ``load`` decodes as a whole. Its boxes come from ``parts``, where there are such."""
+    """One that ``load`` decodes as a whole. Its boxes come from ``find_parts()``, if any do."""
 
     def __init__(
         self,
         layout: Layout,
         load: Callable[[], Array],
-        parts: LazyTensor | None = None,
+        find_parts: Callable[[], LazyTensor | None],
         *,
         lasts: bool = True,
     ) -> None:
         self.shape, self.dtype, self.order = layout.shape, native(layout.dtype), layout.order
-        self.strides = None if parts is None else parts.strides
-        self._load, self._parts, self._lasts = load, parts, lasts
+        self._load, self._find_parts, self._lasts = load, find_parts, lasts
         self._loaded: Array | None = None
+
+    @cached_property
+    def _parts(self) -> LazyTensor | None:
+        return self._find_parts() if self._lasts else None
+
+    @property
+    def strides(self) -> Shape | None:  # type: ignore[override]
+        return None if self._parts is None else self._parts.strides
 
     def load(self) -> Array:
         return self._load()
@@ -90,7 +97,7 @@ class Encoded(LazyTensor):
     def keep(self) -> None:
         if not self._lasts:
             array = self._load()
-            self._load, self._lasts = lambda: array, True
+            self._load = lambda: array
 
     def _read_chunks(self, box: Box) -> Array:
         if self._parts is not None:
@@ -113,8 +120,7 @@ def stored_entry(source: Source, name: str, layout: Layout, count: int) -> Entri
 def tensor_at(source: Source, start: int, layout: Layout, count: int) -> LazyTensor:
     """The array within the ``count`` elements from byte ``start`` on."""
     load = partial(read_array, source, start, layout, count)
-    parts = parts_at(source, start, layout) if source.seekable else None
-    return Encoded(layout, load, parts, lasts=source.seekable)
+    return Encoded(layout, load, partial(parts_at, source, start, layout), lasts=source.seekable)
 
 
 def parts_at(file: RandomAccess, start: int, layout: Layout) -> LazyTensor | None:

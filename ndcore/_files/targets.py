@@ -74,7 +74,7 @@ def require_no_foreign_suffix(file: Any) -> None:
 
 
 def _require_replaceable(path: str, target: str) -> None:
-    if not os.path.isfile(path) or not os.access(path, os.R_OK) or descriptor_named(path):
+    if not os.path.isfile(path) or not os.access(path, os.R_OK):
         return
     with open_source(path) as source:
         head = source.peek(HEAD_BYTES)
@@ -85,7 +85,8 @@ def _require_replaceable(path: str, target: str) -> None:
     is_cut_short = any(mark.startswith(head) for mark in MODE_MARKS)
     if found is None and target == STREAM and not (is_placeholder or is_cut_short):
         found = "a file of another format"
-    if found not in (None, target):
+    # A descriptor such as ``/dev/stdout`` is written on, and not replaced.
+    if found not in (None, target) and not descriptor_named(path):
         raise ArgumentError(
             f"{printable(path)} is {found}, and writing in place would replace it with {target}; "
             "give the result another name, or remove that file first"

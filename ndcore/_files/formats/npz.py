@@ -6,15 +6,15 @@ import re
 import warnings
 import zipfile
 from collections.abc import Mapping
-from functools import cache
+from functools import partial
 from typing import IO, cast
 
-from ndcore._core.blocks import Box
 from ndcore._core.dtypes import Array
 from ndcore._core.errors import ArgumentError
+from ndcore._core.layout import Layout
 from ndcore._files.formats.npy import NPY, NPY_MARK, npy_header, read_npy_header
 from ndcore._files.formats.zips import Zip
-from ndcore._files.lazy_tensor import Derived, LazyTensor
+from ndcore._files.lazy_tensor import LazyTensor
 from ndcore._files.sink import Sink
 from ndcore._files.source import require_unicode
 from ndcore._files.stored import Contents, Encoded, Entries, parts_at, read_array
@@ -74,23 +74,17 @@ def _tensor(archive: Zip, name: str) -> LazyTensor:
         with archive.member(name) as member:
             return read_array(member, start, layout, layout.size)
 
+    return Encoded(layout, load, partial(_parts, archive, name, start, layout))
+
+
+def _parts(archive: Zip, name: str, start: int, layout: Layout) -> LazyTensor | None:
+    """A member that is not compressed is read where it lies, once its checksum is found right."""
     position = archive.position(name)
     stored = None if position is None else parts_at(archive.source, position + start, layout)
-    if stored is None:
-        return Encoded(layout, load)
-
-    @cache
-    def compare_checksum() -> None:
+    if stored is not None:
         with archive.member(name) as member:
-            member.skip_to(start + nbytes, "the data")
-
-    def read(box: Box) -> Array:
-        compare_checksum()
-        return stored.read(box)
-
-    parts = Derived(layout.shape, layout.dtype, read)
-    parts.strides = stored.strides
-    return Encoded(layout, load, parts)
+            member.skip_to(member.remaining or 0, "the data")
+    return stored
 
 
 def npz_writer(tensors: Mapping[str, LazyTensor], is_compressed: bool) -> Writer:
