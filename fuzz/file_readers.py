@@ -14,6 +14,11 @@ import ndcore as nd
 
 _WRAPPINGS = range(7)
 _BARE, _AS_COEFFICIENTS, _AS_NORMALIZER, _AS_NPY_HEADER, _IN_NPZ, _AS_TENSORS, _AS_DATA = _WRAPPINGS
+_OPTIONS: list[dict[str, Any]] = [
+    {"dequantize": True},
+    {"quantize": "int4", "block": (2,)},
+    {"dtype": "float16"},
+]
 
 
 def seeds() -> Iterator[bytes]:
@@ -37,7 +42,13 @@ def seeds() -> Iterator[bytes]:
         safetensors_writer.encoded({"a": x.astype("f4"), "é": x[:0], "c": x[0, 0, 0]}, {"k": "v"}),
         safetensors_writer.encoded({"a": x.astype("u1")}, {"ndcore.packed.a": "int4"}),
         safetensors_writer.raw({"a": safetensors_writer.described("F4", (2, 4))}, bytes(4)),
+        safetensors_writer.encoded(
+            {"m.w": x[0].astype("i1"), "m.w_scale_inv": x[0, :2, :2].astype("f4")},
+            {"ndcore.block.m.w": "2,2"},
+        ),
     ]
+    # A header without spaces takes another way through the reader.
+    checkpoints += [_compacted(file) for file in checkpoints]
     numbers = [
         "[[1,5E0, 0], [∞, 2,25]]",
         "[[true,false],[true,true]]",
@@ -54,6 +65,11 @@ def seeds() -> Iterator[bytes]:
         (_AS_NPY_HEADER, [file[12:].partition(b"\n")[0].strip() for file in arrays]),
     ):
         yield from (bytes([wrapping]) + file for file in files)
+
+
+def _compacted(file: bytes) -> bytes:
+    end = 8 + int.from_bytes(file[:8], "little")
+    return safetensors_writer.raw(file[8:end].replace(b" ", b""), file[end:])
 
 
 def _wrapped(wrapping: int, content: bytes) -> bytes:
@@ -86,12 +102,12 @@ def _outcome(file: Any) -> dict[str, Any] | None:
     return {name: (x.shape, x.dtype, x.dtype.names or x.tobytes()) for name, x in arrays.items()}
 
 
-def _converted(content: bytes, name: str) -> io.BytesIO | None:
+def _converted(content: bytes, name: str, **options: Any) -> io.BytesIO | None:
     target = io.BytesIO()
     target.name = name
     try:
         with warnings.catch_warnings(action="ignore"):
-            nd.convert_file(io.BytesIO(content), target)
+            nd.convert_file(io.BytesIO(content), target, **options)
     except nd.NdcoreError:
         return None
     return io.BytesIO(target.getvalue())
@@ -104,3 +120,5 @@ def check(data: bytes) -> None:
     if converted := _converted(content, "x.safetensors" if len(data) % 2 else "x.npz"):
         assert arrays is not None
         assert _outcome(converted) == arrays
+    if changed := _converted(content, "x.safetensors", **_OPTIONS[len(data) % len(_OPTIONS)]):
+        assert _outcome(changed) is not None
