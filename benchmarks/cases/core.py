@@ -44,6 +44,10 @@ def custom(nd: Any, name: str, body: Any, **options: Any) -> str:
     return name
 
 
+def write_token(inputs: Any, outputs: Any, args: Any) -> None:
+    outputs[0][:, args.iargs[0]] = inputs[1]
+
+
 @table("µs", "Python backend")
 def core() -> Iterator[Case]:
     """The core and the six founding ops, on float32."""
@@ -70,13 +74,19 @@ def core() -> Iterator[Case]:
 
 @table("µs", "Python backend")
 def core_registry() -> Iterator[Case]:
-    """execute, infer and custom ops, on float32 (4, 8)."""
+    """execute, infer and custom ops, on float32 (4, 8) unless stated."""
     for arguments, named, numpy in REGISTERED:
         shared = (numpy, {"Named function": named})
         yield Case(f"execute({arguments})", SMALL, f"nd.execute({arguments})[0]", *shared)
         yield Case(f"infer({arguments})", SMALL, f"nd.infer({arguments})[0]", *shared, read=shape)
     ours = "op = custom(nd, 'nothing', lambda *_: None); nd.execute(op, [x])[0]"
     yield Case("an empty custom op", SMALL, ours, "np.zeros_like(x)")
+    setup = "out, token = values((32, 4096, 128)), values((32, 128))"
+    ours = "op = custom(nd, 'write_token', write_token, inputs=2, iargs=1, updates=True)"
+    ours += "; nd.execute(op, [out, token], iargs=[7], inplace=True)[0]"
+    yield Case(
+        "a custom op that updates a token of (32, 4096, 128)", setup, ours, "out[:, 7] = token"
+    )
 
 
 @table("ns")
