@@ -203,6 +203,20 @@ def test_other_ops_read_a_store_whole():
     assert_array_equal(nd.concat([X, Store(X)]), np.concatenate([X, X]), strict=True)
 
 
+class GivesCopies:
+    def __array__(self, dtype=None, copy=None):
+        return X.copy()
+
+
+@pytest.mark.parametrize("source", [Store(X.copy()), GivesCopies()])
+def test_an_ndarray_over_a_copy_cannot_be_written(source):
+    a = nd.asarray(source)
+    for write in (lambda: a.assign(7), lambda: a[0].p(0, 7), lambda: nd.reverse(X, out=a)):
+        with pytest.raises(nd.OutputError, match="read-only"):
+            write()
+    assert_array_equal(a, X)
+
+
 def test_slices_that_disagree_on_their_dtype_are_not_cast():
     class Fickle(Store):
         def __getitem__(self, box):

@@ -2,6 +2,7 @@
 
 import tempfile
 from itertools import pairwise
+from mmap import mmap
 
 import numpy as np
 import pytest
@@ -87,3 +88,43 @@ def test_no_temporary_file_where_the_two_are_known_to_differ(tmp_path):
             assert_transposes(x, out)
         nd.convert(file["x"], scale=2, out=file["x"])
         assert_array_equal(file["x"], 2 * X)
+
+
+def two_maps(path, kind):
+    X.tofile(path)
+    if kind == "mmap":
+        with open(path, "r+b") as file:
+            return [np.frombuffer(mmap(file.fileno(), 0)).reshape(X.shape) for _ in range(2)]
+    maps = [np.memmap(path, X.dtype, "r+", shape=X.shape) for _ in range(2)]
+    return [kind(each) for each in maps]
+
+
+@pytest.mark.parametrize("kind", [np.asanyarray, np.asarray, nd.asarray, "mmap"])
+@pytest.mark.parametrize(
+    "call",
+    [
+        nd.transpose,
+        nd.reverse,
+        lambda x, **out: nd.concat([x[20:], x[:20]], **out),
+        lambda x, **out: nd.convert(X, offset=x.T, **out),
+        lambda x, out=None: nd.execute("permute", [x], outputs=None if out is None else [out])[0],
+    ],
+)
+def test_two_memory_maps_of_one_file(tmp_path, kind, call):
+    expected = call(X, out=np.empty_like(X))  # The call on the maps is then a warm one.
+    x, out = two_maps(tmp_path / "x", kind)
+    call(x, out=out)
+    assert_array_equal(out, expected)
+
+
+def test_memcpy_between_two_memory_maps_of_one_file(tmp_path):
+    x, out = (each.ravel() for each in two_maps(tmp_path / "x", np.asanyarray))
+    nd.DataBuffer.memcpy(nd.DataBuffer(out), nd.DataBuffer(x[:-100]), 100)
+    assert_array_equal(out[100:], X.ravel()[:-100])
+
+
+def test_maps_of_other_files_or_other_bytes_are_not_copied(tmp_path):
+    (x, out), (other, _) = (two_maps(tmp_path / name, np.asanyarray) for name in "ab")
+    assert "overlaps" in nd.explain(nd.reverse, x[:20], out=out[10:])
+    assert "overlaps" not in nd.explain(nd.reverse, x[:15], out=out[15:])
+    assert "overlaps" not in nd.explain(nd.reverse, other, out=out)
