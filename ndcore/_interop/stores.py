@@ -102,7 +102,8 @@ class Store:
         array = _as_array(block, self.handle)
         if array.shape[: self._rank] != shape[: self._rank]:
             raise ShapeError(f"slice {box} of this {self.kind} has shape {array.shape}")
-        return as_declared(array[(..., *box[self._rank :])], self.dtype, self.kind)
+        within_elements: Any = (..., *box[self._rank :])
+        return as_declared(array[within_elements], self.dtype, self.kind)
 
     def __setitem__(self, box: Box, values: Array) -> None:
         with self._exclusive():

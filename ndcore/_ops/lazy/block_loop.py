@@ -84,7 +84,8 @@ def block_for(source: Any, target: Any, axes: Shape, max_bytes: int | None = Non
 
 def part_of(side: Any, box: Box) -> Array:
     """``side[box]``, as an array even if it has no axes."""
-    part: Array = side[(*box, ...)] if isinstance(side, np.ndarray) else side[box]
+    key: Any = (*box, ...) if isinstance(side, np.ndarray) else box
+    part: Array = side[key]
     return part
 
 

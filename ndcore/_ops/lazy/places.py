@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -56,13 +57,12 @@ def _place_of(array: Any) -> _Place:
 
 
 def _place_in_hdf5(dataset: Any) -> _Place:
-    import h5py
-
     if dataset.is_virtual or dataset.external:  # Its elements lie in other datasets or files.
         return _Place()
     file = dataset.file
     descriptor = file.id.get_vfd_handle() if file.driver == "sec2" else None
-    return _Place(file_id(descriptor), "h5py", h5py.h5o.get_info(dataset.id).addr)
+    address = sys.modules["h5py"].h5o.get_info(dataset.id).addr
+    return _Place(file_id(descriptor), "h5py", address)
 
 
 def _folder_of_zarr(array: Any) -> object:

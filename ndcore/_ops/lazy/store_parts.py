@@ -49,7 +49,7 @@ def _sliced(name: str, store: Store, plan: Plan, _: Sequence[Any], args: tuple[A
     result, ranges = plan.outputs[0], ranges_of(name, plan, args)
     if not result.size:
         return np.empty(result.shape, store.dtype)
-    backward = [axis for axis, positions in enumerate(ranges) if positions.step < 0]
+    backward = tuple(axis for axis, positions in enumerate(ranges) if positions.step < 0)
     part = store[tuple(map(ascending, ranges))]
     return (np.flip(part, backward) if backward else part).reshape(result.shape)
 
@@ -83,7 +83,8 @@ def _gather_into(result: Array, store: Store, coordinates: Array, axis: int) -> 
         picked = (*[slice(None)] * axis, *(coordinates[rows] - low).T)
         for box in _boxes_beside(store, indexed, tuple((high - low).tolist())):
             before, after = box[:axis], box[indexed.stop :]
-            result[(*before, rows, *after)] = store[(*before, *around, *after)][picked]
+            place: Any = (*before, rows, *after)
+            result[place] = store[(*before, *around, *after)][picked]
 
 
 def _cell(store: Store, axis: int, wanted: int) -> Shape:
