@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import ndcore
 from ndcore._core.dtypes import INTEGERS
+from ndcore._dispatch.explaining import family_of
 
 _PREFACE = """\
 # Ops
@@ -54,9 +55,7 @@ class DocumentedOp(NamedTuple):
 def documented_ops() -> list[DocumentedOp]:
     """Every built-in op, and the few functions like them that ``execute`` does not offer."""
     functions = {
-        value.__name__: value
-        for value in vars(ndcore).values()
-        if inspect.isfunction(value) and value.__module__.startswith("ndcore._ops.")
+        value.__name__: value for value in vars(ndcore).values() if family_of(value) is not None
     }
     return [DocumentedOp(name, function) for name, function in sorted(functions.items())]
 
@@ -64,7 +63,7 @@ def documented_ops() -> list[DocumentedOp]:
 def markdown() -> str:
     ops = documented_ops()
     by_task = {
-        task: [op for name in modules for op in ops if op.function.__module__.endswith(f".{name}")]
+        task: [op for name in modules for op in ops if family_of(op.function) == name]
         for task, modules in _TASKS.items()
     }
     assert sum(map(len, by_task.values())) == len(ops), "a module of ops has no task"

@@ -49,8 +49,6 @@ class Workspace:
     [100000, 100000, 100000]
     """
 
-    __module__ = "ndcore"
-
     def __init__(self, max_bytes: SupportsIndex = 1 << 30) -> None:
         self._max_bytes = integer(plain_number(max_bytes), "max_bytes", least=0)
         self._open_blocks = 0

@@ -83,9 +83,15 @@ def explain(function: Callable[_P, object], /, *args: _P.args, **kwargs: _P.kwar
     return "\n  ".join([heading, *lines])
 
 
+def family_of(function: object) -> str | None:
+    """The module of ``_ops`` that defines a named function; None for any other object."""
+    package, _, name = getattr(function, "__globals__", {}).get("__name__", "").rpartition(".")
+    return str(name) if package == "ndcore._ops" else None
+
+
 def _is_op(function: object, args: tuple[Any, ...]) -> bool:
     """Any other function might write by itself."""
-    if str(getattr(function, "__module__", "")).startswith("ndcore._ops."):
+    if family_of(function) is not None:
         return True
     if getattr(function, "__qualname__", "") != "Registry.execute" or not args:
         return False

@@ -30,7 +30,6 @@ class DataBuffer(BufferFields, OwnArray):
     array([0, 8, 9, 0], dtype=int16)
     """
 
-    __module__ = "ndcore"
     __slots__ = ()
 
     def __init__(self, array: ArrayLike) -> None:

@@ -51,7 +51,6 @@ class NDArray(ArrayFields, OwnArray):
              [ 2, 21]], dtype=int64, order='f')
     """
 
-    __module__ = "ndcore"
     __slots__ = ("__weakref__",)
 
     def __init__(self, obj: ArrayLike) -> None:

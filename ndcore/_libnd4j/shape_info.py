@@ -29,7 +29,6 @@ class ShapeInfo(ShapeInfoFields):
     (2, 3, 4, 1, 3, 8192, 1, 102)
     """
 
-    __module__ = "ndcore"
     __slots__ = ()
 
     @compiled_first

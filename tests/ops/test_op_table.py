@@ -16,6 +16,7 @@ import ndcore as nd
 from ndcore._core import plan_cache
 from ndcore._core.plan import Plan
 from ndcore._core.symbols import Symbol, concrete
+from ndcore._dispatch.explaining import family_of
 
 DTYPES = [*CASTABLE, np.dtype("c16"), np.dtype("V3"), RECORD]
 # Read before any test registers an op of its own.
@@ -36,7 +37,7 @@ def samples(row, dtypes=DTYPES):
 @pytest.mark.once
 def test_every_op_and_function_has_a_row():
     assert {op.name for op in BUILT_IN.values()} == {row.name for row in REGISTERED}
-    functions = {f for f in vars(nd).values() if "._ops." in str(getattr(f, "__module__", ""))}
+    functions = {f for f in vars(nd).values() if family_of(f)}
     # The block formats take only a few dtypes, and have random tests of their own.
     assert functions == {getattr(nd, name) for name in (*ROWS, "quantize", "dequantize")}
     assert all(row.failing for row in ROWS.values())

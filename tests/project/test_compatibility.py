@@ -85,13 +85,6 @@ PICKLES = {
         b"Sv////9LAHSUYowBZpSJdJRSlGgDaAZoB4aUUpQoSwOFlEr+////hZRoDowCdTGUiYiHlFKUKEsDjAF8lE5OTkr/"
         b"////Sv////9LAHSUYowBY5SJdJRSlGgDaAZoB4aUUpQoKSloEWggiHSUUpRlLg=="
     ),
-    "functions": (
-        b"gASVKAEAAAAAAABdlCiMDm5kY29yZS5fZXJyb3JzlIwKU2hhcGVFcnJvcpSTlIwBeJSFlFKUjBVuZGNvcmUuX2Fy"
-        b"cmF5Lm5kYXJyYXmUjAdhc2FycmF5lJOUjAhidWlsdGluc5SMB2dldGF0dHKUk5SMGW5kY29yZS5fZGlzcGF0Y2gu"
-        b"cmVnaXN0cnmUjAhSZWdpc3RyeZSTlCmBlH2UjAlfZXhjbHVkZWSUKJGUc2KMB2V4ZWN1dGWUhpRSlIwWbmRjb3Jl"
-        b"Ll9vcHMuY29udmVydGluZ5SMB2NvbnZlcnSUk5SMF25kY29yZS5fZmlsZXMuZnVuY3Rpb25zlIwEbG9hZJSTlIwa"
-        b"bmRjb3JlLl9kaXNwYXRjaC5jdXN0b21fb3CUjAljdXN0b21fb3CUk5RlLg=="
-    ),
     "buffer": (
         b"gASVpwAAAAAAAACMBm5kY29yZZSMCkRhdGFCdWZmZXKUk5SMFm51bXB5Ll9jb3JlLm11bHRpYXJyYXmUjAxfcmVj"
         b"b25zdHJ1Y3SUk5SMBW51bXB5lIwHbmRhcnJheZSTlEsAhZRDAWKUh5RSlChLAUsChZRoBowFZHR5cGWUk5SMAmkx"
@@ -132,12 +125,15 @@ def test_stored_shape_infos_and_buffers():
     assert_same(stored("buffer"), np.int8([1, 2]))
 
 
-def test_stored_errors_and_functions():
-    error, asarray, execute, *others = stored("functions")
-    assert (type(error), str(error)) == (nd.ShapeError, "x")
-    assert [asarray, *others] == [nd.asarray, nd.convert, nd.load, nd.custom_op]
-    assert execute("rank", [[1]]) == [1]
-    assert pickle.loads(b"cndcore._ops.converting\ntest_scalar\n.") is nd.test_scalar
+@pytest.mark.once
+def test_every_public_name_is_listed_and_pickles_by_its_public_path():
+    assert sorted(nd.__all__) == [name for name in dir(nd) if not name.startswith("_")]
+    for name in nd.__all__:
+        stream = pickle.dumps(getattr(nd, name))
+        assert b"ndcore._" not in stream, name
+        assert pickle.loads(stream) == getattr(nd, name)
+    smaller = pickle.loads(pickle.dumps(nd.registry.without("shape")))
+    assert set(nd.registry) - set(smaller) == {"shape", "shape_of"}
 
 
 TYPED_PROGRAM = """

@@ -14,13 +14,14 @@ MODULES = ["ndcore"] + [
     for module in pkgutil.walk_packages(nd.__path__, "ndcore.")
     if not module.name.endswith("__main__")
 ]
-CLASSES = [nd.NDArray, nd.ShapeInfo, nd.DataBuffer, nd.Workspace]
 
 
-@pytest.mark.parametrize("owner", MODULES + CLASSES, ids=str)
-def test_examples(owner):
-    owner = importlib.import_module(owner) if isinstance(owner, str) else owner
+@pytest.mark.parametrize("name", MODULES)
+def test_examples(name):
+    owner = importlib.import_module(name)
     runner = doctest.DocTestRunner()
-    for test in doctest.DocTestFinder().find(owner, globs={"nd": nd, "np": np}):
+    # A public function or class claims the package as its module, wherever it is defined.
+    module = False if name == "ndcore" else None
+    for test in doctest.DocTestFinder().find(owner, module=module, globs={"nd": nd, "np": np}):
         runner.run(test)
     assert runner.failures == 0
