@@ -35,8 +35,8 @@ cnp.import_array()
 
 NAME = "cython"
 
-include "_engine/kernels/parts.pxi"
 include "_engine/runtime/parts.pxi"
+include "_engine/kernels/parts.pxi"
 include "_engine/copy/parts.pxi"
 include "_engine/steps/parts.pxi"
 include "_engine/call/parts.pxi"

@@ -1,8 +1,9 @@
 """The steps that cross the backend seam. They name no op, and both backends run all of them.
 
-A field is a layout, None, an integer or a tuple of integers. A step writes the fields whose names
-end in ``target``. It never reads what it writes, but for a ``Copy`` of each element onto itself.
-Castable dtypes of either byte order are converted; otherwise both sides have one dtype.
+A field is a layout, None, an integer or a tuple of integers. The engine takes each by its name, and
+refuses to write one that lies in an input. A step never reads what it writes, but for a ``Copy`` of
+each element onto itself. Castable dtypes of either byte order are converted; otherwise both sides
+have one dtype.
 """
 
 from __future__ import annotations

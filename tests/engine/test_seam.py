@@ -5,7 +5,7 @@ import pytest
 
 import ndcore as nd
 from ndcore._core.layout import Layout
-from ndcore._core.steps import Copy, Gather, Reflow, Repeat
+from ndcore._core.steps import Copy, Gather, Pad, Reflow, Repeat
 from ndcore._dispatch.calling import call
 from ndcore._dispatch.planner import Planner
 
@@ -64,32 +64,56 @@ def test_a_step_that_leaves_its_buffer(step):
 
 @pytest.mark.once
 @pytest.mark.parametrize(
-    "step",
+    ("step", "words"),
     [
-        Copy(SOURCE, TARGET._replace(buffer=4)),
-        Copy(SOURCE._replace(buffer=-1), TARGET),
-        Copy(SOURCE, TARGET._replace(buffer=0)),
-        Copy(SOURCE._replace(offset=2**64), TARGET),
-        Copy(SOURCE._replace(shape=(4,)), TARGET),
-        Copy(SOURCE._replace(strides=(2**61,)), TARGET),
-        Copy(SOURCE._replace(strides=(2**64,)), TARGET),
-        Copy(SOURCE._replace(strides=()), TARGET),
-        Copy(SOURCE.view((-8,), (8,)), TARGET.view((-8,), (8,))),
-        Copy(SOURCE.view((2,) * 70, (0,) * 70), TARGET.view((2,) * 70, (0,) * 70)),
-        Copy(SOURCE._replace(dtype=np.dtype("V4")), TARGET),
-        Reflow(SOURCE, TARGET, 1, 0, 8),
-        Reflow(SOURCE, TARGET, 0, -1, 4),
-        Reflow(SOURCE, TARGET, 4, 4, -1),
-        Gather(SOURCE, TARGET, COUNTS.insert(1), 1),
-        Gather(SOURCE, TARGET, COUNTS.insert(1, 2), 0),
-        Gather(SOURCE, TARGET, COUNTS.slice(0, 0, 4).insert(1), 0),
-        Gather(SOURCE, TARGET, COUNTS.retype(np.dtype("f8")).insert(1), 0),
-        Repeat(SOURCE, TARGET, COUNTS.slice(0, 0, 4), 0),
-        Repeat(SOURCE, TARGET, COUNTS, 1),
+        (Copy(SOURCE, TARGET._replace(buffer=4)), "buffer does not exist"),
+        (Copy(SOURCE._replace(buffer=-1), TARGET), "source is not a view"),
+        (Copy(SOURCE._replace(buffer=-2), TARGET), "buffer has no number"),
+        (Copy(None, TARGET), "source is not a view"),
+        (Copy(SOURCE, TARGET._replace(buffer=0)), "target is in an input"),
+        (Copy(SOURCE._replace(offset=2**64), TARGET), "too large"),
+        (Copy(SOURCE._replace(shape=(4,)), TARGET), "different shapes"),
+        (Copy(SOURCE._replace(strides=(2**61,)), TARGET), "too large"),
+        (Copy(SOURCE._replace(strides=(2**64,)), TARGET), "too large"),
+        (Copy(SOURCE._replace(strides=()), TARGET), "lacks a stride"),
+        (Copy(SOURCE.view((-8,), (8,)), TARGET.view((-8,), (8,))), "negative extent"),
+        (Copy(SOURCE.view((2,) * 70, (0,) * 70), TARGET.view((2,) * 70, (0,) * 70)), "too large"),
+        (Copy(SOURCE._replace(dtype=np.dtype("V4")), TARGET), "can only be moved"),
+        (Copy(SOURCE, TARGET, table=COUNTS.insert(1)), "not uint8 or uint16"),
+        (Copy(SOURCE, TARGET, nearest=2), "nearest is not an integer from 0 to 1"),
+        (Reflow(SOURCE, TARGET, 1, 0, 8), "source_start"),
+        (Reflow(SOURCE, TARGET, 0, -1, 4), "target_start"),
+        (Reflow(SOURCE, TARGET, 4, 4, -1), "length"),
+        (Gather(SOURCE, TARGET, COUNTS.insert(1), 1), "axis is not an integer from 0 to 0"),
+        (Gather(SOURCE, TARGET, COUNTS.insert(1, 2), 0), "axis"),
+        (Gather(SOURCE, TARGET, COUNTS.slice(0, 0, 4).insert(1), 0), "indices do not fit"),
+        (Gather(SOURCE, TARGET, COUNTS.retype(np.dtype("f8")).insert(1), 0), "must be integers"),
+        (Repeat(SOURCE, TARGET, COUNTS.slice(0, 0, 4), 0), "one count for each block"),
+        (Repeat(SOURCE, TARGET, COUNTS, 1), "axis"),
+        (Pad(SOURCE, TARGET, (), 1), "before is not a tuple of 1"),
+        (Pad(SOURCE, TARGET, (1,), 1), "between its borders"),
+        (Pad(SOURCE, TARGET, (0,), 0), "fill is not one element"),
+        (Pad(SOURCE, TARGET, (0,), 5), "mode"),
     ],
 )
-def test_a_step_that_makes_no_sense_is_not_compiled(step):
-    with pytest.raises(nd.NdcoreError):
+def test_a_step_that_makes_no_sense_is_refused_with_its_fault(step, words):
+    with pytest.raises(nd.NdcoreError, match=words):
+        run(step)
+
+
+@pytest.mark.once
+@pytest.mark.parametrize(
+    ("fields", "words"),
+    [
+        (("target", "source", *Copy._fields[2:]), "target is in an input"),
+        ((*Copy._fields[:-1], "rounds"), "no field named nearest"),
+        ((*Copy._fields, "clamps"), "ignores a field"),
+    ],
+)
+def test_the_engine_takes_every_field_by_its_name(monkeypatch, fields, words):
+    step = tuple.__new__(Copy, (SOURCE, TARGET, None, None, None, False, False)[: len(fields)])
+    monkeypatch.setattr(Copy, "_fields", fields)
+    with pytest.raises(nd.ExtentError, match=words):
         run(step)
 
 

@@ -1,4 +1,4 @@
-"""What makes the engine fast, seen by counting and by reading plans, since no result shows it."""
+"""What makes the engine fast, seen by reading its plans and its code, since no result shows it."""
 
 import re
 import shutil
@@ -52,13 +52,8 @@ def test_the_tuning_sets_the_height_of_a_streamed_strip(simd, tuning, rows):
     [((2000, 1700), (1, 0), "i4"), ((2000, 1700), (1, 0), "f8"), ((40, 1400, 64), (1, 0, 2), "f4")],
 )
 def test_a_large_source_is_prefetched(simd, tuning, shape, axes, dtype):
-    x = np.zeros(shape, "f4")
     with engine_settings(simd, tuning=tuning):
-        before = compiled.prefetched_bytes()
-        nd.convert(x, axes, dtype)
-        share = (compiled.prefetched_bytes() - before) / x.nbytes
-        assert "prefetched" in nd.explain(nd.convert, x, axes, dtype)
-    assert 0.8 < share < 1.2
+        assert "prefetched" in nd.explain(nd.convert, np.empty(shape, "f4"), axes, dtype)
 
 
 @pytest.mark.skipif(not shutil.which("objdump") or len(SIMD_LEVELS) < 2, reason="needs objdump")

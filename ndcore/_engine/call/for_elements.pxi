@@ -34,12 +34,7 @@ cdef bint convert_number(
 
 cdef bint copy_buffer(char* target, const char* source, int64_t size) noexcept nogil:
     """Copy bytes that do not overlap, as ``linear_copy`` does. False if memory ran out."""
-    cdef Nest nest
-    cdef Stage stage
-    clear_nest(&nest)
-    add_axis(&nest, new_axis(size, 1, 1))
-    start_stage(&stage, native_element(UINT8, 1), native_element(UINT8, 1))
-    return copy_now(&nest, &stage, operands_at(<char*>source, target), shared_load(&thread_limit))
+    return copy_run(target, source, size) == 0
 
 
 cdef list describe_outputs(planner, arrays, tuple args, Describe describe):
@@ -75,8 +70,9 @@ cdef list describe_outputs(planner, arrays, tuple args, Describe describe):
 
 cdef list describe_parts(Invocation invocation, Describe describe):
     cdef Recipe recipe = invocation.program.recipe
-    cdef const View* parts = invocation.program.views + recipe.parts_start
-    cdef Py_ssize_t bounds = parts[4].buffer, inputs = len(invocation.arrays)
+    cdef Parts parts = invocation.program.parts
+    cdef Py_ssize_t bounds = parts.bounds.buffer if parts.bounds else ABSENT
+    cdef Py_ssize_t inputs = len(invocation.arrays)
     cdef char* buffers[MAX_TRACED_ARRAYS + 1]
     cdef list described = []
     cdef Part part
@@ -88,12 +84,12 @@ cdef list describe_parts(Invocation invocation, Describe describe):
     buffers[inputs], call.buffers = invocation.program.constants, buffers
     if bounds >= 0 and buffers[bounds] == NULL:
         return None
-    for k in range(parts[2].number):
-        lay_out_part(&part, invocation.layout_words, parts, k, &call)
+    for k in range(parts.number):
+        parts.lay_out(&part, invocation.layout_words, k, &call)
         described.append(
             describe(
-                part.rank, part.shape, part.strides, <cnp.dtype>recipe.parts_dtype, part.is_fortran,
-                False,
+                part.rank, part.shape, part.strides, <cnp.dtype>recipe.parts_dtype,
+                parts.is_fortran, False,
             )
         )
     return described

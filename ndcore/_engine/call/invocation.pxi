@@ -293,17 +293,12 @@ cdef class Invocation:
         cdef Recipe recipe = program.recipe
         cdef int64_t first_pointers[16]
         cdef int64_t first_entries[FEW_ENTRIES]
-        cdef char little[STACK_SCRATCH + LINE]
         cdef Words pointers, table
         cdef Call call
         cdef Py_ssize_t k, given = self.spans.count // 3, inputs = len(self.arrays)
-        cdef int64_t scratch_bytes
-        cdef char* memory = NULL
         cdef cnp.ndarray array
         cdef tuple made = PyTuple_New(recipe.new_count)
         memset(&call, 0, sizeof(Call))
-        call.thread_limit = shared_load(&thread_limit)
-        scratch_bytes = program.scratch_bytes(call.thread_limit)
         start_words(&pointers, first_pointers, 16)
         start_words(&table, first_entries, FEW_ENTRIES)
         try:
@@ -317,18 +312,12 @@ cdef class Invocation:
                 call.buffers[given + 1 + k] = cnp.PyArray_BYTES(array)
                 Py_INCREF(array)
                 PyTuple_SET_ITEM(made, k, array)
-            if scratch_bytes > STACK_SCRATCH:
-                memory = <char*>PyMem_Malloc(scratch_bytes + LINE)
-                if memory == NULL:
-                    raise MemoryError()
-            call.scratch = line_aligned(memory if memory else &little[0])
             if recipe.has_parts:
                 return self.fill_parts(&call, descriptions)
             self.run_window(&call, descriptions)
             while descriptions is None and self.items is not None and self.next_window(&call):
                 self.run_window(&call, None)
         finally:
-            PyMem_Free(memory)
             release_words(&pointers)
             release_words(&table)
         return made
@@ -342,7 +331,7 @@ cdef class Invocation:
         for k in range(self.program.step_count):
             name, step = self.program.recipe.step_names[k], <Step>self.program.step_pointers[k]
             if not step.check(call, &fault):
-                raise step.error(fault)
+                raise step.error(&fault)
             if not step.is_empty:
                 descriptions.append(f"{name}: {step.describe(call)}")
         return 0
@@ -359,19 +348,14 @@ cdef class Invocation:
 
     cdef list fill_parts(self, Call* call, list descriptions):
         """Allocate the parts, a window at a time, as the items that the steps write."""
-        cdef Recipe recipe = self.program.recipe
-        cdef const View* parts = self.program.views + recipe.parts_start
+        cdef Parts parts = self.program.parts
         cdef list made = []
         cdef int64_t k
-        while call.first_item < parts[2].number:
+        while call.first_item < parts.number:
             self.item_words.count = self.item_starts.count = 0
-            for k in range(call.first_item, min(call.first_item + LIST_WINDOW, parts[2].number)):
-                made.append(
-                    new_part(
-                        self.add_item(parts[0].rank), parts, k, call,
-                        <cnp.dtype>recipe.parts_dtype, recipe.starts_zeroed,
-                    )
-                )
+            for k in range(call.first_item, min(call.first_item + LIST_WINDOW, parts.number)):
+                item = self.add_item(parts.whole.rank)
+                made.append(parts.make(item, k, call, self.program.recipe))
             self.run_window(call, descriptions)
             if descriptions is not None:
                 break
@@ -397,7 +381,7 @@ cdef class Invocation:
         if self.outs is not None:
             return list(self.outs) if recipe.is_list else self.outs[0]
         if recipe.has_parts:
-            letter = "f" if self.program.views[recipe.parts_start + 6].number else "c"
+            letter = "f" if self.program.parts.is_fortran else "c"
             if self.export is None:
                 return made
             return [self.export(each, letter, False) for each in made]

@@ -30,8 +30,7 @@ cdef inline int64_t dense_bytes(const View* view) except -1:
         size *= <double>view.shape[k]
     if size > MAX_REACH:
         raise MemoryError(f"cannot allocate {size:.0f} bytes")
-    if view.rank > MAX_RANK or view.offset:
-        refuse_step()
+    require(view.rank <= MAX_RANK and not view.offset, "a new array has an offset or too many axes")
     return count_of(view) * view.element.size
 
 
@@ -59,6 +58,7 @@ cdef cnp.ndarray allocate(
 @cython.no_gc
 cdef class Program:
     cdef Recipe recipe
+    cdef Parts parts
     cdef View* views  # the start of one block of memory, which holds the next four too
     cdef int64_t* signature
     cdef PyObject** step_pointers  # each holds a reference
@@ -97,7 +97,8 @@ cdef class Program:
         for k in range(recipe.field_count):
             field, view = &recipe.fields[k], &self.views[k]
             view.buffer, view.rank, view.element = field.buffer, field.rank, field.element
-            view.number = view.offset = numbers[field.start]
+            view.is_writable = field.buffer >= recipe.first_output
+            view.offset = numbers[field.start]
             view.shape = numbers + field.start + 1
             view.strides = view.shape + field.rank
         for k in range(recipe.steps_start - recipe.number_count, recipe.steps_start):
@@ -114,27 +115,27 @@ cdef class Program:
             raise ExtentError("the arrays are not those that the plan was made for")
         for k in range(recipe.field_count):
             view, buffer = &self.views[k], self.views[k].buffer
-            if recipe.fields[k].is_written and buffer <= inputs:
-                refuse_step()
             if buffer < 0:
                 continue
             if buffer == inputs:
                 reach = Reach(0, len(recipe.constants))
             elif buffer <= given:
                 reach = span_at(spans, buffer - (buffer > inputs)).reach
-            elif buffer - given <= recipe.new_count:
-                reach = Reach(0, dense_bytes(&self.views[buffer - given - 1]))
             else:
-                refuse_step()
+                require(buffer - given <= recipe.new_count, "a view's buffer does not exist")
+                reach = Reach(0, dense_bytes(&self.views[buffer - given - 1]))
             admit(view, reach)
         return 0
 
     cdef int prepare_steps(self, int64_t list_length) except -1:
         cdef Recipe recipe = self.recipe
+        cdef const View* fields = self.views + recipe.steps_start
         cdef Step step
         cdef double entries = 0, size = 0
         if recipe.has_parts:
-            list_length = self.views[recipe.parts_start + 2].number
+            self.parts = Parts.__new__(Parts)
+            self.parts.bind(self.views + recipe.new_count, recipe.parts_fields)
+            list_length = self.parts.number
         for k in range(len(recipe.step_types)):
             step = new_step(recipe.step_types[k])
             Py_INCREF(step)
@@ -142,7 +143,8 @@ cdef class Program:
             self.step_count += 1
             if isinstance(step, ListStep):
                 (<ListStep>step).length = list_length
-            step.prepare(self.views + <Py_ssize_t>recipe.step_starts[k])
+            step.bind(fields, <tuple>recipe.step_fields[k])
+            fields += len(step.names)
             entries += step.table_entries
             size += step.bytes
         if 8 * entries > MAX_REACH:
@@ -171,27 +173,23 @@ cdef class Program:
             is_zeroed and self.recipe.traits[position][0] == "f",
         )
 
-    cdef inline int64_t scratch_bytes(self, int64_t limit) noexcept:
-        cdef int64_t most = 0
-        for k in range(self.step_count):
-            if not (<Step>self.step_pointers[k]).is_empty:
-                most = max(most, (<Step>self.step_pointers[k]).scratch_bytes(limit))
-        return most
-
     cdef int run(self, Call* call) except -1:
         cdef Fault fault = Fault(0, 0, False)
         cdef Py_ssize_t stopped
+        cdef int failure = 0
         if self.bytes <= HELD_BYTES:
-            stopped = self.run_steps(call[0], &fault)
+            stopped = self.run_steps(call[0], &fault, &failure)
         else:
             with nogil:
-                stopped = self.run_steps(call[0], &fault)
+                stopped = self.run_steps(call[0], &fault, &failure)
+        if failure == NO_MEMORY:
+            raise MemoryError()
         if stopped < self.step_count:
-            raise (<Step>self.step_pointers[stopped]).error(fault)
+            raise (<Step>self.step_pointers[stopped]).error(NULL if failure else &fault)
         return 0
 
-    cdef Py_ssize_t run_steps(self, Call call, Fault* fault) noexcept nogil:
-        """Returns the number of steps, or the position of one that failed."""
+    cdef Py_ssize_t run_steps(self, Call call, Fault* fault, int* failure) noexcept nogil:
+        """Return the number of steps, or the position of one that failed."""
         cdef int64_t* tables = call.table
         cdef Py_ssize_t k
         for k in range(self.step_count):
@@ -201,7 +199,8 @@ cdef class Program:
         call.table = tables
         for k in range(self.step_count):
             if not (<Step>self.step_pointers[k]).is_empty:
-                if not (<Step>self.step_pointers[k]).run(&call, fault):
+                failure[0] = (<Step>self.step_pointers[k]).run(&call)
+                if failure[0]:
                     return k
             call.table += (<Step>self.step_pointers[k]).table_entries
         return self.step_count

@@ -6,12 +6,11 @@ cdef enum Operation:  # as in _core/symbols.py
 cdef struct Instruction:
     int operation, result, left, right
 
-# A View without its numbers, which lie from `start` on: the offset, the shape, the strides.
+# This is a View without its numbers. The offset, the shape and the strides lie from `start` on.
 cdef struct Field:
     Py_ssize_t buffer
     int rank, start
     Element element
-    bint is_written
 
 
 cdef bint evaluate(const Instruction* code, Py_ssize_t length, int64_t* registers) noexcept:
@@ -69,8 +68,8 @@ cdef class Recipe:
     cdef Py_ssize_t input_count, code_length, field_count
     # The fields are: the new arrays; what describes any parts; a pair for each constant that
     # varies; and those of each step.
-    cdef Py_ssize_t first_output, output_count, new_count, parts_start, number_count, steps_start
-    cdef tuple new_dtypes, traits, step_types, step_starts, step_names, arguments
+    cdef Py_ssize_t first_output, output_count, new_count, number_count, steps_start
+    cdef tuple new_dtypes, traits, step_types, step_fields, step_names, parts_fields, arguments
     cdef bytes constants, key
     cdef object parts_dtype
     cdef bint is_supplied, is_list, is_view, starts_zeroed, has_parts
@@ -87,23 +86,19 @@ cdef class Recipe:
             self.read_mask |= <int64_t>1 << <int>min(buffer, 62)
         fields = [*(() if self.is_supplied else plan.outputs), *plan.temporaries]
         self.new_dtypes = tuple([own_dtype(each.dtype) for each in fields])
-        self.new_count = self.parts_start = len(fields)
+        self.new_count = len(fields)
         if self.has_parts:
             fields += plan.parts
+            self.parts_fields = plan.parts._fields
             self.parts_dtype = dtypes.native(plan.parts.whole.dtype)
         fields += plan.numbers
         self.number_count, self.steps_start = len(plan.numbers), len(fields)
-        written, starts = set(), []
         for step in plan.steps:
-            starts.append(len(fields))
-            for name, value in zip(step._fields, step):
-                if name.endswith("target"):
-                    written.add(len(fields))
-                fields.append(value)
-        self.step_starts = tuple(starts)
+            fields += step
+        self.step_fields = tuple([step._fields for step in plan.steps])
         self.step_types = tuple([STEP_TYPES[type(step)] for step in plan.steps])
         self.step_names = tuple([type(step).__name__.lower() for step in plan.steps])
-        self.flatten(fields, written, tape)
+        self.flatten(fields, tape)
 
     def __dealloc__(self):
         release_words(&self.registers)
@@ -111,7 +106,7 @@ cdef class Recipe:
         PyMem_Free(self.code)
         PyMem_Free(self.fields)
 
-    cdef int flatten(self, list values, set written, tape) except -1:
+    cdef int flatten(self, list values, tape) except -1:
         cdef Field* field
         cdef list sources = []
         register_of = tape.register_of
@@ -119,10 +114,9 @@ cdef class Recipe:
         for value in values:
             field = &self.fields[self.field_count]
             field.start, field.buffer = len(sources), NUMBERS_ONLY
-            field.is_written = self.field_count in written
             if type(value) is Layout:
-                if len(value.shape) != len(value.strides) or value.buffer < IN_ITEMS:
-                    refuse_step()
+                require(len(value.shape) == len(value.strides), "a view lacks a stride, or an axis")
+                require(value.buffer >= IN_ITEMS, "a view's buffer has no number")
                 field.buffer, field.rank = value.buffer, len(value.shape)
                 field.element = element_of(value.dtype)
                 numbers = (value.offset, *value.shape, *value.strides)
@@ -162,7 +156,8 @@ cdef class Recipe:
         return evaluate(self.code, self.code_length, registers.at)
 
     cdef Py_ssize_t weight(self) noexcept:
-        return 128 + self.registers.count + self.sources.count + 8 * self.field_count
+        cdef Py_ssize_t numbers = self.registers.count + self.sources.count
+        return 128 + numbers + 8 * self.field_count + len(self.constants) // 8
 
 
 cdef inline cnp.dtype own_dtype(cnp.dtype dtype):

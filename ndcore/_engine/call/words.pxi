@@ -40,15 +40,6 @@ cdef inline void release_words(Words* words) noexcept:
     start_words(words, NULL, 0)
 
 
-cdef inline bint same_words(
-    const int64_t* first, const int64_t* second, Py_ssize_t count
-) noexcept nogil:
-    for k in range(count):
-        if first[k] != second[k]:
-            return False
-    return True
-
-
 cdef inline uint64_t mixed(uint64_t digest, const Words* words) noexcept:
     for k in range(words.count):
         digest = digest * 31 + <uint64_t>words.at[k]

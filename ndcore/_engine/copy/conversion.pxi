@@ -1,22 +1,38 @@
-# Composing a conversion from passes, and running it through buffers that stay in the first cache.
+# The value stage. A conversion is composed of passes, which run through buffers in the first cache.
 
 cdef enum:
-    RAW = -1  # as a number type: bytes, which can only be moved
+    RAW = -1  # This is the number type of bytes that can only be moved.
     MAX_PASSES = 7
-    CHUNK = 512  # elements that go through all the passes together
-    BATCH = 64  # elements that every pass takes in whole vectors
-    WIDEST = 8  # bytes in the widest number
+    PASS_LENGTH = 512  # This many elements go through all the passes together.
+    BATCH = 64  # Every pass takes this many elements in whole vectors.
+    WIDEST = 8  # The widest number has this many bytes.
 
 cdef struct Element:
     int number
     bint is_swapped
     int64_t size
 
+# This is what happens to each value on its way. A table is given as the SCALE operand.
+cdef struct Stage:
+    Element source, target
+    Element factors[2]  # These are the scale's and the offset's.
+    bint scales, looks_up, nearest
+
+# These are a run's scales and offsets, as working floats. With a stride of 0, one pair serves all.
+cdef struct Factors:
+    const char* scale
+    const char* offset
+    int64_t stride
+
 cdef struct Conversion:
     const Kernels* kernels
     int64_t source_size, target_size
-    int count  # of passes; 0 for a copy of the bits
+    int count  # There are no passes in a copy of the bits.
     Pass passes[MAX_PASSES]
+
+cdef double NEUTRAL_FACTORS[2]
+NEUTRAL_FACTORS[:] = [1.0, -0.0]  # They change no value, not even the sign of a zero.
+cdef Factors UNSCALED = Factors(<char*>&NEUTRAL_FACTORS[0], <char*>&NEUTRAL_FACTORS[1], 0)
 
 cdef dict ENGINE_NUMBERS = {
     name: number
@@ -38,6 +54,21 @@ cdef Element element_of(cnp.dtype dtype) except *:
 
 cdef inline Element native_element(int number, int64_t size) noexcept nogil:
     return Element(number, False, size)
+
+
+cdef inline Stage plain_stage(Element source, Element target) noexcept nogil:
+    cdef Stage stage
+    memset(&stage, 0, sizeof(Stage))
+    stage.source, stage.target = source, target
+    return stage
+
+
+cdef inline bint has_same_bits(Element source, Element target) noexcept nogil:
+    return source.number == target.number and source.is_swapped == target.is_swapped
+
+
+cdef inline bint keeps_bits(const Stage* stage) noexcept nogil:
+    return has_same_bits(stage.source, stage.target) and not (stage.scales or stage.looks_up)
 
 
 cdef inline bint is_integer(int number) noexcept nogil:
@@ -76,16 +107,16 @@ cdef Conversion plan_conversion(
 ) noexcept nogil:
     cdef Conversion conversion
     cdef const Kernels* kernels = kernels_by_level[level]
-    cdef bint keeps_bits = source.number == target.number and factors == NO_FACTORS
+    cdef bint keeps_values = source.number == target.number and factors == NO_FACTORS
     memset(&conversion, 0, sizeof(Conversion))
     conversion.kernels = kernels
     conversion.source_size = source.size
     conversion.target_size = target.size
-    if keeps_bits and source.is_swapped == target.is_swapped:
+    if keeps_values and source.is_swapped == target.is_swapped:
         return conversion
     if source.is_swapped:
         add_pass(&conversion, kernels.swap_bytes[source.size])
-    if not keeps_bits:
+    if not keeps_values:
         add_value_passes(&conversion, source, target, factors, nearest)
     if target.is_swapped:
         add_pass(&conversion, kernels.swap_bytes[target.size])
@@ -96,16 +127,15 @@ cdef void add_value_passes(
     Conversion* conversion, Element source, Element target, int factors, bint nearest
 ) noexcept nogil:
     cdef const Kernels* kernels = conversion.kernels
-    cdef const LowPrecision* low = low_precision_kernels(level)
     cdef int number = source.number, working = working_float(source, target).number
-    if factors == NO_FACTORS and low.casts[number][target.number] != NULL:
-        add_pass(conversion, low.casts[number][target.number])
+    if factors == NO_FACTORS and kernels.casts[number][target.number] != NULL:
+        add_pass(conversion, kernels.casts[number][target.number])
         return
     if number == BOOLEAN:
         add_pass(conversion, kernels.to_boolean[UINT8])
         number = UINT8
     elif is_float8(number):
-        add_pass(conversion, low.casts[number][FLOAT32])
+        add_pass(conversion, kernels.casts[number][FLOAT32])
         number = FLOAT32
     elif is_half(number):
         add_pass(conversion, kernels.to_float[False][NO_FACTORS][number])
@@ -126,7 +156,7 @@ cdef void add_value_passes(
         add_pass(conversion, kernels.from_float[False][False][target.number])
     elif is_float8(target.number):
         add_passes_to_float32(conversion, number, target.number)
-        add_pass(conversion, low.casts[FLOAT32][target.number])
+        add_pass(conversion, kernels.casts[FLOAT32][target.number])
     elif not is_integer(target.number):
         add_pass(conversion, kernels.to_float[target.number == FLOAT64][NO_FACTORS][number])
     elif not is_integer(number):
@@ -136,7 +166,7 @@ cdef void add_value_passes(
 
 
 cdef void add_passes_to_float32(Conversion* conversion, int number, int goal) noexcept nogil:
-    """On the way to a narrower float, so that only the step that follows rounds to nearest."""
+    """These lead to a narrower float, and leave the rounding to nearest to the pass after them."""
     cdef const Kernels* kernels = conversion.kernels
     # An integer that float32 would round is too large for float16 or a float8 either way.
     if goal == BFLOAT16 and number in (INT64, UINT64):
@@ -152,85 +182,63 @@ cdef void add_passes_to_float32(Conversion* conversion, int number, int goal) no
 
 
 cdef inline void convert_run(
-    const Conversion* conversion,
-    char* target,
-    const char* source,
-    int64_t count,
-    const char* scale=NULL,
-    const char* offset=NULL,
-    int64_t factor_stride=0,
+    const Conversion* conversion, char* target, const char* source, int64_t count,
+    const Factors* factors=&UNSCALED,
 ) noexcept nogil:
     """The passes take a tail one element at a time, so a long one is made a whole batch."""
-    cdef int64_t last, tail = count % BATCH
-    if tail < BATCH // 8 or (count < BATCH and factor_stride):
-        convert_chunks(conversion, target, source, count, scale, offset, factor_stride)
+    cdef int64_t tail = count % BATCH
+    if tail < BATCH // 8 or (count < BATCH and factors.stride):
+        convert_range(conversion, target, source, factors, 0, count)
     elif count < BATCH:
-        convert_padded(conversion, target, source, count, scale, offset)
+        convert_padded(conversion, target, source, factors, count)
     else:
-        last = count - BATCH
-        convert_chunks(conversion, target, source, count - tail, scale, offset, factor_stride)
-        if factor_stride:
-            scale += last * factor_stride
-            offset += last * factor_stride
-        convert_chunks(
-            conversion, target + last * conversion.target_size,
-            source + last * conversion.source_size, BATCH, scale, offset, factor_stride,
-        )
+        convert_range(conversion, target, source, factors, 0, count - tail)
+        convert_range(conversion, target, source, factors, count - BATCH, count)
 
 
 cdef void convert_padded(
-    const Conversion* conversion, char* target, const char* source, int64_t count,
-    const char* scale, const char* offset,
+    const Conversion* conversion, char* target, const char* source, const Factors* factors,
+    int64_t count,
 ) noexcept nogil:
     cdef char padded[BATCH * WIDEST]
     cdef char converted[BATCH * WIDEST]
     memset(padded, 0, BATCH * conversion.source_size)
     copy_bytes(padded, source, count * conversion.source_size)
-    convert_chunks(conversion, converted, padded, BATCH, scale, offset, 0)
+    convert_range(conversion, converted, padded, factors, 0, BATCH)
     copy_bytes(target, converted, count * conversion.target_size)
 
 
-cdef inline void convert_chunks(
-    const Conversion* conversion,
-    char* target,
-    const char* source,
-    int64_t count,
-    const char* scale,
-    const char* offset,
-    int64_t factor_stride,
+cdef inline void convert_range(
+    const Conversion* conversion, char* target, const char* source, const Factors* factors,
+    int64_t start, int64_t stop,
 ) noexcept nogil:
-    cdef char memory[2 * CHUNK * WIDEST + LINE]
+    cdef char memory[2 * PASS_LENGTH * WIDEST + LINE]
     cdef char* buffers = line_aligned(memory)
     cdef const char* read
     cdef char* written
-    cdef int64_t length
+    cdef int64_t length, shift
     cdef int k, last = conversion.count - 1
-    while count:
-        length = min(count, CHUNK) if last else count
-        read = source
+    while start < stop:
+        length = min(stop - start, PASS_LENGTH) if last else stop - start
+        read, shift = source + start * conversion.source_size, start * factors.stride
         for k in range(last + 1):
-            written = target if k == last else buffers + k % 2 * CHUNK * WIDEST
-            conversion.passes[k](written, read, length, scale, offset)
+            written = buffers + k % 2 * PASS_LENGTH * WIDEST
+            if k == last:
+                written = target + start * conversion.target_size
+            conversion.passes[k](
+                written, read, length, factors.scale + shift, factors.offset + shift
+            )
             read = written
-        source += length * conversion.source_size
-        target += length * conversion.target_size
-        if factor_stride:
-            scale += length * factor_stride
-            offset += length * factor_stride
-        count -= length
+        start += length
 
 
 cdef void convert_strided(
-    const Conversion* conversion,
-    char* target,
-    int64_t target_stride,
-    const char* source,
-    int64_t source_stride,
-    int64_t count,
+    const Conversion* conversion, char* target, int64_t target_stride, const char* source,
+    int64_t source_stride, int64_t count,
 ) noexcept nogil:
-    """Any strides, and no factors."""
-    cdef char gathered[CHUNK * WIDEST]
-    cdef char converted[CHUNK * WIDEST]
+    """Convert a run that has any strides and no factors."""
+    cdef char gathered[PASS_LENGTH * WIDEST]
+    cdef char converted[PASS_LENGTH * WIDEST]
     cdef const Kernels* kernels = conversion.kernels
     cdef int64_t source_size = conversion.source_size, target_size = conversion.target_size
     cdef bint gathers = count > 1 and source_stride != source_size
@@ -243,7 +251,7 @@ cdef void convert_strided(
             kernels.move_strided(target, 0, source, 0, 1, count * source_size)
         return
     while count:
-        length = min(count, CHUNK)
+        length = min(count, PASS_LENGTH)
         if gathers:
             kernels.move_strided(gathered, source_size, source, source_stride, length, source_size)
         convert_run(

@@ -2,108 +2,99 @@
 
 cdef struct FactorRow:
     char* values
-    # What the values were gathered for; most rows want the same ones again.
+    # The values were gathered for these, and most rows want the same ones again.
     const char* base
     int64_t phase, count
 
 
-cdef void plan_factor_conversions(Job* job, const Request* request) noexcept nogil:
-    cdef Element working = working_float(request.source, request.target)
-    for k in range(2):
-        job.factors[k].conversion = plan_conversion(request.factors[k], working)
-
-
-cdef void plan_factors(Job* job, const Request* request) noexcept nogil:
-    cdef int k, axis, rank = 1 + job.columns.rank
-    cdef Factor* factor
-    if not request.factors:
-        return
-    plan_factor_conversions(job, request)
-    for k in range(2):
-        factor = &job.factors[k]
-        factor.period = 1
+cdef void plan_factors(Tiling* tiling, Job* job, const Stage* stage) noexcept nogil:
+    cdef int k, axis, rank = 1 + tiling.columns.rank
+    for k in range(2 if stage.scales else 0):
+        tiling.factor_periods[k] = 1
         for axis in range(rank):
-            if job.axes[axis].stride[SCALE + k]:
-                factor.period = size_of(job.axes, axis + 1)
+            if job.nest.axes[axis].stride[SCALE + k]:
+                tiling.factor_periods[k] = size_of(job.nest.axes, axis + 1)
                 job.factor_kind = FACTOR_EACH
-        factor.is_ready = (
-            not factor.conversion.count
-            and not job.joins_rows
-            and is_dense(job.axes, rank, SCALE + k, factor.conversion.target_size)
+        tiling.has_ready_factors[k] = (
+            not job.factors[k].count
+            and not tiling.joins_rows
+            and is_dense(job.nest.axes, rank, SCALE + k, job.factors[k].target_size)
         )
     if job.factor_kind == FACTOR_EACH:
-        job.conversion = plan_conversion(
-            request.source, request.target, FACTOR_EACH, request.nearest
-        )
+        scale_each_element(job, stage)
+
+
+cdef inline void find_factors(
+    Factors* factors, Worker* worker, const Ranges* tile, int64_t layer, int64_t row, int64_t count
+) noexcept nogil:
+    """Find those of the ``count`` elements from the start of a row of the tile."""
+    factors[0] = UNSCALED
+    if worker.job.factor_kind:
+        factors.scale = factor_row(worker, SCALE, tile, layer, row, count)
+        factors.offset = factor_row(worker, OFFSET, tile, layer, row, count)
+    if worker.job.factor_kind == FACTOR_EACH:
+        factors.stride = worker.job.factors[0].target_size
 
 
 cdef inline const char* factor_row(
-    const Job* job, int operand, FactorRow* row, const char* base, int64_t start, int64_t count
+    Worker* worker, int operand, const Ranges* tile, int64_t layer, int64_t row, int64_t count
 ) noexcept nogil:
-    """The factors for ``count`` elements of a row, from element ``start`` on."""
-    cdef const Factor* factor = &job.factors[operand - SCALE]
-    if factor.is_ready:
-        return base + start * factor.conversion.target_size
+    cdef const Job* job = worker.job
+    cdef FactorRow* kept = &worker.factors[operand - SCALE]
+    cdef char* base = layer_base(worker, tile, layer, operand) + tile.rows.offsets[operand][row]
+    cdef int64_t start = tile.columns.start * job.run
+    if worker.tiling.has_ready_factors[operand - SCALE]:
+        return base + start * job.factors[0].target_size
     if job.factor_kind == ONE_FACTOR:
-        if not factor.conversion.count:
+        if not job.factors[operand - SCALE].count:
             return base
         start, count = 0, 1
     else:
-        start %= factor.period
-    if base != row.base or start != row.phase or count > row.count:
-        row.base, row.phase, row.count = base, start, count
-        gather_factors(job, operand, row)
-    return row.values
+        start %= worker.tiling.factor_periods[operand - SCALE]
+    if base != kept.base or start != kept.phase or count > kept.count:
+        kept.base, kept.phase, kept.count = base, start, count
+        gather_factors(worker, operand, kept)
+    return kept.values
 
 
-cdef void gather_factors(const Job* job, int operand, FactorRow* row) noexcept nogil:
-    cdef const Factor* factor = &job.factors[operand - SCALE]
-    cdef int64_t size = factor.conversion.target_size
-    cdef int64_t length, done = 0, distinct = min(row.count, factor.period)
+cdef void gather_factors(const Worker* worker, int operand, FactorRow* row) noexcept nogil:
+    """One period comes from the operand, and the rest doubles what is there."""
+    cdef const Job* job = worker.job
+    cdef const Conversion* conversion = &job.factors[operand - SCALE]
+    cdef int64_t distinct = min(row.count, worker.tiling.factor_periods[operand - SCALE])
+    cdef int64_t length, done = 0, size = conversion.target_size
     cdef int skipped = job.run == 1
     cdef Cursor cursor
-    seek(&cursor, job.axes + skipped, 1 + job.columns.rank - skipped, row.phase)
+    seek(&cursor, job.nest.axes + skipped, 1 + worker.tiling.columns.rank - skipped, row.phase)
     while done < distinct:
-        length = spread_factors(job, operand, row, &cursor, done, distinct - done)
-        if length:
-            done += length
-            continue
-        length = run_length(&cursor, distinct - done)
-        convert_strided(
-            &factor.conversion,
-            row.values + done * size,
-            size,
-            row.base + offset_at(&cursor, operand, NULL),
-            cursor.axes[0].stride[operand],
-            length,
+        done += read_factors(
+            conversion, row.values + done * size, row.base, operand, &cursor, distinct - done
         )
-        advance(&cursor, length)
-        done += length
     while done < row.count:
         length = min(done, row.count - done)
         copy_bytes(row.values + done * size, row.values, length * size)
         done += length
 
 
-cdef inline int64_t spread_factors(
-    const Job* job, int operand, FactorRow* row, Cursor* cursor, int64_t done, int64_t most
+cdef inline int64_t read_factors(
+    const Conversion* conversion, char* values, const char* base, int operand, Cursor* cursor,
+    int64_t most,
 ) noexcept nogil:
-    """Whole runs that each share one factor, such as pixels. Returns their elements, or 0."""
-    cdef char converted[CHUNK * WIDEST]
-    cdef const Conversion* conversion = &job.factors[operand - SCALE].conversion
+    """Read one run, or several that each share one factor, as pixels may. Return the elements."""
+    cdef char converted[PASS_LENGTH * WIDEST]
     cdef const Axis* axes = cursor.axes
-    cdef const char* factors
-    cdef int64_t runs, stride, size = conversion.target_size, copies = axes[0].extent
-    if cursor.rank < 2 or axes[0].stride[operand] or cursor.index[0] or most < copies:
-        return 0
-    runs = min(most // copies, axes[1].extent - cursor.index[1], CHUNK)
-    factors, stride = row.base + offset_at(cursor, operand, NULL), axes[1].stride[operand]
-    if conversion.count:
-        convert_strided(conversion, converted, size, factors, stride, runs)
-        factors, stride = converted, size
-    conversion.kernels.spread(
-        row.values + done * size, copies * size, factors, stride, runs, copies, size
-    )
-    cursor.index[1] += runs - 1
-    advance(cursor, copies)
-    return runs * copies
+    cdef const char* factors = base + offset_at(cursor, operand, NULL)
+    cdef int64_t runs = 1, size = conversion.target_size, length = run_length(cursor, most)
+    cdef int64_t stride = axes[0].stride[operand]
+    if cursor.rank < 2 or stride or length < axes[0].extent:
+        convert_strided(conversion, values, size, factors, stride, length)
+    else:
+        runs = min(most // length, axes[1].extent - cursor.index[1], PASS_LENGTH)
+        stride = axes[1].stride[operand]
+        if conversion.count:
+            convert_strided(conversion, converted, size, factors, stride, runs)
+            factors, stride = converted, size
+        conversion.kernels.spread(values, length * size, factors, stride, runs, length, size)
+        cursor.index[1] += runs - 1
+    advance(cursor, length)
+    return runs * length

@@ -1,26 +1,26 @@
-# Dividing a nest's axes into columns, rows and sheets.
+# Dividing a nest's axes into the three dimensions of the general movers: columns (the target's
+# fastest axes), rows (the source's fastest) and layers (the rest).
 
 cdef enum:
-    LONG_RUN_BYTES = 1024  # shorter runs are items, and are moved in tiles
-    LONG_CONVERTED_RUN = 256  # elements, enough for the tail of a pass not to matter
-    LONG_ROW = 64  # items, over which the cost of starting a row is spread thinly enough
+    LONG_RUN_BYTES = 1024  # Shorter runs are items, and are moved in tiles.
+    LONG_CONVERTED_RUN = 256  # With this many elements, the tail of a pass does not matter.
+    LONG_ROW = 64  # Over this many items, the cost of starting a row is spread thinly enough.
     PIXEL_BYTES = 3
 
-
-cdef inline bint is_run(const Axis* axis, int64_t item, int64_t target_item) noexcept nogil:
-    return is_dense(axis, 1, SOURCE, item) and is_dense(axis, 1, TARGET, target_item)
+cdef struct Grouping:
+    int columns, rows  # These count axes. The columns are the nest's first ones.
+    int row_axes[MAX_AXES]
+    int64_t column_count, row_count
 
 
 cdef inline int64_t square_side(int64_t item) noexcept nogil:
-    """The fewest rows and columns that the transpose takes."""
+    """Return the fewest rows and columns that the transpose takes."""
     return 8 if item == PIXEL_BYTES else SQUARE_BYTES // item
 
 
 cdef void start_grouping(Grouping* grouping, const Nest* nest, int columns) noexcept nogil:
-    grouping.columns = columns
-    grouping.column_count = size_of(nest.axes, columns)
-    grouping.rows = 0
-    grouping.row_count = 1
+    grouping.columns, grouping.column_count = columns, size_of(nest.axes, columns)
+    grouping.rows, grouping.row_count = 0, 1
 
 
 cdef void add_row_axis(Grouping* grouping, const Nest* nest, int axis) noexcept nogil:
@@ -94,42 +94,3 @@ cdef void group_axes(
             grouping.columns += 1
         else:
             return
-
-
-cdef void arrange(Job* job, const Request* request, const Grouping* grouping) noexcept nogil:
-    """Give the job its dimensions, and to begin with no stage but the mover's."""
-    cdef const Nest* nest = request.nest
-    cdef int k
-    job.axes[0] = request.run
-    job.rank = 1 + grouping.columns
-    copy_bytes(job.axes + 1, nest.axes, grouping.columns * sizeof(Axis))
-    close_dimension(job, &job.columns, grouping.columns)
-    for k in range(grouping.rows):
-        job.axes[job.rank] = nest.axes[grouping.row_axes[k]]
-        job.rank += 1
-    close_dimension(job, &job.rows, grouping.rows)
-    for k in range(nest.rank):
-        if is_free(grouping, k):
-            job.axes[job.rank] = nest.axes[k]
-            job.rank += 1
-    close_dimension(job, &job.sheets, nest.rank - grouping.columns - grouping.rows)
-    job.move_sheet = move_strips
-    job.scatters = not is_dense(job.columns.axes, job.columns.rank, TARGET, job.target_item)
-    job.crosses = job.joins_rows = job.carries_by_row = False
-    job.lookahead = NO_LOOKAHEAD
-    job.buffer_rows = job.buffer_bytes = job.converted_bytes = 0
-
-
-cdef void close_dimension(Job* job, Dimension* dimension, int rank) noexcept nogil:
-    """Make a dimension of the job's last ``rank`` axes."""
-    if rank == 0:
-        job.axes[job.rank] = new_axis(1, 0, 0)
-        job.rank += 1
-        rank = 1
-    dimension.axes = job.axes + job.rank - rank
-    dimension.rank = rank
-    dimension.size = size_of(dimension.axes, rank)
-    dimension.period = size_of(dimension.axes, rank - 1)
-    dimension.least = 1
-    dimension.grain = dimension.slack = 0
-    memset(dimension.is_tabled, 0, sizeof(dimension.is_tabled))

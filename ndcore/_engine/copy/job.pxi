@@ -1,115 +1,86 @@
-# A Job is one strided copy, planned without its data. It points into itself, so it cannot be moved;
-# it owns nothing, and running it changes nothing in it.
+# A Job is one strided copy, planned without its data. It points into itself, so it cannot be moved.
+# It owns nothing, and running it changes nothing in it.
 
 cdef enum:
-    MAX_SCRATCH = 768 << 10  # for each thread
+    MAX_SCRATCH = 768 << 10  # No thread needs more.
+    STATE_BYTES = 832
 
-# A way of doing jobs. Each has a file in movers/.
+# A mover is one way of doing jobs. Each has a file in movers/.
 cdef struct Mover:
     const char* name
-    # Decline, leaving the request as it was, or fill in all that ``run`` will read.
+    # This declines, leaving the request's nest as it was, or sets all that ``run`` will read.
     bint (*plan)(Job* job, Request* request) noexcept nogil
-    # The tiles from ``first`` up to ``stop``. Other threads may be running other tiles.
-    void (*run)(
-        const Job* job, const Operands* operands, char* scratch, int64_t first, int64_t stop
-    ) noexcept nogil
-    list (*describe)(const Job* job)  # may be NULL
+    void (*run)(const Job* job, const Operands* operands, Chunk chunk) noexcept nogil
+    list (*describe)(const Job* job)  # This may be NULL.
 
-cdef struct Grouping:
-    int columns  # the first so many axes
-    int rows
-    int row_axes[MAX_AXES]
-    int64_t column_count, row_count
-
-# What the movers are asked to do.
+# This is what the movers are asked to do.
 cdef struct Request:
-    Nest* nest  # in the target's order
-    Element source, target
-    const Element* factors  # NULL, or the scale's and the offset's
-    bint nearest
+    Nest* nest  # It is in the target's order.
+    const Stage* stage
     int64_t elements
-    Axis run  # through an item, once the nest is one of items
-    bint is_grouped, can_transpose
-    Grouping grouping
-
-# Where one call's operands are.
-cdef struct Operands:
-    char* base[OPERANDS]
-    const int64_t* listed[OPERANDS]
-
-cdef enum Lookahead:
-    NO_LOOKAHEAD
-    DOWN_COLUMNS  # each column of the next tile is a run of the source
-    ALONG_ROWS
-
-cdef struct Dimension:
-    Axis* axes
-    int rank
-    int64_t size
-    int64_t period  # positions in one step of the slowest axis
-    int64_t tile, tiles
-    int64_t least  # the mover takes no shorter range, so the last tile may overlap another
-    int64_t grain, slack  # the cuts may move back by whole grains, less than slack in all
-    int64_t room  # the longest range
-    bint is_tabled[OPERANDS]
-
-cdef struct Factor:
-    Conversion conversion  # to the working float
-    int64_t period  # elements after which its values repeat along a row
-    bint is_ready  # a row of them lies in memory just as the passes want it
+    Axis run  # It goes through one item, once the nest is one of items.
+    uint64_t taken  # A bit is set for each of the nest's axes that the mover has taken.
 
 cdef struct Job:
-    # plan_job fills in these before it asks any mover: for one tile, and no scratch.
     const Mover* mover
-    const Kernels* kernels  # for the mover
+    const Kernels* kernels
     Conversion conversion
-    int64_t shift[OPERANDS]
-    int64_t bytes  # read and written
-    int64_t run, item, target_item  # adjacent elements move as one item
-    int64_t tiles, most_threads
-    int64_t scratch_bytes  # for each thread
+    Conversion factors[2]  # They bring the scale and the offset to the working float.
     int factor_kind
+    int64_t bytes  # This is the mean of those read and those written.
+    int64_t run, item, target_item  # A run of adjacent elements moves as one item of so many bytes.
+
+    # The mover sets the rest.
+    Work work
+    char state[STATE_BYTES]  # The mover keeps a struct of its own here.
     bint streams
-    bint may_overwrite  # it visits each element once, so the target may be the source
-
-    # The rest is for the movers that want it.
-    Factor factors[2]
-    Fusion fusion
-
-    Dimension columns, rows, sheets  # see staging.pxi
-    void (*move_sheet)(Worker*, const Tile*, int64_t) noexcept nogil
-    void (*move_rows)(Worker*, const Grid*, const Grid*, int64_t, int64_t) noexcept nogil
-    bint crosses  # rows, not columns, are neighbours in the source
-    bint scatters  # the target's columns are not adjacent
-    bint is_staged
-    bint joins_rows  # the rows are adjacent in the target, so a strip is finished as one
-    bint carries_by_row  # a row goes on in the next tile, not in the next row
-    Lookahead lookahead
-    int64_t strip_rows, strip_pitch
-    int64_t buffer_rows, buffer_bytes, converted_bytes
-
-    const Shuffle* pattern
-    int64_t repeat_columns  # in one repeat of the pattern
-    int far_axes  # a bit for each axis of the columns that the pattern leaves open
-
-    int rank
-    Axis axes[MAX_AXES + 3]
+    bint may_overwrite  # It visits each element once, so the target may be the source.
+    Nest nest
 
 
-cdef inline int threads_for(const Job* job, int64_t limit) noexcept nogil:
-    return <int>max(1, min(limit, job.most_threads))
+cdef inline void* state_of(const Job* job) noexcept nogil:
+    return <void*>job.state
 
 
-cdef inline void share_tiles(Job* job, int64_t tiles, bint rearranges) noexcept nogil:
-    """Rearranging takes about twice as long as copying, so it is worth sharing sooner."""
-    cdef int64_t least_share = max(1, thresholds.thread_bytes >> rearranges)
-    job.tiles = tiles
-    job.most_threads = min(tiles, job.bytes // least_share) if job.bytes > least_share else 1
+cdef inline void take_axis(Job* job, Request* request, int axis) noexcept nogil:
+    """Give the job one of the request's axes as its next. For -1, it gets an axis of length 1."""
+    if axis < 0:
+        append_axis(&job.nest, new_axis(1, 0, 0))
+    else:
+        append_axis(&job.nest, request.nest.axes[axis])
+        request.taken |= <uint64_t>1 << axis
+
+
+cdef inline void take_other_axes(Job* job, Request* request) noexcept nogil:
+    cdef int k
+    for k in range(request.nest.rank):
+        if not request.taken >> k & 1:
+            take_axis(job, request, k)
+
+
+cdef inline void scale_each_element(Job* job, const Stage* stage) noexcept nogil:
+    job.factor_kind = FACTOR_EACH
+    job.conversion = plan_conversion(stage.source, stage.target, FACTOR_EACH, stage.nearest)
+
+
+cdef inline bint is_run(const Axis* axis, int64_t item, int64_t target_item) noexcept nogil:
+    return is_dense(axis, 1, SOURCE, item) and is_dense(axis, 1, TARGET, target_item)
+
+
+cdef inline bint varies_factors(const Axis* axis) noexcept nogil:
+    return axis.stride[SCALE] or axis.stride[OFFSET]
+
+
+cdef inline void stream_bytes(
+    const Kernels* kernels, char* target, const char* source, int64_t size, Carry* carry
+) noexcept nogil:
+    """Stream a run that is in the first cache, with nothing to prefetch meanwhile."""
+    cdef Prefetch nothing
+    memset(&nothing, 0, sizeof(Prefetch))
+    kernels.stream_run(target, source, size, &nothing, carry)
 
 
 cdef str describe_job(const Job* job):
-    if job.mover == NULL:
-        return f"plain of {job.item}-byte items"
     words = [f"{job.mover.name.decode()} of {job.item}-byte items"]
     if job.mover.describe != NULL:
         words += job.mover.describe(job)
@@ -118,5 +89,4 @@ cdef str describe_job(const Job* job):
     if job.streams:
         words.append("streamed")
     words += [LEVEL_NAMES[k] for k in range(LEVELS) if kernels_by_level[k] == job.kernels]
-    words.append(f"threads={threads_for(job, shared_load(&thread_limit))}")
-    return ", ".join(words)
+    return ", ".join([*words, f"threads={threads_for(&job.work)}"])

@@ -1,7 +1,6 @@
-# One strided copy: what it is, how it is planned, how it runs.
+# One strided copy: what it is, how it is planned, and how it runs.
 
 include "conversion.pxi"
-include "fusion.pxi"
 include "job.pxi"
 include "grouping.pxi"
 include "tiling.pxi"
@@ -12,4 +11,4 @@ include "staging.pxi"
 include "movers/parts.pxi"
 include "planning.pxi"
 include "running.pxi"
-include "movers/lookup.pxi"
+include "in_place.pxi"

@@ -1,42 +1,41 @@
 # Planning a job: putting its nest in order, and offering it to each mover in turn.
 
 
-cdef void plan_job(
-    Job* job, Nest* nest, Element source, Element target, const Element* factors, bint nearest
-) noexcept nogil:
-    """``factors`` is NULL, or the scale's and the offset's elements. The nest must not be empty."""
+cdef void plan_job(Job* job, Nest* nest, const Stage* stage) noexcept nogil:
+    """The nest must not be empty. A table's entries are copied as they are."""
+    cdef Element source = stage.source, target = stage.target
     cdef Request request
     order_by_target(nest)
-    request.nest, request.source, request.target = nest, source, target
-    request.factors, request.nearest = factors, nearest
-    request.elements = size_of(nest.axes, nest.rank)
-    request.is_grouped = False
-    job.factor_kind = ONE_FACTOR if factors else NO_FACTORS
-    job.conversion = plan_conversion(source, target, job.factor_kind, nearest)
+    request.nest, request.stage, request.elements = nest, stage, size_of(nest.axes, nest.rank)
+    job.kernels = kernels_by_level[level]
+    job.factor_kind = ONE_FACTOR if stage.scales else NO_FACTORS
+    job.conversion = plan_conversion(
+        target if stage.looks_up else source, target, job.factor_kind, stage.nearest
+    )
+    for k in range(2 if stage.scales else 0):
+        job.factors[k] = plan_conversion(stage.factors[k], working_float(source, target))
     job.bytes = request.elements * ((source.size + target.size + 1) >> 1)
     job.run, job.item, job.target_item = 1, source.size, target.size
-    start_job(job, nest)
     if offer(job, &request, ELEMENT_MOVERS):
         return
     gather_items(job, &request)
     offer(job, &request, ITEM_MOVERS)
-    if job.scratch_bytes > MAX_SCRATCH:
-        start_job(job, nest)
+    if job.work.scratch_bytes > MAX_SCRATCH:
+        hand_over(job, &request, &PLAIN)
         arrange_plainly(job, &request)
 
 
-cdef inline void start_job(Job* job, const Nest* nest) noexcept nogil:
-    job.kernels = kernels_by_level[level]
-    for k in range(OPERANDS):
-        job.shift[k] = nest.shift[k]
-    job.tiles = job.most_threads = 1
-    job.scratch_bytes = 0
-    job.streams = job.may_overwrite = False
+cdef inline void hand_over(Job* job, Request* request, const Mover* mover) noexcept nogil:
+    """A mover starts with no axes, one tile and no scratch."""
+    job.mover, job.work = mover, Work(1, 1, 0)
+    job.streams = job.may_overwrite = job.nest.joins_remainder = False
+    job.nest.rank = request.taken = 0
+    copy_bytes(job.nest.shift, request.nest.shift, sizeof(job.nest.shift))
 
 
 cdef inline bint offer(Job* job, Request* request, const Mover** movers) noexcept nogil:
     while movers[0]:
-        job.mover = movers[0]
+        hand_over(job, request, movers[0])
         if job.mover.plan(job, request):
             return True
         movers += 1
@@ -47,7 +46,6 @@ cdef inline void gather_items(Job* job, Request* request) noexcept nogil:
     """Make the first axis part of the item, if it is a short run on both sides."""
     cdef Nest* nest = request.nest
     cdef Axis* first = nest.axes
-    cdef int k
     cdef bint is_adjacent = is_run(first, job.item, job.target_item)
     if not job.conversion.count:
         # Bytes are all there is to a copy, so wide elements and runs of narrow ones are alike.
@@ -77,5 +75,4 @@ cdef inline void gather_items(Job* job, Request* request) noexcept nogil:
     job.item *= job.run
     job.target_item *= job.run
     nest.rank -= 1
-    for k in range(nest.rank):
-        first[k] = first[k + 1]
+    memmove(first, first + 1, nest.rank * sizeof(Axis))

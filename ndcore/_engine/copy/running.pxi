@@ -1,37 +1,80 @@
-# Running a job's tiles, on one thread or several.
+# Running a job, or planning one on the stack and running it at once. Each returns 0 or NO_MEMORY.
 
-cdef enum:
-    CLAIMS = 16  # batches of tiles for each thread
-
-cdef struct Task:
+cdef struct JobCall:
     const Job* job
-    const Operands* operands
-    char* scratch
-    int64_t next_tile, batch
+    Operands* operands
 
 
-cdef void claim_tiles(void* argument, int seat) noexcept nogil:
-    cdef Task* task = <Task*>argument
-    cdef const Job* job = task.job
-    cdef char* scratch = task.scratch + seat * job.scratch_bytes if job.scratch_bytes else NULL
-    cdef int64_t first = shared_add(&task.next_tile, task.batch)
-    while first < job.tiles:
-        job.mover.run(job, task.operands, scratch, first, min(first + task.batch, job.tiles))
-        first = shared_add(&task.next_tile, task.batch)
-    if job.streams:
-        finish_streaming()
+cdef inline Operands operands_at(const char* source, char* target) noexcept nogil:
+    cdef Operands operands
+    memset(&operands, 0, sizeof(Operands))
+    operands.base[SOURCE], operands.base[TARGET] = <char*>source, target
+    return operands
 
 
-cdef void run_job(const Job* job, Operands operands, char* scratch, int64_t limit) noexcept nogil:
-    """``scratch`` starts at a line, and has room for each thread that ``limit`` allows the job."""
-    cdef Task task
-    cdef int threads = threads_for(job, limit)
+cdef inline void follow_flips(Operands* operands, const Nest* nest) noexcept nogil:
     for k in range(OPERANDS):
-        operands.base[k] = <char*>(<uintptr_t>operands.base[k] + job.shift[k])
-    if threads > 1:
-        task = Task(job, &operands, scratch, 0, max(1, job.tiles // (threads * CLAIMS)))
-        share_work(claim_tiles, &task, threads)
-        return
-    job.mover.run(job, &operands, scratch, 0, job.tiles)
-    if job.streams:
+        operands.base[k] = <char*>(<uintptr_t>operands.base[k] + nest.shift[k])
+
+
+cdef int run_job_chunk(void* context, Chunk chunk) noexcept nogil:
+    cdef JobCall* call = <JobCall*>context
+    call.job.mover.run(call.job, call.operands, chunk)
+    if call.job.streams:
         finish_streaming()
+    return 0
+
+
+cdef inline int run_job(const Job* job, Operands operands) noexcept nogil:
+    cdef JobCall call = JobCall(job, &operands)
+    follow_flips(&operands, &job.nest)
+    return parallel_for(&job.work, run_job_chunk, &call)
+
+
+cdef int copy_nest(Nest* nest, const Stage* stage, Operands operands) noexcept nogil:
+    cdef Job job
+    cdef int64_t size = size_of(nest.axes, nest.rank) * stage.source.size
+    if (
+        size < thresholds.thread_bytes
+        and keeps_bits(stage)
+        and is_dense(nest.axes, nest.rank, SOURCE, stage.source.size)
+        and is_dense(nest.axes, nest.rank, TARGET, stage.source.size)
+    ):
+        copy_bytes(operands.base[TARGET], operands.base[SOURCE], size)
+        return 0
+    plan_job(&job, nest, stage)
+    return run_job(&job, operands)
+
+
+cdef int copy_run(char* target, const char* source, int64_t size) noexcept nogil:
+    """Copy bytes that do not overlap, with threads and past the caches if they are many."""
+    cdef Stage stage = plain_stage(native_element(RAW, 1), native_element(RAW, 1))
+    cdef Nest nest
+    clear_nest(&nest)
+    add_axis(&nest, new_axis(size, 1, 1))
+    return copy_nest(&nest, &stage, operands_at(source, target))
+
+
+cdef int copy_tile(
+    const Tile* tile, int operand, const Stage* stage, char* buffer, int side, int64_t pitch
+) noexcept nogil:
+    """Copy one operand of a tile to or from a buffer, which is the copy's ``side``.
+
+    The buffer is dense, except that its runs along the first axis lie ``pitch`` bytes apart.
+    """
+    cdef int64_t stride = stage.source.size if side == SOURCE else stage.target.size
+    cdef Operands operands = operands_at(tile.base[operand], tile.base[operand])
+    cdef Nest nest
+    cdef Axis axis
+    clear_nest(&nest)
+    for k in range(tile.nest.rank):
+        axis = new_axis(tile.count[k], 0, 0)
+        axis.stride[SOURCE] = axis.stride[TARGET] = tile.nest.axes[k].stride[operand]
+        axis.stride[side] = stride
+        for factor in range(SCALE, OPERANDS if stage.scales or stage.looks_up else SCALE):
+            axis.stride[factor] = tile.nest.axes[k].stride[factor]
+        add_axis(&nest, axis)
+        stride = stride * tile.count[k] if k else pitch
+    operands.base[side] = buffer
+    operands.base[SCALE], operands.base[OFFSET] = tile.base[SCALE], tile.base[OFFSET]
+    return copy_nest(&nest, stage, operands)

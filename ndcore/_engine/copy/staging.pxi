@@ -1,128 +1,117 @@
-# What the general movers share: running a job in tiles of tabled offsets.
+# Running the tiles of a Tiling, through lists of their offsets.
 #
-# The job's first axis runs through an item. The others fall into three dimensions: columns (the
-# target's fastest axes), rows (the source's) and sheets (the rest). A tile is a range of each. The
-# mover puts a strip of a tile's rows into the target's order; if the job is staged, it puts them in
-# a buffer, from which each row is converted, streamed or scattered to the target.
-
-cdef int64_t all_prefetched = 0
+# The mover puts a strip of a tile's rows into the target's order. If the job is staged, it puts
+# them in a buffer, from which each row is converted, streamed or scattered to the target.
 
 
-def prefetched_bytes():
-    """In all jobs so far. Prefetching changes no result, so this is how a test sees it."""
-    return shared_load(&all_prefetched)
-
-
-cdef inline void stop_prefetching(Worker* worker) noexcept nogil:
-    worker.prefetched -= (worker.ahead.runs_end - worker.ahead.runs) * worker.ahead.run_bytes
-    memset(&worker.ahead, 0, sizeof(Prefetch))
-
-
-cdef void look_ahead(Worker* worker, const Tile* tile, int64_t sheet) noexcept nogil:
-    """Aim the prefetches at a sheet of the source."""
-    cdef const Job* job = worker.job
-    cdef Grid source
+cdef void look_ahead(Worker* worker, const Ranges* tile, int64_t layer) noexcept nogil:
+    """Aim the prefetches at a layer of the source."""
+    cdef const Dimension* columns = &worker.tiling.columns
     cdef Prefetch* ahead = &worker.ahead
-    cdef int64_t first = 0, last, count, stride = job.columns.axes[0].stride[SOURCE]
-    stop_prefetching(worker)
-    find_grid(&source, worker, tile, sheet, SOURCE, 0)
-    if job.lookahead == DOWN_COLUMNS:
+    cdef int64_t item = worker.job.item, stride = columns.axes[0].stride[SOURCE]
+    cdef int64_t first = 0, last, count
+    cdef Grid source
+    find_grid(&source, worker, tile, layer, SOURCE)
+    if worker.tiling.lookahead == DOWN_COLUMNS:
         first, last = source.rows[0], source.rows[tile.rows.count - 1]
-        if llabs(last - first) > tile.rows.count * max(<int64_t>LINE, 2 * job.item):
+        if llabs(last - first) > tile.rows.count * max(<int64_t>LINE, 2 * item):
             last = first
         ahead.runs, count = source.columns, tile.columns.count
-        if job.columns.rank == 1 and 0 < stride <= last - first + job.item + LINE // 2:
+        if columns.rank == 1 and 0 < stride <= last - first + item + LINE // 2:
             # The runs touch, so they are one.
             last, count = last + (count - 1) * stride, 1
     else:
         last = (tile.columns.count - 1) * stride
         ahead.runs, count = source.rows, tile.rows.count
+    ahead.next = ahead.end = 0
     ahead.runs_end = ahead.runs + count
     ahead.base = <uintptr_t>source.base + min(first, last)
-    ahead.run_bytes = llabs(last - first) + job.item
-    worker.prefetched += count * ahead.run_bytes
+    ahead.run_bytes = llabs(last - first) + item
 
 
-cdef inline Prefetch* movers_prefetch(Worker* worker) noexcept nogil:
+cdef inline bint mover_prefetches(const Worker* worker) noexcept nogil:
     """A staged job leaves the prefetching to the stage after the mover."""
-    return &worker.ahead if worker.job.lookahead and not worker.job.is_staged else NULL
+    return worker.tiling.lookahead and not worker.tiling.is_staged
 
 
-cdef inline int64_t lines_to_fetch(const Job* job, int64_t items) noexcept nogil:
-    """A little more than the items hold, because runs seldom start at a line."""
-    return 5 * items * job.item // (4 * LINE) + 1
+cdef inline void prefetch_for(Worker* worker, int64_t items) noexcept nogil:
+    """Fetch a little more than so many items hold, because runs seldom start at a line."""
+    prefetch_lines(&worker.ahead, 5 * items * worker.job.item // (4 * LINE) + 1)
 
 
 cdef Strip* start_strip(
-    Worker* worker, const Tile* tile, int64_t sheet, int64_t row
+    Worker* worker, const Ranges* tile, int64_t layer, int64_t row
 ) noexcept nogil:
-    cdef const Job* job = worker.job
+    cdef const Tiling* tiling = worker.tiling
     cdef Strip* strip = &worker.strip
-    cdef int64_t k
-    strip.tile, strip.sheet = tile, sheet
-    strip.first_row = min(row, tile.rows.count - job.rows.least)
-    strip.rows = min(job.strip_rows, tile.rows.count - strip.first_row)
+    cdef int64_t k, dense_item = 0 if tiling.scatters else worker.job.target_item
+    strip.tile, strip.layer = tile, layer
+    strip.first_row = min(row, tile.rows.count - tiling.rows.least)
+    strip.rows = min(tiling.strip_rows, tile.rows.count - strip.first_row)
     strip.finished = row - strip.first_row
-    find_grid(&strip.target, worker, tile, sheet, TARGET, job.target_item * (not job.scatters))
-    if row == 0 and job.streams and not job.joins_rows:
+    find_grid(&strip.target, worker, tile, layer, TARGET, dense_item)
+    if row == 0 and worker.job.streams and not tiling.joins_rows:
         for k in range(min(tile.rows.count, ROWS_AHEAD)):
-            fetch_ragged_ends(job, strip, k)
+            fetch_ragged_ends(worker, k)
     return strip
 
 
-cdef void move_strips(Worker* worker, const Tile* tile, int64_t sheet) noexcept nogil:
-    cdef const Job* job = worker.job
-    cdef int64_t row = 0
+cdef void move_strips(Worker* worker, const Ranges* tile, int64_t layer) noexcept nogil:
+    cdef const Tiling* tiling = worker.tiling
+    cdef int64_t row = 0, dense_item = 0 if tiling.scatters else worker.job.target_item
     cdef Grid source, target
     cdef Strip* strip
-    find_grid(&source, worker, tile, sheet, SOURCE, 0)
-    if not job.is_staged:
-        find_grid(&target, worker, tile, sheet, TARGET, job.target_item * (not job.scatters))
-        job.move_rows(worker, &target, &source, tile.rows.count, tile.columns.count)
+    find_grid(&source, worker, tile, layer, SOURCE)
+    if not tiling.is_staged:
+        find_grid(&target, worker, tile, layer, TARGET, dense_item)
+        tiling.move_rows(worker, &target, &source, tile.rows.count, tile.columns.count)
         return
     while row < tile.rows.count:
-        strip = start_strip(worker, tile, sheet, row)
+        strip = start_strip(worker, tile, layer, row)
         source.rows = tile.rows.offsets[SOURCE] + strip.first_row
         row = strip.first_row + strip.rows
-        job.move_rows(worker, &strip.items, &source, strip.rows, tile.columns.count)
-        finish_strip(worker, strip)
+        tiling.move_rows(worker, &strip.items, &source, strip.rows, tile.columns.count)
+        finish_strip(worker)
 
 
-cdef void work_through(Worker* worker, int64_t first, int64_t stop) noexcept nogil:
-    cdef const Job* job = worker.job
-    cdef int slot = 0, slots = slots_for(job)
-    cdef Tile* tile
-    cdef Tile* following = &worker.tiles[0]
-    cdef int64_t k, number, sheet
-    cdef bint looks_ahead
-    find_tile(following, worker, first)
-    for number in range(first + 1, stop + 1):
-        slot = slot + 1 if slot + 1 < slots else 0
-        tile, following = following, &worker.tiles[slot]
-        looks_ahead = number < stop and job.lookahead
-        if looks_ahead:
-            find_tile(following, worker, number)
-        for sheet in range(tile.sheets.count):
-            if looks_ahead and sheet < following.sheets.count:
-                look_ahead(worker, following, sheet)
-            job.move_sheet(worker, tile, sheet)
-        stop_prefetching(worker)
-        if number < stop and not looks_ahead:
-            find_tile(following, worker, number)
-    for k in range(carry_count(job)):
-        flush_carry(&worker.carries[k])
-    if worker.prefetched:
-        shared_add(&all_prefetched, worker.prefetched)
-
-
-cdef void run_tiles(
-    const Job* job, const Operands* operands, char* scratch, int64_t first, int64_t stop
+cdef void work_through(
+    Worker* worker, const Job* job, const Operands* operands, Chunk chunk
 ) noexcept nogil:
+    cdef const Tiling* tiling = <const Tiling*>state_of(job)
+    cdef Ranges* tile = &worker.tiles[1 if tiling.lookahead else 0]
+    cdef Ranges* following = &worker.tiles[0]
+    cdef int64_t k, number, layer
+    cdef bint looks_ahead
+    lay_out_worker(worker, job, chunk.scratch)
+    worker.operands = operands
+    worker.early_columns = items_into_line(&tiling.columns, operands.base[TARGET], job.target_item)
+    worker.early_rows = items_into_line(&tiling.rows, operands.base[SOURCE], job.item)
+    for k in range(tiling.buffer_rows):
+        (<int64_t*>worker.strip.items.rows)[k] = k * tiling.strip_pitch
+    for k in range(worker.carry_count):
+        worker.carries[k].end = NULL
+    for number in range(chunk.first, chunk.stop):
+        if number == chunk.first or not tiling.lookahead:
+            find_ranges(following, worker, number)
+        tile, following = following, tile
+        looks_ahead = tiling.lookahead and number + 1 < chunk.stop
+        if looks_ahead:
+            find_ranges(following, worker, number + 1)
+        memset(&worker.ahead, 0, sizeof(Prefetch))
+        for layer in range(tile.layers.count):
+            if looks_ahead and layer < following.layers.count:
+                look_ahead(worker, following, layer)
+            tiling.move_layer(worker, tile, layer)
+    for k in range(worker.carry_count):
+        flush_carry(&worker.carries[k])
+
+
+cdef void run_tiling(const Job* job, const Operands* operands, Chunk chunk) noexcept nogil:
     cdef Worker worker
-    start_worker(&worker, job, operands, scratch)
-    work_through(&worker, first, stop)
+    work_through(&worker, job, operands, chunk)
 
 
-cdef list describe_tiles(const Job* job):
-    words = [f"tiles of {job.sheets.tile}x{job.rows.tile}x{job.columns.tile}"]
-    return words + ["staged"] * job.is_staged + ["prefetched"] * (job.lookahead != NO_LOOKAHEAD)
+cdef list describe_tiling(const Job* job):
+    cdef const Tiling* tiling = <const Tiling*>state_of(job)
+    words = [f"tiles of {tiling.layers.tile}x{tiling.rows.tile}x{tiling.columns.tile}"]
+    return words + ["staged"] * tiling.is_staged + ["prefetched"] * bool(tiling.lookahead)

@@ -1,21 +1,81 @@
-# Choosing the stages of a job that goes through staging.pxi, and the size of its tiles and strips.
+# The plan that the general movers share: their dimensions, stages, tiles and strips.
+#
+# The job's first axis runs through an item, and the others are those of the three dimensions. A
+# tile is a range of each dimension. staging.pxi runs the tiles.
 
 cdef enum:
-    MAX_TABLE = 1024  # offsets in one range of a dimension
+    MAX_OFFSETS = 1024  # One range of a dimension lists no more.
     SOURCE_RUN_BYTES = 512
     STAGED_ROW_BYTES = 4096
-    STRIP_BYTES = 8192  # a strip is this large, unless the mover needs more rows at once
-    SHORT_ROW_BYTES = 512  # rows shorter than this have too few whole lines to stream
+    STRIP_BYTES = 8192  # A strip is this large, unless the mover needs more rows at once.
+    SHORT_ROW_BYTES = 512  # Shorter rows have too few whole lines to stream.
     CROWDING_STRIDE = 2048
+
+cdef enum Lookahead:
+    NO_LOOKAHEAD
+    DOWN_COLUMNS  # Each column of the next tile is a run of the source.
+    ALONG_ROWS
+
+cdef struct Dimension:
+    Axis* axes
+    int rank
+    int64_t size, tile, tiles
+    int64_t period  # One step of the slowest axis has this many positions.
+    int64_t least  # The mover takes no shorter range, so the last tile may overlap another.
+    int64_t unit, slack  # The cuts may move back by whole units, and by less than the slack in all.
+    int64_t room  # This is the longest range.
+    bint lists_offsets[OPERANDS]
+
+cdef struct Tiling:
+    Dimension columns, rows, layers
+    void (*move_layer)(Worker*, const Ranges*, int64_t) noexcept nogil
+    void (*move_rows)(Worker*, const Grid*, const Grid*, int64_t, int64_t) noexcept nogil
+    bint crosses  # Rows, not columns, are neighbours in the source.
+    bint scatters  # The target's columns are not adjacent.
+    bint is_staged  # Rows go through a buffer on their way to the target.
+    bint joins_rows  # The rows are adjacent in the target, so a strip is finished as one.
+    bint carries_by_row  # A row goes on in the next tile, not in the next row.
+    Lookahead lookahead
+    int64_t strip_rows, strip_pitch, buffer_rows, buffer_bytes, converted_bytes
+    int64_t factor_periods[2]  # A factor's values repeat along a row after so many elements.
+    bint has_ready_factors[2]  # A row of them lies in memory just as the passes want it.
+
+
+cdef Tiling* start_tiling(Job* job, Request* request, const Grouping* grouping) noexcept nogil:
+    """Give the job its dimensions. The tiling is the start of the mover's state."""
+    cdef Tiling* tiling = <Tiling*>state_of(job)
+    memset(tiling, 0, sizeof(Tiling))
+    append_axis(&job.nest, request.run)
+    for k in range(grouping.columns):
+        take_axis(job, request, k)
+    close_dimension(&tiling.columns, &job.nest, grouping.columns)
+    for k in range(grouping.rows):
+        take_axis(job, request, grouping.row_axes[k])
+    close_dimension(&tiling.rows, &job.nest, grouping.rows)
+    take_other_axes(job, request)
+    close_dimension(&tiling.layers, &job.nest, request.nest.rank - grouping.columns - grouping.rows)
+    tiling.move_layer = move_strips
+    tiling.scatters = not is_dense(tiling.columns.axes, grouping.columns, TARGET, job.target_item)
+    return tiling
+
+
+cdef void close_dimension(Dimension* dimension, Nest* nest, int rank) noexcept nogil:
+    """Make a dimension of the nest's last ``rank`` axes."""
+    if rank == 0:
+        append_axis(nest, new_axis(1, 0, 0))
+        rank = 1
+    dimension.axes, dimension.rank, dimension.least = nest.axes + nest.rank - rank, rank, 1
+    dimension.size = size_of(dimension.axes, rank)
+    dimension.period = size_of(dimension.axes, rank - 1)
 
 
 cdef inline bint crowds_cache_sets(const Axis* columns, const Axis* rows) noexcept nogil:
-    """Whether a transpose's lines are so spaced that the caches can hold few of them."""
+    """Say whether a transpose's lines are so spaced that the caches can hold few of them."""
     return not (columns.stride[SOURCE] % CROWDING_STRIDE and rows.stride[TARGET] % CROWDING_STRIDE)
 
 
 cdef int64_t tile_side(int64_t item) noexcept nogil:
-    """Rows in a crossing tile: a long enough run of the source, and the rest for the columns."""
+    """Return the rows of a crossing tile, which make a long enough run of the source."""
     cdef int64_t side = 1, area = thresholds.tile_bytes
     while 4 * side * side * item <= area and (2 * side * item <= SOURCE_RUN_BYTES or side < 8):
         side *= 2
@@ -25,181 +85,143 @@ cdef int64_t tile_side(int64_t item) noexcept nogil:
     return side
 
 
-cdef int64_t farthest_in_source(const Dimension* dimension) noexcept nogil:
-    cdef int64_t farthest = 0
-    for k in range(dimension.rank):
-        farthest = max(farthest, llabs(dimension.axes[k].stride[SOURCE]))
-    return farthest
-
-
-cdef bint varies_along(const Dimension* dimension, int operand) noexcept nogil:
-    for k in range(dimension.rank):
-        if dimension.axes[k].stride[operand]:
-            return True
-    return False
-
-
-cdef bint can_join_rows(const Job* job, const Request* request) noexcept nogil:
+cdef bint can_join_rows(const Tiling* tiling, const Job* job) noexcept nogil:
+    cdef int64_t columns = tiling.columns.size
+    for k in range(tiling.rows.rank):
+        if varies_factors(&tiling.rows.axes[k]):
+            return False
     return (
-        not job.scatters
-        and job.columns.size * job.item <= LONG_RUN_BYTES
-        and is_dense(job.rows.axes, job.rows.rank, TARGET, job.columns.size * job.target_item)
-        and not (varies_along(&job.rows, SCALE) or varies_along(&job.rows, OFFSET))
-        and not (request.factors and job.columns.size * job.run > LONG_CONVERTED_RUN)
+        not tiling.scatters
+        and columns * job.item <= LONG_RUN_BYTES
+        and is_dense(tiling.rows.axes, tiling.rows.rank, TARGET, columns * job.target_item)
+        and not (job.factor_kind and columns * job.run > LONG_CONVERTED_RUN)
     )
 
 
-cdef void choose_stages(Job* job, int64_t stream_bytes) noexcept nogil:
-    cdef int64_t row_bytes = job.columns.size * job.target_item
+cdef void choose_stages(Tiling* tiling, Job* job, int64_t stream_bytes) noexcept nogil:
+    cdef int64_t row_bytes = tiling.columns.size * job.target_item
     job.streams = (
-        row_bytes * job.rows.size * job.sheets.size >= stream_bytes
+        row_bytes * tiling.rows.size * tiling.layers.size >= stream_bytes
         and job.kernels.vector_bytes
-        and not job.scatters
-        and row_bytes * (job.rows.size if job.joins_rows else 1) >= SHORT_ROW_BYTES
+        and not tiling.scatters
+        and row_bytes * (tiling.rows.size if tiling.joins_rows else 1) >= SHORT_ROW_BYTES
     )
-    job.is_staged = job.conversion.count > 0 or job.streams
+    tiling.is_staged = job.conversion.count > 0 or job.streams
 
 
-cdef void cut(Dimension* dimension, int64_t wanted, int64_t unit) noexcept nogil:
-    """Into ranges of about equal length, which is a multiple of ``unit``."""
+cdef void cut(Dimension* dimension, int64_t wanted, int64_t multiple) noexcept nogil:
+    """Cut a dimension into ranges of about equal length, which ``multiple`` divides."""
     if dimension.size <= max(wanted, 1):
         dimension.tile = dimension.room = dimension.size
         dimension.tiles = 1
         return
     dimension.tile = ceiling(dimension.size, ceiling(dimension.size, max(wanted, 1)))
-    dimension.tile = min(rounded_up(dimension.tile, unit), dimension.size)
+    dimension.tile = min(rounded_up(dimension.tile, multiple), dimension.size)
     dimension.tiles = ceiling(dimension.size, dimension.tile)
     # The last range is longer where the cuts are moved back to the start of a line.
     dimension.room = dimension.tile + (dimension.slack if dimension.tiles > 1 else 0)
 
 
+cdef inline void cut_in_phase(Dimension* dimension, int64_t wanted) noexcept nogil:
+    """Tiles that start at the same phase of the faster axes can share their lists of offsets."""
+    cut(dimension, wanted, dimension.period if 4 * dimension.period <= wanted else 1)
+
+
 cdef inline int64_t line_items(int64_t item) noexcept nogil:
-    """The fewest items that fill whole lines."""
+    """Return the fewest items that fill whole lines."""
     cdef int64_t count = LINE
     while count > 1 and not item & 1:
         count, item = count >> 1, item >> 1
     return count
 
 
-cdef void allow_alignment(Dimension* dimension, int64_t grain, int64_t item) noexcept nogil:
-    if grain * item <= LINE:
-        dimension.grain, dimension.slack = grain, grain * line_items(grain * item)
+cdef void allow_alignment(Dimension* dimension, int64_t unit, int64_t item) noexcept nogil:
+    if unit * item <= LINE:
+        dimension.unit, dimension.slack = unit, unit * line_items(unit * item)
 
 
-cdef inline int64_t unit_of(const Dimension* dimension, int64_t wanted) noexcept nogil:
-    # Tiles that start at the same phase of the faster axes can share their tables.
-    return dimension.period if 4 * dimension.period <= wanted else 1
-
-
-cdef int64_t size_crossing_tile(const Job* job, int64_t tile_bytes, int64_t* rows) noexcept nogil:
-    """Returns the columns. ``rows`` holds the fewest that are wanted, and is given their number."""
+cdef int64_t size_crossing_tile(
+    const Tiling* tiling, const Job* job, int64_t tile_bytes, int64_t* rows
+) noexcept nogil:
+    """Return the columns. ``rows`` holds the fewest that are wanted, and is given their number."""
     cdef int64_t items = max(1, tile_bytes // max(job.item, job.target_item // 2))
-    cdef int64_t columns, widest = max(1, STAGED_ROW_BYTES // max(job.item, job.target_item))
-    rows[0] = max(rows[0], items // job.columns.size)
-    columns = min(items // min(rows[0], job.rows.size), widest, MAX_TABLE)
-    if job.joins_rows:
-        columns = job.columns.size
-    elif columns < job.columns.size <= min(2 * columns, MAX_TABLE):
+    cdef int64_t widest = max(1, STAGED_ROW_BYTES // max(job.item, job.target_item))
+    cdef int64_t columns, whole_row = tiling.columns.size
+    rows[0] = max(rows[0], items // whole_row)
+    columns = min(items // min(rows[0], tiling.rows.size), widest, MAX_OFFSETS)
+    if tiling.joins_rows:
+        columns = whole_row
+    elif columns < whole_row <= min(2 * columns, MAX_OFFSETS):
         # Whole rows of the target have fewer ragged ends.
-        columns, rows[0] = job.columns.size, max(1, items // job.columns.size)
-    rows[0] = min(rows[0], MAX_TABLE)
+        columns, rows[0] = whole_row, max(1, items // whole_row)
+    rows[0] = min(rows[0], MAX_OFFSETS)
     return columns
 
 
-cdef inline int64_t wide_tile_bytes(const Job* job) noexcept nogil:
-    if job.lookahead:
-        return thresholds.tile_bytes // 4
-    # No tile has to fit a cache, so there need only be enough of them to share out.
-    return max(thresholds.tile_bytes // 4, min(job.bytes // 32, 8 * thresholds.tile_bytes))
+cdef inline int64_t wide_tile_items(const Tiling* tiling, const Job* job) noexcept nogil:
+    cdef int64_t size = thresholds.tile_bytes // 4
+    if not tiling.lookahead:
+        # No tile has to fit a cache, so there need only be enough of them to share out.
+        size = max(size, min(job.bytes // 32, 8 * thresholds.tile_bytes))
+    return size // max(job.item, job.target_item)
 
 
-cdef int64_t wide_columns(const Job* job, int64_t together, bint is_buffered) noexcept nogil:
-    """For a tile that follows the target, of which ``together`` rows are moved at once."""
-    cdef int64_t columns = wide_tile_bytes(job) // (together * max(job.item, job.target_item))
+cdef int64_t wide_columns(
+    const Tiling* tiling, const Job* job, int64_t together, bint is_buffered
+) noexcept nogil:
+    """Size a tile that follows the target, of which ``together`` rows are moved at once."""
+    cdef int64_t columns = wide_tile_items(tiling, job) // together
     if is_buffered:
         columns = min(columns, STRIP_BYTES // (together * job.item))
     if job.factor_kind == FACTOR_EACH:
         columns = min(columns, STAGED_ROW_BYTES // (4 * job.run))
-    if job.columns.is_tabled[SOURCE] or job.scatters or job.lookahead == DOWN_COLUMNS:
-        columns = min(columns, MAX_TABLE)
+    if tiling.columns.lists_offsets[SOURCE] or tiling.scatters or tiling.lookahead == DOWN_COLUMNS:
+        columns = min(columns, MAX_OFFSETS)
     return columns
 
 
-cdef void cut_wide_tiles(Job* job, int64_t columns) noexcept nogil:
-    cdef int64_t rows = 1
-    if job.columns.period == 1 and columns >= LINE:
-        cut(&job.columns, columns, line_items(job.target_item))
+cdef void cut_wide_tiles(Tiling* tiling, const Job* job, bint is_buffered) noexcept nogil:
+    cdef int64_t rows = 1, columns = wide_columns(tiling, job, 1, is_buffered)
+    if tiling.columns.period == 1 and columns >= LINE:
+        cut(&tiling.columns, columns, line_items(job.target_item))
     else:
-        cut(&job.columns, columns, unit_of(&job.columns, columns))
-    if job.columns.tiles == 1:
-        rows = wide_tile_bytes(job) // (job.columns.size * max(job.item, job.target_item))
-        rows = min(rows, MAX_TABLE // 4)
-    cut(&job.rows, rows, unit_of(&job.rows, rows))
+        cut_in_phase(&tiling.columns, columns)
+    if tiling.columns.tiles == 1:
+        rows = min(wide_tile_items(tiling, job) // tiling.columns.size, MAX_OFFSETS // 4)
+    cut_in_phase(&tiling.rows, rows)
 
 
-cdef void cut_item_tiles(Job* job, const Request* request) noexcept nogil:
-    """The stages, tiles and strips for a mover that takes items one by one."""
-    cdef int64_t row_distance = source_distance(job.rows.axes)
-    cdef int64_t column_distance = farthest_in_source(&job.columns)
-    cdef int64_t uncached, rows, columns
-    job.crosses = row_distance <= max(<int64_t>LINE, 2 * job.item) and (
-        row_distance < column_distance
-    )
-    job.joins_rows = can_join_rows(job, request)
-    uncached = thresholds.stream_bytes if job.crosses else thresholds.ordered_stream_bytes
-    choose_stages(job, uncached)
-    # Prefetches slow a copy that is in the caches already.
-    if job.streams or job.bytes >= uncached:
-        if job.crosses or LINE // 2 <= job.item < column_distance:
-            job.lookahead = DOWN_COLUMNS
-        elif job.streams and job.columns.rank == 1:
-            if 0 < column_distance <= max(<int64_t>LINE, job.item):
-                job.lookahead = ALONG_ROWS
-    plan_factors(job, request)
-    if job.crosses:
-        rows = tile_side(job.item)
-        columns = size_crossing_tile(job, thresholds.tile_bytes // 2, &rows)
-        cut(&job.rows, rows, 1)
-        cut(&job.columns, columns, unit_of(&job.columns, columns))
-    else:
-        cut_wide_tiles(job, wide_columns(job, 1, job.is_staged))
-    cut_sheets(job)
-    cut_strips(job, 1)
+cdef void cut_layers(Tiling* tiling, const Job* job) noexcept nogil:
+    cdef int64_t layers = 1
+    if tiling.rows.tiles == tiling.columns.tiles == 1 and tiling.layers.size > 1:
+        layers = thresholds.tile_bytes // 8 // (tiling.rows.size * tiling.columns.size * job.item)
+    cut_in_phase(&tiling.layers, min(layers, MAX_OFFSETS // 4))
+    tiling.joins_rows &= tiling.columns.tiles == 1
+    tiling.carries_by_row |= tiling.crosses and not tiling.joins_rows
 
 
-cdef void cut_sheets(Job* job) noexcept nogil:
-    cdef int64_t sheets = 1
-    if job.rows.tiles == job.columns.tiles == 1 and job.sheets.size > 1:
-        sheets = thresholds.tile_bytes // 8 // (job.rows.size * job.columns.size * job.item)
-        sheets = min(sheets, MAX_TABLE // 4)
-    cut(&job.sheets, sheets, unit_of(&job.sheets, sheets))
-    job.joins_rows &= job.columns.tiles == 1
-    job.carries_by_row |= job.crosses and not job.joins_rows
-
-
-cdef void cut_strips(Job* job, int64_t unit) noexcept nogil:
-    """The buffer of a staged job holds a multiple of ``unit`` rows."""
-    if not job.is_staged:
+cdef void cut_strips(Tiling* tiling, const Job* job, int64_t multiple) noexcept nogil:
+    """The buffer of a staged job holds a number of rows that ``multiple`` divides."""
+    cdef int64_t pitch = tiling.columns.room * job.item
+    if not tiling.is_staged:
         return
-    job.strip_pitch = job.columns.room * job.item
-    if not job.joins_rows:
+    if not tiling.joins_rows:
         # An odd number of lines spreads the rows over the cache's sets.
-        job.strip_pitch = (ceiling(job.strip_pitch, LINE) | 1) * LINE
-    job.strip_rows = min(max(1, STRIP_BYTES // (job.strip_pitch * unit)) * unit, job.rows.room)
-    job.buffer_rows = job.strip_rows
-    job.buffer_bytes = job.strip_rows * job.strip_pitch
+        pitch = (ceiling(pitch, LINE) | 1) * LINE
+    tiling.strip_rows = min(max(1, STRIP_BYTES // (pitch * multiple)) * multiple, tiling.rows.room)
+    tiling.strip_pitch, tiling.buffer_rows = pitch, tiling.strip_rows
+    tiling.buffer_bytes = tiling.strip_rows * pitch
 
 
-cdef void finish_tiling(Job* job, bint rearranges) noexcept nogil:
+cdef void finish_tiling(Tiling* tiling, Job* job, bint rearranges) noexcept nogil:
+    cdef int64_t tiles = tiling.layers.tiles * tiling.rows.tiles * tiling.columns.tiles
     cdef Worker sizing
-    cdef int operand
     for operand in range(OPERANDS if job.factor_kind else SCALE):
-        job.sheets.is_tabled[operand] = job.rows.is_tabled[operand] = True
-    job.columns.is_tabled[SOURCE] |= job.lookahead == DOWN_COLUMNS
-    job.columns.is_tabled[TARGET] |= job.scatters and job.is_staged
+        tiling.layers.lists_offsets[operand] = tiling.rows.lists_offsets[operand] = True
+    tiling.columns.lists_offsets[SOURCE] |= tiling.lookahead == DOWN_COLUMNS
+    tiling.columns.lists_offsets[TARGET] |= tiling.scatters and tiling.is_staged
     if job.conversion.count and job.streams:
-        job.converted_bytes = max(job.converted_bytes, 2 * STREAMED_BYTES)
-    elif job.conversion.count and job.scatters:
-        job.converted_bytes = job.columns.room * job.target_item
-    share_tiles(job, job.sheets.tiles * job.rows.tiles * job.columns.tiles, rearranges)
-    job.scratch_bytes = lay_out_worker(&sizing, job, NULL)
+        tiling.converted_bytes = max(tiling.converted_bytes, 2 * STREAMED_BYTES)
+    elif job.conversion.count and tiling.scatters:
+        tiling.converted_bytes = tiling.columns.room * job.target_item
+    job.work = plan_work(tiles, job.bytes, rearranges, lay_out_worker(&sizing, job, NULL))

@@ -1,114 +1,85 @@
-# What one thread needs to run a job's tiles, and finding where a tile lies.
+# What one thread needs to run the tiles of a Tiling, and finding where a tile lies.
 
 cdef enum:
-    STREAMED_BYTES = 2048  # are converted before they are streamed
+    STREAMED_BYTES = 2048  # This much is converted before it is streamed.
 
-# One dimension's part of a tile. Position k of an operand is at shift + offsets[k].
+# This is one dimension's part of a tile. Position k of an operand is at shift + offsets[k].
 cdef struct Range:
     int64_t start, count
     int64_t shift[OPERANDS]
     const int64_t* offsets[OPERANDS]
-    int64_t* tables[OPERANDS]
-    int64_t tabled_phase, tabled_count
+    int64_t* lists[OPERANDS]
+    int64_t listed_phase, listed_count
 
-cdef struct Tile:
-    Range columns, rows, sheets
+cdef struct Ranges:
+    Range columns, rows, layers
 
-# Rows that are in the target's order, and have yet to reach it.
+# These rows are in the target's order, and have yet to reach it.
 cdef struct Strip:
-    const Tile* tile
-    int64_t sheet, first_row, rows
-    int64_t finished  # rows that it shares with the strip before
+    const Ranges* tile
+    int64_t layer, first_row, rows
+    int64_t finished  # It shares this many rows with the strip before.
     Grid items, target
 
 cdef struct Worker:
     const Job* job
+    const Tiling* tiling
     const Operands* operands
-    int64_t early_columns, early_rows  # how far the cuts are moved back, to fall between lines
-    Tile tiles[2]  # the second is for the next tile, while it is prefetched
+    int64_t early_columns, early_rows  # The cuts move back this far, to fall between lines.
+    Ranges tiles[2]  # The second is for the next tile, while it is prefetched.
     Prefetch ahead
-    int64_t prefetched  # bytes in the runs that ``ahead`` has been given, and has not left undone
-    Shuffle pattern
     FactorRow factors[2]
     Strip strip
     char* converted
-    Carry* carries  # one for each row of a tile
-
-
-cdef inline int slots_for(const Job* job) noexcept nogil:
-    return 2 if job.lookahead else 1
-
-
-cdef inline int64_t carry_count(const Job* job) noexcept nogil:
-    return job.streams * job.is_staged * (job.rows.room if job.carries_by_row else 1)
-
-
-cdef inline void* carve(char* memory, int64_t* used, int64_t size) noexcept nogil:
-    cdef int64_t start = used[0]
-    used[0] += (size + LINE - 1) & -LINE
-    return memory + start if memory else NULL
+    Carry* carries
+    int64_t carry_count
 
 
 cdef void lay_out_range(
     Range* part, const Dimension* dimension, char* memory, int64_t* used
 ) noexcept nogil:
-    part.tabled_phase = part.tabled_count = 0
+    part.listed_phase = part.listed_count = 0
     for k in range(OPERANDS):
         part.offsets[k] = NULL
-        if dimension.is_tabled[k]:
-            part.tables[k] = <int64_t*>carve(memory, used, 8 * dimension.room)
+        if dimension.lists_offsets[k]:
+            part.lists[k] = <int64_t*>carve(memory, used, 8 * dimension.room)
 
 
 cdef int64_t lay_out_worker(Worker* worker, const Job* job, char* memory) noexcept nogil:
     """Share out the scratch memory, or with none, only count its bytes."""
+    cdef const Tiling* tiling = <const Tiling*>state_of(job)
     cdef int64_t used = 0, factor_bytes = WIDEST
-    cdef int k
-    for k in range(slots_for(job)):
-        lay_out_range(&worker.tiles[k].columns, &job.columns, memory, &used)
-        lay_out_range(&worker.tiles[k].rows, &job.rows, memory, &used)
-        lay_out_range(&worker.tiles[k].sheets, &job.sheets, memory, &used)
-    worker.strip.items.base = <char*>carve(memory, &used, job.buffer_bytes)
-    worker.strip.items.rows = <int64_t*>carve(memory, &used, 8 * job.buffer_rows)
+    worker.job, worker.tiling = job, tiling
+    for k in range(2 if tiling.lookahead else 1):
+        lay_out_range(&worker.tiles[k].columns, &tiling.columns, memory, &used)
+        lay_out_range(&worker.tiles[k].rows, &tiling.rows, memory, &used)
+        lay_out_range(&worker.tiles[k].layers, &tiling.layers, memory, &used)
+    worker.strip.items.base = <char*>carve(memory, &used, tiling.buffer_bytes)
+    worker.strip.items.rows = <int64_t*>carve(memory, &used, 8 * tiling.buffer_rows)
     worker.strip.items.columns = NULL
-    worker.carries = <Carry*>carve(memory, &used, carry_count(job) * sizeof(Carry))
-    worker.converted = <char*>carve(memory, &used, job.converted_bytes)
+    worker.carry_count = tiling.rows.room if tiling.carries_by_row else 1
+    worker.carry_count *= job.streams and tiling.is_staged
+    worker.carries = <Carry*>carve(memory, &used, worker.carry_count * sizeof(Carry))
+    worker.converted = <char*>carve(memory, &used, tiling.converted_bytes)
     if job.factor_kind == FACTOR_EACH:
-        factor_bytes = job.columns.room * job.run * job.factors[0].conversion.target_size
-        factor_bytes *= job.strip_rows if job.joins_rows else 1
+        factor_bytes = tiling.columns.room * job.run * job.factors[0].target_size
+        factor_bytes *= tiling.strip_rows if tiling.joins_rows else 1
     for k in range(2 if job.factor_kind else 0):
         worker.factors[k].values = <char*>carve(memory, &used, factor_bytes)
         worker.factors[k].base = NULL
     return used
 
 
-cdef int64_t items_into_line(
-    const Dimension* dimension, const char* start, int64_t item
-) noexcept nogil:
-    """How far back the cuts must move for tiles to start at a line; 0 if they cannot."""
+cdef int64_t items_into_line(const Dimension* dimension, char* start, int64_t item) noexcept nogil:
+    """Return how far back the cuts must move for tiles to start at a line, or 0 if they cannot."""
     cdef int64_t early = 0
     if dimension.tiles == 1 or dimension.tile * item % LINE:
         return 0
     while early < min(dimension.slack, dimension.tile):
         if (<uintptr_t>start - early * item) % LINE == 0:
             return early
-        early += dimension.grain
+        early += dimension.unit
     return 0
-
-
-cdef void start_worker(
-    Worker* worker, const Job* job, const Operands* operands, char* scratch
-) noexcept nogil:
-    cdef int64_t k
-    worker.job, worker.operands = job, operands
-    worker.early_columns = items_into_line(&job.columns, operands.base[TARGET], job.target_item)
-    worker.early_rows = items_into_line(&job.rows, operands.base[SOURCE], job.item)
-    memset(&worker.ahead, 0, sizeof(Prefetch))
-    worker.prefetched = 0
-    lay_out_worker(worker, job, scratch)
-    for k in range(job.buffer_rows):
-        (<int64_t*>worker.strip.items.rows)[k] = k * job.strip_pitch
-    for k in range(carry_count(job)):
-        worker.carries[k].end = NULL
 
 
 cdef void find_range(
@@ -124,55 +95,53 @@ cdef void find_range(
     count = part.count = stop - start
     if dimension.period > 1:
         steps, phase = start // dimension.period, start % dimension.period
-    is_stale = phase != part.tabled_phase or count > part.tabled_count
+    is_stale = phase != part.listed_phase or count > part.listed_count
     if is_stale:
-        part.tabled_phase, part.tabled_count = phase, count
+        part.listed_phase, part.listed_count = phase, count
     for k in range(OPERANDS):
         part.shift[k] = 0 if slowest.stride[k] == LISTED else steps * slowest.stride[k]
-        if not dimension.is_tabled[k]:
+        if not dimension.lists_offsets[k]:
             continue
-        part.offsets[k] = part.tables[k]
+        part.offsets[k] = part.lists[k]
         if slowest.stride[k] == LISTED and dimension.rank == 1:
             part.offsets[k] = operands.listed[k] + start
         elif slowest.stride[k] == LISTED or is_stale:
             list_offsets(
-                part.tables[k], dimension.axes, dimension.rank, k, operands.listed[k],
+                part.lists[k], dimension.axes, dimension.rank, k, operands.listed[k],
                 start if slowest.stride[k] == LISTED else phase, count,
             )
 
 
-cdef void find_tile(Tile* tile, const Worker* worker, int64_t number) noexcept nogil:
-    cdef const Job* job = worker.job
+cdef void find_ranges(Ranges* tile, const Worker* worker, int64_t number) noexcept nogil:
+    cdef const Tiling* tiling = worker.tiling
     cdef int64_t column = 0, row = 0
     if number:
-        column, number = number % job.columns.tiles, number // job.columns.tiles
-        row, number = number % job.rows.tiles, number // job.rows.tiles
-    find_range(&tile.columns, &job.columns, worker.operands, column, worker.early_columns)
-    find_range(&tile.rows, &job.rows, worker.operands, row, worker.early_rows)
-    find_range(&tile.sheets, &job.sheets, worker.operands, number, 0)
+        column, number = number % tiling.columns.tiles, number // tiling.columns.tiles
+        row, number = number % tiling.rows.tiles, number // tiling.rows.tiles
+    find_range(&tile.columns, &tiling.columns, worker.operands, column, worker.early_columns)
+    find_range(&tile.rows, &tiling.rows, worker.operands, row, worker.early_rows)
+    find_range(&tile.layers, &tiling.layers, worker.operands, number, 0)
 
 
-cdef inline char* sheet_base(
-    const Worker* worker, const Tile* tile, int64_t sheet, int operand
+cdef inline char* layer_base(
+    const Worker* worker, const Ranges* tile, int64_t layer, int operand
 ) noexcept nogil:
-    cdef int64_t shift = tile.sheets.shift[operand] + tile.rows.shift[operand]
-    return worker.operands.base[operand] + shift + tile.sheets.offsets[operand][sheet]
+    cdef int64_t shift = tile.layers.shift[operand] + tile.rows.shift[operand]
+    return worker.operands.base[operand] + shift + tile.layers.offsets[operand][layer]
 
 
 cdef inline void find_grid(
-    Grid* grid, const Worker* worker, const Tile* tile, int64_t sheet, int operand,
-    int64_t dense_item,
+    Grid* grid, const Worker* worker, const Ranges* tile, int64_t layer, int operand,
+    int64_t dense_item=0,
 ) noexcept nogil:
-    """``dense_item`` is the distance between columns if they are adjacent, else 0."""
-    cdef int64_t shift = tile.columns.shift[operand]
-    if dense_item and tile.columns.offsets[operand] == NULL:
-        shift = tile.columns.start * dense_item
-    set_grid(
-        grid,
-        sheet_base(worker, tile, sheet, operand) + shift,
-        tile.rows.offsets[operand],
-        tile.columns.offsets[operand],
-    )
+    """``dense_item`` is the distance between columns if they are adjacent."""
+    cdef char* base = layer_base(worker, tile, layer, operand)
+    cdef const int64_t* columns = tile.columns.offsets[operand]
+    if dense_item and columns == NULL:
+        base += tile.columns.start * dense_item
+    else:
+        base += tile.columns.shift[operand]
+    set_grid(grid, base, tile.rows.offsets[operand], columns)
 
 
 cdef inline void set_grid(

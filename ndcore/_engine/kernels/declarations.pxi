@@ -1,8 +1,8 @@
-# Everything that is declared in C: our kernels, and the few outside calls that Cython lacks.
+# The table of kernels, and the types that they take.
 
 cdef extern from "kernels/kernels.h" nogil:
     enum:
-        LINE, SQUARE_BYTES, MAX_TERMS, MAX_SHARED, SKIP_BYTE
+        SQUARE_BYTES, MAX_TERMS, MAX_SHARED, SKIP_BYTE
         PORTABLE, LEVELS
         INT8 "NUMBER_INT8"
         INT16 "NUMBER_INT16"
@@ -100,73 +100,5 @@ cdef extern from "kernels/kernels.h" nogil:
         QuantizingKernels quantizing
 
     const Kernels* ndcore_kernels(int level)
-    const char* ndcore_cpu_kind()
-
-    int64_t shared_load(int64_t* cell)
-    int64_t shared_add(int64_t* cell, int64_t n)
-    int64_t shared_swap(int64_t* cell, int64_t n)
-    bint shared_replace(int64_t* cell, int64_t expected, int64_t n)
-    void prefetch_line(uintptr_t address)
     void prefetch_lines(Prefetch* ahead, int64_t lines)
     void flush_carry(Carry* carry)
-    void finish_streaming()
-    void yield_processor()
-
-cdef extern from "<string.h>" nogil:
-    int memcmp(const void*, const void*, size_t)
-
-cdef extern from "<fenv.h>" nogil:
-    ctypedef struct fenv_t:
-        pass
-    int fegetenv(fenv_t*)
-    int fesetenv(const fenv_t*)
-
-# Python's portable threads and locks, none of which needs the GIL.
-cdef extern from "pythread.h" nogil:
-    enum:
-        WAIT_LOCK
-    ctypedef void* PyThread_type_lock
-    PyThread_type_lock PyThread_allocate_lock()
-    void PyThread_free_lock(PyThread_type_lock)
-    int PyThread_acquire_lock(PyThread_type_lock, int wait)
-    void PyThread_release_lock(PyThread_type_lock)
-    unsigned long PyThread_start_new_thread(void (*)(void*) noexcept nogil, void*)
-
-cdef extern from "Python.h":
-    bint PyUnicode_IS_ASCII(object text)
-    const char* PyUnicode_AsUTF8AndSize(object text, Py_ssize_t* size) except NULL
-
-cdef extern from "numpy/arrayobject.h":
-    enum:
-        NPY_HALF
-    PyTypeObject PyArray_Type
-    # These two take over a reference to the dtype.
-    object PyArray_NewFromDescr(
-        PyTypeObject*, cnp.dtype, int, const cnp.npy_intp*, const cnp.npy_intp*, void*, int, void*
-    )
-    object PyArray_Zeros(int, const cnp.npy_intp*, cnp.dtype, int)
-    bint has_references "PyDataType_REFCHK"(cnp.dtype dtype)
-
-
-cdef inline int64_t ceiling(int64_t amount, int64_t unit) noexcept nogil:
-    return (amount - 1) // unit + 1 if amount else 0
-
-
-cdef inline int64_t rounded_up(int64_t amount, int64_t unit) noexcept nogil:
-    return ceiling(amount, unit) * unit
-
-
-cdef inline bint is_word(int64_t size, int64_t widest) noexcept nogil:
-    return size <= widest and not size & (size - 1)
-
-
-cdef inline char* line_aligned(char* memory) noexcept nogil:
-    return memory + (LINE - <uintptr_t>memory % LINE) % LINE
-
-
-cdef void* zeroed(int64_t count, size_t size) except NULL:
-    """Memory for the caller to release with ``PyMem_Free``."""
-    cdef void* memory = PyMem_Calloc(max(count, 1), size)
-    if memory == NULL:
-        raise MemoryError()
-    return memory

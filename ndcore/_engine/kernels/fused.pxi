@@ -11,7 +11,6 @@ cdef extern from "kernels/fused/fused.h" nogil:
         const char* source
         int64_t planes[FUSED_CHANNELS]
         int64_t pixels, rows, layers, source_row, target_row, source_layer, target_layer
-        int64_t sheets "layers", source_sheet "source_layer", target_sheet "target_layer"
         int64_t source_ahead, target_ahead
         bint streams
 

@@ -3,4 +3,4 @@
 include "fused.pxi"
 include "quantizing.pxi"
 include "declarations.pxi"
-include "old_names.pxi"
+include "levels.pxi"

@@ -12,11 +12,6 @@ cdef extern from "kernels/quantizing/quantizing.h" nogil:
         const char* source
         int64_t count
 
-    ctypedef struct Outlet:
-        char* next
-        char* other
-        Lines ready
-
     ctypedef void (*Encode)(char*, const char*, int64_t, const float*, int) noexcept nogil
     ctypedef void (*Decode)(char*, const char*, int64_t, const float*, int, Lines*) noexcept nogil
     ctypedef void (*Measure)(uint32_t*, const char*, int64_t, int64_t) noexcept nogil

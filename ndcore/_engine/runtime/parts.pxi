@@ -1,5 +1,5 @@
-# The thread pool, the tunings and nests of axes.
+# What every step can call: the pool, the tunings and nests of axes.
 
+include "externals.pxi"
+include "declarations.pxi"
 include "settings.pxi"
-include "pool.pxi"
-include "nest.pxi"

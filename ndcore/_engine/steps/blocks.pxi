@@ -1,104 +1,62 @@
-# What quantising and dequantising share: the axes of codes, values and scales, cut into tiles.
-# The kernels run along the first axis, the columns. The second is the rows.
+# What quantising and dequantising share: a nest of codes, values and scales, cut into tiles.
+# The kernels run along its first axis, the columns. The second is the rows.
 
-from ndcore._core.block_steps import NOT_FINITE_MESSAGE, Dequantize, Quantize
+from ndcore._core.block_steps import NOT_FINITE_MESSAGE, PACKINGS, Dequantize, Quantize
 
 cdef enum:
-    CODES, VALUES, SCALES, BLOCK_OPERANDS
-    SHORT_ROW = 24  # elements; a kernel would spend longer starting than working
-
-cdef struct BlockAxis:
-    int64_t extent, block, tile
-    int64_t stride[BLOCK_OPERANDS]  # from block to block for scales, and by pairs for packed codes
-
-cdef struct BlockTile:
-    int64_t start[MAX_RANK]
-    int64_t count[MAX_RANK]
-    char* base[BLOCK_OPERANDS]  # its first element, and that element's scale
-
-# What the threads of one call share.
-cdef struct BlockTask:
-    PyObject* step
-    char* base[BLOCK_OPERANDS]
-    char* scratch
-    int64_t* table
-    int64_t next_tile, batch, has_failed, sweep
+    # The codes and the values are these operands of the nest, whichever of them is written.
+    # Along the columns, the stride of packed codes is from one pair to the next.
+    CODES = SOURCE
+    VALUES = TARGET
+    SHORT_ROW = 24  # On fewer elements, a kernel would spend longer starting than working.
 
 
-cdef inline bint absorb_axis(BlockAxis* inner, const BlockAxis* outer, int packs) noexcept nogil:
-    """Make two axes one, if single strides can walk their elements and their blocks."""
-    if (
-        outer.stride[VALUES] != inner.stride[VALUES] * inner.extent
-        or outer.stride[CODES] != inner.stride[CODES] * (inner.extent >> packs)
-    ):
-        return False
-    if inner.block == inner.extent:
-        inner.block *= outer.block
-        inner.stride[SCALES] = outer.stride[SCALES]
-    elif (
-        outer.block != 1
-        or inner.extent % inner.block
-        or outer.stride[SCALES] != inner.stride[SCALES] * (inner.extent // inner.block)
-    ):
-        return False
-    inner.extent *= outer.extent
-    return True
-
-
-cdef inline int64_t blocks_touched(
-    const BlockAxis* axis, int64_t start, int64_t count
-) noexcept nogil:
-    return (start + count - 1) // axis.block - start // axis.block + 1
+cdef inline int64_t blocks_touched(const Tile* tile) noexcept nogil:
+    cdef int64_t block = tile.nest.axes[0].block
+    return (tile.start[0] + tile.count[0] - 1) // block - tile.start[0] // block + 1
 
 
 @cython.internal
 cdef class BlockStep(Step):
-    """Its fields are a source, a target, the scales, a block's lengths and the packing."""
-
     cdef const Kernels* kernels
-    cdef const LowPrecision* low
-    cdef const View* views[BLOCK_OPERANDS]
-    cdef BlockAxis axes[MAX_RANK]
-    cdef int rank, format
-    cdef int packs  # 1 if two codes share a byte
-    cdef int sharing
-    cdef int64_t grain  # columns that share an entry in a row of scales
-    cdef Element working  # the values as the kernels take them
-    cdef bint is_staged  # the engine copies each tile of values to or from a dense buffer
-    cdef int64_t tiles, seat_bytes, most_threads
+    cdef const QuantizingKernels* coders
+    cdef const View* views[OPERANDS]
+    cdef Nest nest
+    cdef Axis* axes
+    cdef int format, sharing
+    cdef int packs  # It is 1 if two codes share a byte.
+    cdef int64_t group  # This many columns share an entry in a row of scales.
+    cdef Element working  # The kernels take the values as this.
+    cdef bint is_staged  # The engine copies each tile of values to or from a dense buffer.
 
-    cdef int read_fields(self, const View* fields, int codes_field) except -1:
-        cdef const View* codes = &fields[codes_field]
-        cdef const View* values = &fields[1 - codes_field]
-        cdef const View* scales = &fields[2]
-        cdef const View* block = &fields[3]
-        cdef int64_t packing = fields[4].number
-        cdef int k, last = values.rank - 1
-        self.views[CODES], self.views[VALUES], self.views[SCALES] = codes, values, scales
-        self.kernels, self.low = kernels_by_level[level], low_precision_kernels(level)
-        self.packs = packing != 0
-        self.format = codes.element.number
+    cdef int take_blocks(self, const View* codes, const View* values, const View* scales) except -1:
+        cdef const int64_t* block = self.take_integers("block", values.rank)
+        cdef int64_t packing = self.take_integer("packing", len(PACKINGS) - 1)
+        self.views[:] = [codes, values, scales, NULL]
+        self.kernels = kernels_by_level[level]
+        self.coders = &self.kernels.quantizing
+        self.packs, self.format, self.axes = packing != 0, codes.element.number, self.nest.axes
         if self.packs:
             self.format = PACKED_INT4 if packing == 1 else PACKED_FLOAT4
-        if (
-            min(codes.buffer, values.buffer, scales.buffer) < 0
-            or not self.packs <= values.rank == codes.rank == scales.rank == block.rank <= MAX_RANK
-        ):
-            refuse_step()
-        if (
-            codes.element.size != 1
-            or self.format == RAW
-            or self.low.dequantize[self.format][0] == NULL
-            or not (is_float(values.element.number) and is_float(scales.element.number))
-        ):
-            raise DTypeError("a step takes codes, values or scales of the wrong dtype")
+        require(
+            self.packs <= values.rank == codes.rank == scales.rank <= MAX_RANK,
+            "a step's codes, values and scales differ in rank",
+        )
+        if codes.element.size != 1 or self.format == RAW:
+            raise DTypeError("a step's codes are not bytes")
+        if not self.coders.dequantize[self.format][0]:
+            raise DTypeError("a step's codes have no known format")
+        if not (is_float(values.element.number) and is_float(scales.element.number)):
+            raise DTypeError("a step's values or scales are not floats")
         for k in range(values.rank):
-            if (
-                block.shape[k] < 1
-                or values.shape[k] != codes.shape[k] * (2 if self.packs and k == last else 1)
-                or scales.shape[k] != ceiling(values.shape[k], block.shape[k])
-            ):
-                raise ExtentError("a step pairs views of different shapes")
+            require(
+                values.shape[k] == codes.shape[k] << (self.packs and k == values.rank - 1),
+                "a step has not one code for each value",
+            )
+            require(
+                block[k] > 0 and scales.shape[k] == ceiling(values.shape[k], block[k]),
+                "a step has not one scale for each block",
+            )
         self.is_empty = is_void(values)
         if self.is_empty:
             return 0
@@ -106,159 +64,96 @@ cdef class BlockStep(Step):
         self.working = native_element(FLOAT32, 4)
         if values.element.number == BFLOAT16:
             self.working = native_element(BFLOAT16, 2)
-        self.list_axes(block.shape)
-        self.merge_axes()
+        self.order_axes(block)
         self.choose_columns_and_rows()
         return 0
 
-    cdef void list_axes(self, const int64_t* block) noexcept nogil:
-        """In the order of the codes' strides, except that pairs of codes stay first."""
-        cdef BlockAxis axis
-        cdef int k, place, operand
-        self.rank = 0
+    cdef void order_axes(self, const int64_t* block) noexcept nogil:
+        """They follow the codes' strides, except that pairs of codes stay first."""
+        cdef const View* view
+        cdef Axis axis
         for k in reversed(range(self.views[VALUES].rank)):
-            axis.extent = self.views[VALUES].shape[k]
-            if axis.extent == 1:
-                continue
-            axis.block, axis.tile = min(block[k], axis.extent), 1
-            for operand in range(BLOCK_OPERANDS):
-                axis.stride[operand] = self.views[operand].strides[k]
-                if self.views[operand].shape[k] == 1:  # one pair, or one block
-                    axis.stride[operand] = operand == CODES
-            place = self.rank
-            while place > self.packs and (
-                llabs(self.axes[place - 1].stride[CODES]) > llabs(axis.stride[CODES])
-            ):
-                self.axes[place] = self.axes[place - 1]
-                place -= 1
-            self.axes[place] = axis
-            self.rank += 1
-
-    cdef void merge_axes(self) noexcept nogil:
-        """At least two remain."""
-        cdef int k, kept = min(self.rank, 1)
-        for k in range(1, self.rank):
-            if not absorb_axis(&self.axes[kept - 1], &self.axes[k], self.packs and kept == 1):
-                self.axes[kept] = self.axes[k]
-                kept += 1
-        for k in range(kept, 2):
-            self.axes[k].extent = self.axes[k].block = self.axes[k].tile = 1
-            self.axes[k].stride[CODES], self.axes[k].stride[SCALES] = 1, 0
-            self.axes[k].stride[VALUES] = self.views[VALUES].element.size
-        self.rank = max(kept, 2)
+            axis = new_axis(self.views[VALUES].shape[k], 1, 0)
+            axis.block = min(block[k], axis.extent)
+            for operand in range(OPERANDS):
+                view = self.views[operand]
+                if view and view.shape[k] > 1:
+                    axis.stride[operand] = view.strides[k]
+            # Packed codes are counted in half bytes until the axes are merged.
+            axis.stride[CODES] *= 2 if self.packs and self.nest.rank else 1
+            add_axis(&self.nest, axis)
+        sort_axes(self.axes + self.packs, self.nest.rank - self.packs, CODES)
+        if self.nest.rank:
+            merge_axes(&self.nest)
+        for k in range(1, self.nest.rank if self.packs else 0):
+            self.axes[k].stride[CODES] //= 2
+        while self.nest.rank < 2:
+            append_axis(&self.nest, new_axis(1, 1, self.views[VALUES].element.size))
 
     cdef void choose_columns_and_rows(self) noexcept nogil:
-        cdef BlockAxis* axes = self.axes
-        cdef int k
-        for k in range(1, 0 if self.packs else self.rank):
+        cdef Axis* axes = self.axes
+        for k in range(1, 0 if self.packs else self.nest.rank):
             if axes[0].extent < min(SHORT_ROW, axes[k].extent):
                 axes[0], axes[k] = axes[k], axes[0]
-        for k in range(2, self.rank):
+        for k in range(2, self.nest.rank):
             if llabs(axes[k].stride[VALUES]) < llabs(axes[1].stride[VALUES]):
                 axes[1], axes[k] = axes[k], axes[1]
         self.is_staged = axes[0].stride[VALUES] != self.views[VALUES].element.size
-        self.sharing = SCALE_EACH if axes[0].block % SCALE_GRAIN else SHARED_SCALES
-        if axes[0].block == axes[0].extent or axes[0].block % WIDE_GRAIN == 0:
+        self.sharing = SCALE_EACH if axes[0].block % SCALE_GROUP else SHARED_SCALES
+        if axes[0].block == axes[0].extent or axes[0].block % WIDE_GROUP == 0:
             self.sharing = WIDE_SCALES
-        self.grain = 1 if self.sharing == SCALE_EACH else SCALE_GRAIN
+        self.group = 1 if self.sharing == SCALE_EACH else SCALE_GROUP
 
     cdef inline bint is_transposed(self) noexcept nogil:
         cdef int64_t across = llabs(self.axes[0].stride[VALUES])
         return self.axes[1].extent > 1 and llabs(self.axes[1].stride[VALUES]) < across
 
-    cdef void count_tiles(self) noexcept nogil:
-        self.tiles = 1
-        for k in range(self.rank):
+    cdef int64_t settle_tiles(self) noexcept nogil:
+        """Return their number."""
+        for k in range(self.nest.rank):
             self.axes[k].tile = max(1, min(self.axes[k].tile, self.axes[k].extent))
-            self.tiles *= ceiling(self.axes[k].extent, self.axes[k].tile)
-        # Coding takes about twice as long as copying, so it is worth sharing sooner.
-        self.most_threads = min(self.tiles, self.bytes // max(1, thresholds.thread_bytes // 2))
+        return count_tiles(&self.nest)
 
     cdef inline int64_t stage_pitch(self) noexcept nogil:
-        """An odd number of lines, so that the rows of a transposed tile share no cache set."""
+        """With an odd number of lines, the rows of a transposed tile share no cache set."""
         cdef int64_t size = self.axes[0].tile * self.working.size
         return size if size < 4 * LINE else (ceiling(size, LINE) | 1) * LINE
 
     cdef inline int64_t spread_bytes(self) noexcept nogil:
-        return 4 * (self.axes[0].tile // self.grain + 1 + SCALE_GRAIN)
+        return 4 * (self.axes[0].tile // self.group + 1 + SCALE_GROUP)
 
     cdef inline int64_t stage_bytes(self) noexcept nogil:
         cdef int64_t size = self.stage_pitch() if self.is_staged else 0
-        for k in range(1, self.rank):
+        for k in range(1, self.nest.rank):
             size *= self.axes[k].tile
         return size
 
     cdef inline int64_t most_blocks(self) noexcept nogil:
-        """That a row of a tile can touch."""
+        """Return the most blocks that a row of a tile can touch."""
         return self.axes[0].tile // self.axes[0].block + 2
 
-    cdef inline int threads(self, int64_t limit) noexcept nogil:
-        return <int>max(1, min(limit, self.most_threads))
+    cdef Operands operands(self, const Call* call) noexcept nogil:
+        cdef Operands operands = operands_at(NULL, NULL)
+        for k in range(OPERANDS):
+            if self.views[k]:
+                operands.base[k] = start_of(self.views[k], call)
+        return operands
 
-    cdef int64_t scratch_bytes(self, int64_t thread_limit) noexcept nogil:
-        return self.seat_bytes * self.threads(thread_limit)
+    cdef inline char* codes_of(self, const Tile* tile) noexcept nogil:
+        """A tile's base takes one stride for each column, which is twice too many for pairs."""
+        return tile.base[CODES] - self.packs * (tile.start[0] // 2) * self.axes[0].stride[CODES]
 
-    cdef void share(self, Work work, BlockTask* task, const Call* call) noexcept nogil:
-        cdef int threads = self.threads(call.thread_limit)
-        task.step, task.scratch, task.table = <PyObject*>self, call.scratch, call.table
-        task.next_tile, task.has_failed = 0, False
-        task.batch = self.tiles if threads == 1 else max(1, self.tiles // (threads * CLAIMS))
-        for k in range(BLOCK_OPERANDS):
-            task.base[k] = start_of(self.views[k], call)
-        share_work(work, task, threads)
-
-    cdef void find_tile(self, BlockTile* tile, const BlockTask* task, int64_t index) noexcept nogil:
-        cdef const BlockAxis* axis
-        cdef int64_t start, tiles
-        cdef int k
-        copy_bytes(tile.base, task.base, sizeof(tile.base))
-        for k in range(self.rank):
-            axis, start = &self.axes[k], 0
-            if index and axis.tile < axis.extent:
-                tiles = ceiling(axis.extent, axis.tile)
-                start, index = index % tiles * axis.tile, index // tiles
-                tile.base[CODES] += (start >> (0 if k else self.packs)) * axis.stride[CODES]
-                tile.base[VALUES] += start * axis.stride[VALUES]
-                tile.base[SCALES] += start // axis.block * axis.stride[SCALES]
-            tile.start[k], tile.count[k] = start, min(axis.tile, axis.extent - start)
-
-    cdef const float* spread(
-        self, float* row, const float* scales, const BlockTile* tile
-    ) noexcept nogil:
-        """From a scale for each block in a row of the tile, to one for each grain."""
+    cdef const float* spread(self, float* row, float* scales, const Tile* tile) noexcept nogil:
+        """Turn a scale for each block in a row of the tile into one for each group."""
         cdef int64_t block = self.axes[0].block
-        if block <= self.grain:
+        if block <= self.group:
             return scales
-        self.low.spread_scales(
-            row, scales, ceiling(tile.count[0], self.grain),
-            ceiling(block - tile.start[0] % block, self.grain), ceiling(block, self.grain),
+        self.coders.spread_scales(
+            row, scales, ceiling(tile.count[0], self.group),
+            ceiling(block - tile.start[0] % block, self.group), ceiling(block, self.group),
         )
         return row
 
-    cdef bint move_stage(self, const BlockTile* tile, char* staged, bint is_read) noexcept nogil:
-        """Between a tile's values and dense rows of working values. False without memory."""
-        cdef Nest nest
-        cdef Stage stage
-        cdef Element values = self.views[VALUES].element
-        cdef int64_t theirs, ours = self.working.size
-        cdef int k
-        clear_nest(&nest)
-        for k in range(self.rank):
-            theirs = self.axes[k].stride[VALUES]
-            add_axis(
-                &nest,
-                new_axis(tile.count[k], theirs, ours) if is_read
-                else new_axis(tile.count[k], ours, theirs),
-            )
-            ours = ours * tile.count[k] if k else self.stage_pitch()
-        if is_read:
-            start_stage(&stage, values, self.working)
-            return copy_now(&nest, &stage, operands_at(tile.base[VALUES], staged), 1)
-        start_stage(&stage, self.working, values)
-        return copy_now(&nest, &stage, operands_at(staged, tile.base[VALUES]), 1)
-
     cdef str describe(self, const Call* call):
-        return (
-            f"{self.tiles} tile(s) of {self.axes[1].tile} x {self.axes[0].tile}"
-            f"{', through a buffer' if self.is_staged else ''}"
-        )
+        words = [f"{self.work.tiles} tile(s) of {self.axes[1].tile} x {self.axes[0].tile}"]
+        return ", ".join(words + ["staged"] * self.is_staged + [Step.describe(self, call)])

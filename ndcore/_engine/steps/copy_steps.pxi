@@ -4,46 +4,37 @@
 @cython.final
 @cython.internal
 cdef class CopyStep(JobStep):
-    cdef Stage stage
-    cdef bint is_fill
-    cdef Conversion first_conversion  # of a fill's one value
+    cdef Conversion fill_conversion  # A source of one value is converted once, before it is copied.
 
-    cdef int prepare(self, const View* fields) except -1:
+    cdef int prepare(self) except -1:
         cdef Nest nest
-        self.bind(fields)
+        self.take_source_and_target()
         require_shape(self.source, self.target)
-        read_stage(&self.stage, self.source.element, self.target, &fields[2])
+        self.take_stage()
         if self.is_empty:
             return 0
         self.build_nest(&nest)
-        self.is_fill = nest.rank and not (
-            self.stage.scales or self.stage.looks_up or keeps_bits(&self.stage)
-        )
-        for k in range(nest.rank):
-            self.is_fill &= nest.axes[k].stride[SOURCE] == 0
-        if self.is_fill:
-            self.first_conversion = plan_conversion(
+        if nest.rank and not (self.stage.scales or self.stage.looks_up) and self.is_fill(&nest):
+            self.fill_conversion = plan_conversion(
                 self.stage.source, self.stage.target, NO_FACTORS, self.stage.nearest
             )
-            self.is_fill = self.first_conversion.count > 0
             self.stage.source = self.stage.target
-        plan_stage(&self.job, &nest, &self.stage)
-        self.bytes = self.job.bytes
+        self.plan(&nest)
         return 0
 
+    cdef inline bint is_fill(self, const Nest* nest) noexcept nogil:
+        for k in range(nest.rank):
+            if nest.axes[k].stride[SOURCE]:
+                return False
+        return True
+
     cdef inline void build_nest(self, Nest* nest) noexcept nogil:
-        cdef const View* source = self.source
         clear_nest(nest)
-        for k in reversed(range(source.rank)):
-            add_axis(
-                nest,
-                staged_axis(
-                    &self.stage, k, source.shape[k], source.strides[k], self.target.strides[k]
-                ),
-            )
+        for k in reversed(range(self.source.rank)):
+            add_axis(nest, self.target_axis(k, self.source.shape[k], self.source.strides[k]))
 
     cdef bint is_elementwise(self) noexcept nogil:
-        """Whether each element would land on itself, if both buffers were one."""
+        """Say whether each element would land on itself, if both buffers were one."""
         for k in range(self.source.rank):
             if self.source.shape[k] > 1 and self.source.strides[k] != self.target.strides[k]:
                 return False
@@ -52,65 +43,50 @@ cdef class CopyStep(JobStep):
             and self.source.element.size == self.target.element.size
         )
 
-    cdef bint run(self, const Call* call, Fault* fault) noexcept nogil:
+    cdef int run(self, Call* call) noexcept nogil:
         cdef Operands operands = self.operands(call)
         cdef Nest nest
         cdef int64_t value
-        point_at_stage(&operands, &self.stage, call)
-        if self.is_fill:
-            convert_run(&self.first_conversion, <char*>&value, operands.base[SOURCE], 1)
+        if self.fill_conversion.count:
+            convert_run(&self.fill_conversion, <char*>&value, operands.base[SOURCE], 1)
             operands.base[SOURCE] = <char*>&value
         elif operands.base[SOURCE] == operands.base[TARGET] and self.is_elementwise():
-            if self.stage.looks_up or not self.job.may_overwrite:
+            if not self.job.may_overwrite:
                 self.build_nest(&nest)
-                return overwrite(&nest, &self.stage, operands, call.thread_limit)
-        run_job(&self.job, operands, call.scratch, call.thread_limit)
-        return True
+                return overwrite(&nest, &self.stage, operands)
+        return run_job(&self.job, operands)
 
 
 @cython.final
 @cython.internal
-cdef class ReflowStep(Step):
-    cdef const View* fields
-    cdef Walk source, target
+cdef class ReflowStep(CopyingStep):
+    cdef Nest reading, writing
     cdef Conversion conversion
+    cdef int64_t source_start, target_start, length
 
-    cdef int prepare(self, const View* fields) except -1:
-        cdef int k
-        cdef int64_t start, length = fields[4].number
-        for k in range(2):
-            start = fields[2 + k].number
-            if fields[k].buffer < 0 or not 0 <= start <= start + length <= count_of(&fields[k]):
-                refuse_step()
-        require_convertible(fields[SOURCE].element, fields[TARGET].element)
-        self.is_empty = not length or is_void(&fields[TARGET])
+    cdef int prepare(self) except -1:
+        self.take_source_and_target()
+        self.start_stage()
+        self.length = self.take_integer("length")
+        self.source_start = self.take_integer("source_start", count_of(self.source) - self.length)
+        self.target_start = self.take_integer("target_start", count_of(self.target) - self.length)
+        self.is_empty |= not self.length
         if not self.is_empty:
-            self.fields = fields
-            self.source = walk_of(fields[SOURCE].rank, fields[SOURCE].shape, fields[SOURCE].strides)
-            self.target = walk_of(fields[TARGET].rank, fields[TARGET].shape, fields[TARGET].strides)
-            self.conversion = plan_conversion(fields[SOURCE].element, fields[TARGET].element)
-            self.bytes = length * self.conversion.target_size
+            walk_in_c_order(&self.reading, self.source.rank, self.source.shape, self.source.strides)
+            walk_in_c_order(&self.writing, self.target.rank, self.target.shape, self.target.strides)
+            self.conversion = plan_conversion(self.source.element, self.target.element)
+            self.bytes = self.length * self.target.element.size
         return 0
 
-    cdef bint run(self, const Call* call, Fault* fault) noexcept nogil:
+    cdef int run(self, Call* call) noexcept nogil:
         cdef Cursor source, target
-        cdef int64_t length, left = self.fields[4].number
-        seek(&source, self.source.axes, self.source.rank, self.fields[2].number)
-        seek(&target, self.target.axes, self.target.rank, self.fields[3].number)
-        while left:
-            length = run_length(&target, run_length(&source, left))
-            convert_strided(
-                &self.conversion,
-                start_of(&self.fields[TARGET], call) + offset_at(&target, SOURCE, NULL),
-                target.axes[0].stride[SOURCE],
-                start_of(&self.fields[SOURCE], call) + offset_at(&source, SOURCE, NULL),
-                source.axes[0].stride[SOURCE],
-                length,
-            )
-            advance(&source, length)
-            advance(&target, length)
-            left -= length
-        return True
+        seek(&source, self.reading.axes, self.reading.rank, self.source_start)
+        seek(&target, self.writing.axes, self.writing.rank, self.target_start)
+        convert_along(
+            &self.conversion, start_of(self.target, call), &target, start_of(self.source, call),
+            &source, self.length,
+        )
+        return 0
 
     cdef str describe(self, const Call* call):
         return "runs in C order, threads=1"

@@ -1,21 +1,25 @@
 # From codes and scales to values, a row of a tile at a time.
 
 cdef enum:
-    DECODED_BYTES = 4096  # at a time, on their way to another dtype or past the caches
+    DECODED_BYTES = 4096  # This much is decoded at a time, for another dtype or for streaming.
 
-# One thread's memory.
+# This is one thread's memory.
 cdef struct Decoder:
     float* scales
     float* spread
     char* codes
     char* decoded
     char* staged
-    # What `row_scales` was made for; the rows of a block want the same again.
+    # The row's scales were made for these, and the other rows of a block want the same again.
     const float* row_scales
     int sharing
     const char* first_scale
     int64_t first_column
-    Outlet outlet
+    # Two buffers take turns: the kernel fills one while it streams the waiting lines of the other.
+    char* filled
+    char* other
+    Lines waiting
+    Carry carry
 
 
 @cython.final
@@ -25,32 +29,33 @@ cdef class DequantizeStep(BlockStep):
     cdef Conversion read_scales, finish
     cdef bint streams
 
-    cdef int prepare(self, const View* fields) except -1:
-        cdef BlockAxis* axes = self.axes
+    cdef int prepare(self) except -1:
+        cdef const View* values = self.take_output("target")
+        cdef const View* scales = self.take_input("scales")
+        cdef Axis* axes = self.nest.axes
         cdef Decoder decoder
-        cdef Element values = fields[1].element
         cdef int64_t elements = max(thresholds.tile_bytes // 4, 64)
-        self.read_fields(fields, 0)
+        self.take_blocks(self.take_input("source"), values, scales)
         if self.is_empty:
             return 0
-        self.decode = self.low.dequantize[self.format][self.working.number == BFLOAT16]
-        self.read_scales = plan_conversion(fields[2].element, native_element(FLOAT32, 4))
-        self.finish = plan_conversion(self.working, values)
+        self.decode = self.coders.dequantize[self.format][self.working.number == BFLOAT16]
+        self.read_scales = plan_conversion(scales.element, native_element(FLOAT32, 4))
+        self.finish = plan_conversion(self.working, values.element)
         self.streams = (
             not self.is_staged
             and self.kernels.vector_bytes != 0
-            and count_of(&fields[1]) * values.size >= thresholds.ordered_stream_bytes
+            and count_of(values) * values.element.size >= thresholds.ordered_stream_bytes
         )
         if self.is_transposed():
             elements = elements * 8 // self.working.size
             axes[1].tile = min(axes[1].extent, max(elements // 256, 1))
             axes[0].tile = min(elements // axes[1].tile, elements // 8)
         else:
-            axes[0].tile = elements // (8 if self.grain == 1 else 2)
-        axes[0].tile = min(rounded_up(axes[0].tile, WIDE_GRAIN), axes[0].extent)
+            axes[0].tile = elements // (8 if self.group == 1 else 2)
+        axes[0].tile = min(rounded_up(axes[0].tile, WIDE_GROUP), axes[0].extent)
         axes[1].tile = elements // axes[0].tile
-        self.count_tiles()
-        self.seat_bytes = self.lay_out(&decoder, NULL)
+        tiles = self.settle_tiles()
+        self.work = plan_work(tiles, self.bytes, True, self.lay_out(&decoder, NULL))
         return 0
 
     cdef int64_t lay_out(self, Decoder* decoder, char* memory) noexcept nogil:
@@ -59,49 +64,44 @@ cdef class DequantizeStep(BlockStep):
         decoder.spread = <float*>carve(memory, &used, self.spread_bytes())
         decoder.codes = <char*>carve(memory, &used, gathered)
         decoder.decoded = <char*>carve(memory, &used, DECODED_BYTES)
-        memset(&decoder.outlet, 0, sizeof(Outlet))
-        carve(memory, &used, LINE)
-        decoder.outlet.next = <char*>carve(memory, &used, 2 * DECODED_BYTES + LINE)
-        decoder.outlet.other = <char*>carve(memory, &used, 2 * DECODED_BYTES)
+        decoder.filled = <char*>carve(memory, &used, 2 * DECODED_BYTES + LINE)
+        decoder.other = <char*>carve(memory, &used, 2 * DECODED_BYTES)
         decoder.staged = <char*>carve(memory, &used, self.stage_bytes())
         return used
 
-    cdef bint run(self, const Call* call, Fault* fault) noexcept nogil:
-        cdef BlockTask task
-        self.share(dequantize_tiles, &task, call)
-        return not task.has_failed
-
-    cdef void work(self, BlockTask* task, int seat) noexcept nogil:
+    cdef int run_chunk(self, const Call* call, Chunk chunk) noexcept nogil:
+        cdef Stage stage = plain_stage(self.working, self.views[VALUES].element)
+        cdef Operands operands = self.operands(call)
         cdef Decoder decoder
-        cdef BlockTile tile
-        cdef int64_t index, first = shared_add(&task.next_tile, task.batch)
-        self.lay_out(&decoder, task.scratch + seat * self.seat_bytes)
-        decoder.first_scale = NULL
-        while first < self.tiles:
-            for index in range(first, min(first + task.batch, self.tiles)):
-                self.find_tile(&tile, task, index)
-                self.decode_tile(&decoder, &tile)
-                if self.is_staged and not self.move_stage(&tile, decoder.staged, False):
-                    shared_swap(&task.has_failed, True)
-            first = shared_add(&task.next_tile, task.batch)
+        cdef Tile tile
+        memset(&decoder, 0, sizeof(Decoder))
+        self.lay_out(&decoder, chunk.scratch)
+        start_tiles(&tile, &self.nest, &operands, chunk.first, chunk.stop)
+        while next_tile(&tile):
+            self.decode_tile(&decoder, &tile)
+            if self.is_staged:
+                if copy_tile(&tile, VALUES, &stage, decoder.staged, SOURCE, self.stage_pitch()):
+                    return NO_MEMORY
         if self.streams:
-            self.low.flush_outlet(&decoder.outlet)
+            self.stream_waiting(&decoder.waiting)
+            flush_carry(&decoder.carry)
             finish_streaming()
+        return 0
 
-    cdef void decode_tile(self, Decoder* decoder, const BlockTile* tile) noexcept nogil:
-        cdef const BlockAxis* rows = &self.axes[1]
-        cdef const char* scales = tile.base[SCALES]
+    cdef void decode_tile(self, Decoder* decoder, const Tile* tile) noexcept nogil:
+        cdef const Axis* rows = &self.axes[1]
+        cdef char* scales = tile.base[SCALE]
         cdef const char* codes
         cdef char* target
         cdef int64_t row, columns = tile.count[0], stride = self.axes[0].stride[CODES]
         cdef int64_t rows_left = rows.block - tile.start[1] % rows.block
         for row in range(tile.count[1]):
             if not rows_left:
-                scales, rows_left = scales + rows.stride[SCALES], rows.block
+                scales, rows_left = scales + rows.stride[SCALE], rows.block
             rows_left -= 1
             if scales != decoder.first_scale or tile.start[0] != decoder.first_column:
                 self.load_scales(decoder, tile, scales)
-            codes = tile.base[CODES] + row * rows.stride[CODES]
+            codes = self.codes_of(tile) + row * rows.stride[CODES]
             if stride != 1:
                 self.kernels.move_strided(decoder.codes, 1, codes, stride, columns >> self.packs, 1)
                 codes = decoder.codes
@@ -110,59 +110,73 @@ cdef class DequantizeStep(BlockStep):
                 target = decoder.staged + row * self.stage_pitch()
                 self.fetch_row(tile, row + 8)
             elif self.streams or self.finish.count:
-                self.decode_in_pieces(decoder, target, codes, columns)
+                self.decode_in_runs(decoder, target, codes, columns)
                 continue
             self.decode(
-                target, codes, columns, decoder.row_scales, decoder.sharing, &decoder.outlet.ready
+                target, codes, columns, decoder.row_scales, decoder.sharing, &decoder.waiting
             )
 
-    cdef inline void fetch_row(self, const BlockTile* tile, int64_t row) noexcept nogil:
+    cdef inline void fetch_row(self, const Tile* tile, int64_t row) noexcept nogil:
         """A transposed tile's runs of codes are too short for the processor to foresee."""
-        cdef uintptr_t start = <uintptr_t>tile.base[CODES] + row * self.axes[1].stride[CODES]
+        cdef uintptr_t start = <uintptr_t>self.codes_of(tile) + row * self.axes[1].stride[CODES]
         cdef int64_t line
         for line in range(min((tile.count[0] >> self.packs) // LINE + 1, 16)):
             prefetch_line(start + line * LINE)
 
-    cdef void load_scales(
-        self, Decoder* decoder, const BlockTile* tile, const char* first
-    ) noexcept nogil:
-        cdef int64_t count = blocks_touched(&self.axes[0], tile.start[0], tile.count[0])
+    cdef void load_scales(self, Decoder* decoder, const Tile* tile, char* first) noexcept nogil:
+        cdef int64_t count = blocks_touched(tile)
         convert_strided(
-            &self.read_scales, <char*>decoder.scales, 4, first, self.axes[0].stride[SCALES], count
+            &self.read_scales, <char*>decoder.scales, 4, first, self.axes[0].stride[SCALE], count
         )
         decoder.sharing = self.sharing
-        if self.working.number == BFLOAT16 and self.low.inspect_scales(decoder.scales, count):
+        if self.working.number == BFLOAT16 and self.coders.inspect_scales(decoder.scales, count):
             if self.sharing == SHARED_SCALES:
                 decoder.sharing = EXACT_SCALES
         decoder.row_scales = self.spread(decoder.spread, decoder.scales, tile)
         decoder.first_scale, decoder.first_column = first, tile.start[0]
 
-    cdef void decode_in_pieces(
+    cdef void decode_in_runs(
         self, Decoder* decoder, char* target, const char* codes, int64_t count
     ) noexcept nogil:
         cdef int64_t length, size = self.finish.target_size
-        cdef int64_t piece = DECODED_BYTES // self.working.size, piece_scales = piece // self.grain
+        cdef int64_t run = DECODED_BYTES // self.working.size, run_scales = run // self.group
         cdef const float* scales = decoder.row_scales
-        cdef Outlet* outlet = &decoder.outlet
         cdef char* finished
         while True:
-            length, finished = min(count, piece), outlet.next if self.streams else target
+            length, finished = min(count, run), decoder.filled if self.streams else target
             self.decode(
                 decoder.decoded if self.finish.count else finished, codes, length, scales,
-                decoder.sharing, &outlet.ready,
+                decoder.sharing, &decoder.waiting,
             )
             if self.finish.count:
                 convert_run(&self.finish, finished, decoder.decoded, length)
             if self.streams:
-                self.low.send_piece(outlet, target, length * size)
+                self.stream_ends(decoder, target, length * size)
             if length == count:
                 return
-            target, codes = target + piece * size, codes + (piece >> self.packs)
-            scales, count = scales + piece_scales, count - piece
+            target, codes = target + run * size, codes + (run >> self.packs)
+            scales, count = scales + run_scales, count - run
 
+    cdef void stream_ends(self, Decoder* decoder, char* target, int64_t size) noexcept nogil:
+        """Streaming a run in one burst would leave the arithmetic idle, so its middle waits."""
+        cdef char* run = decoder.filled
+        cdef int64_t head = line_aligned(target) - target + LINE
+        cdef int64_t lines = (size - head) // LINE - 1, tail = head + lines * LINE
+        self.stream_waiting(&decoder.waiting)
+        if lines <= 0:
+            stream_bytes(self.kernels, target, run, size, &decoder.carry)
+            return
+        stream_bytes(self.kernels, target, run, head, &decoder.carry)
+        stream_bytes(self.kernels, target + tail, run + tail, size - tail, &decoder.carry)
+        decoder.waiting = Lines(target + head, run + head, lines)
+        decoder.filled, decoder.other = decoder.other, run
 
-cdef void dequantize_tiles(void* task, int seat) noexcept nogil:
-    (<DequantizeStep>(<BlockTask*>task).step).work(<BlockTask*>task, seat)
+    cdef void stream_waiting(self, Lines* lines) noexcept nogil:
+        cdef Carry unused
+        if lines.count:
+            unused.end = NULL
+            stream_bytes(self.kernels, lines.target, lines.source, lines.count * LINE, &unused)
+            lines.count = 0
 
 
 STEP_TYPES[Dequantize] = DequantizeStep

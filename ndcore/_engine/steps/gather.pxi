@@ -4,91 +4,82 @@
 
 cdef enum:
     BYTE_VALUES = 256
-    LISTED_BYTES = 64  # of the result for each index, beside which an offset is small
+    LISTED_BYTES = 64  # Beside this much of the result for each index, an offset is small.
 
 cdef enum GatherMethod:
-    BY_LIST, BY_WINDOWS, BY_LOOKUP
+    BY_LIST, BY_WINDOWS, BY_WORDS, BY_LOOKUP
 
 
 @cython.final
 @cython.internal
 cdef class GatherStep(IndexedStep):
     cdef GatherMethod method
-    cdef int64_t count, window, windows
+    cdef int64_t count
     cdef int depth
-    cdef bint takes_words
-    cdef Walk batch  # of the target
+    cdef Nest batch  # These are the target's axes that the indices go along.
 
-    cdef int prepare(self, const View* fields) except -1:
-        cdef const View* indices = &fields[2]
-        cdef int rank = indices.rank - 1
-        self.bind(fields)
-        if rank < 0:
-            refuse_step()
-        self.bind_axes(fields, indices.shape[rank], rank)
-        require_extents(indices.shape, self.target.shape + self.axis, rank, True)
+    cdef int prepare(self) except -1:
+        self.take_source_and_target()
+        self.numbers = self.take_input("indices")
+        cdef const int64_t* shape = self.numbers.shape
+        cdef int rank = self.numbers.rank - 1
+        require(rank >= 0, "a step's indices have no axis of coordinates")
+        self.take_axes(shape[rank], rank)
+        require(
+            same_words(shape, self.target.shape + self.axis, rank),
+            "a step's indices do not fit its target",
+        )
         self.depth = self.source_end - self.axis
         if self.is_empty and not self.depth:
             return 0
-        self.numbers = reader_of(indices, rank)
-        self.table_entries = self.count = self.numbers.walk.size
+        plan_integers(&self.integers, self.numbers, rank)
+        self.table_entries = self.count = self.integers.count
         # With an empty indexed axis, every index is out of range.
         self.is_empty |= is_void(self.source)
         if not self.is_empty:
-            self.batch = walk_of(rank, indices.shape, self.target.strides + self.axis)
+            walk_in_c_order(&self.batch, rank, shape, self.target.strides + self.axis)
             self.choose_method()
         return 0
 
-    cdef int choose_method(self) except -1:
-        cdef int64_t stride = self.batch.axes[0].stride[SOURCE]
+    cdef void choose_method(self) noexcept nogil:
+        cdef int64_t stride = self.batch.axes[0].stride[TARGET]
+        cdef int64_t window = max(2, thresholds.tile_bytes // 64)
         cdef Nest inner
-        self.find_blocks(&inner)
-        self.window = max(2, thresholds.tile_bytes // 64)
-        if self.depth and self.count > self.window:
-            if (
-                self.depth == self.outer_size == self.number_view.element.size == 1
-                and self.has_plain_blocks
-                and is_word(self.inner_bytes, WIDEST)
-            ):
-                return self.plan_by_lookup()
-            if self.batch.rank == 1 and self.outer_size * self.inner_bytes < LISTED_BYTES:
-                self.method, self.table_entries = BY_WINDOWS, 0
-                self.takes_words = (
-                    self.depth == 1 and self.has_plain_blocks and stride == self.inner_bytes
-                    and self.block_conversion.source_size == stride and is_word(stride, 16)
-                )
-                self.windows = ceiling(self.count, self.window)
-                self.window = ceiling(self.count, self.windows)
-                self.plan_listed(&inner, new_axis(self.window, LISTED, stride), False)
-                self.bytes = self.outer_size * self.count * (self.inner_bytes + 8)
-                self.cut(self.outer_size * self.windows, self.job.scratch_bytes + 8 * self.window)
-                return 0
+        self.find_blocks(&inner, self.count)
+        cdef bint has_words = self.depth == 1 and self.has_plain_blocks
+        if self.depth and self.count > window:
+            if has_words and self.outer_size == self.numbers.element.size == 1:
+                if is_word(self.block_bytes, WIDEST):
+                    self.plan_by_lookup()
+                    return
+            if self.batch.rank == 1 and self.outer_size * self.block_bytes < LISTED_BYTES:
+                has_words &= stride == self.block_bytes == self.block_conversion.source_size
+                self.method = BY_WORDS if has_words and is_word(stride, 16) else BY_WINDOWS
+                self.table_entries, window = 0, ceiling(self.count, ceiling(self.count, window))
+                self.plan_listed(&inner, new_axis(window, LISTED, stride), False)
+                self.cut_windows(window, self.block_bytes + 8, 8 * window)
+                return
         if self.batch.rank > 1:
             stride = LISTED
             self.table_entries *= 2
-        return self.plan_listed(&inner, new_axis(self.count, LISTED, stride), True)
+        self.plan_listed(&inner, new_axis(self.count, LISTED, stride), True)
 
-    cdef int plan_by_lookup(self) except -1:
-        cdef const View* indices = self.number_view
+    cdef void plan_by_lookup(self) noexcept nogil:
+        cdef const View* indices = self.numbers
         cdef Nest nest
         clear_nest(&nest)
         add_paired_axes(
             &nest, indices.rank - 1, indices.shape, indices.strides, self.target.strides + self.axis
         )
-        plan_lookup(
-            &self.job, &nest, native_element(UINT8, 1), native_element(RAW, self.inner_bytes)
-        )
-        self.method, self.bytes = BY_LOOKUP, self.job.bytes
-        self.table_entries = BYTE_VALUES * self.inner_bytes // 8
-        return 0
-
-    cdef inline const char* coordinates(self, const Call* call, int k) noexcept nogil:
-        cdef const View* view = self.number_view
-        return start_of(view, call) + k * view.strides[view.rank - 1]
+        self.stage = plain_stage(native_element(UINT8, 1), native_element(RAW, self.block_bytes))
+        self.stage.looks_up = True
+        self.plan(&nest)
+        self.method, self.table_entries = BY_LOOKUP, BYTE_VALUES * self.block_bytes // 8
 
     cdef bint list_blocks(
         self, const Call* call, int64_t* offsets, int64_t start, int64_t count, Fault* fault
     ) noexcept nogil:
+        cdef const char* coordinates = start_of(self.numbers, call)
         cdef int64_t extent, stride
         cdef int k
         if not self.depth:
@@ -96,133 +87,118 @@ cdef class GatherStep(IndexedStep):
         for k in range(self.depth if count else 0):
             extent = self.source.shape[self.axis + k]
             stride = 0 if self.is_empty or extent < 2 else self.source.strides[self.axis + k]
-            if not self.numbers.add_offsets(
-                offsets, self.coordinates(call, k), start, count, new_axis(extent, stride, 0),
+            if not add_offsets(
+                &self.integers, offsets, coordinates, start, count, new_axis(extent, stride, 0),
                 k == 0, fault,
             ):
                 return False
+            coordinates += self.numbers.strides[self.numbers.rank - 1] if self.depth > 1 else 0
         return True
 
     cdef bint are_plainly_valid(self, const Call* call) noexcept nogil:
-        """False also where the indices do not lie in long runs."""
-        cdef Element element = self.number_view.element
-        cdef const Axis* run = self.numbers.walk.axes
-        cdef int64_t row, extent = self.source.shape[self.axis]
-        if self.depth > 1 or element.is_swapped or run.stride[SOURCE] != element.size:
+        """This is also false where the indices do not lie in long runs."""
+        cdef Element element = self.numbers.element
+        cdef const Nest* nest = &self.integers.nest
+        cdef int64_t row, run = nest.axes[0].extent, extent = self.source.shape[self.axis]
+        if self.depth > 1 or element.is_swapped or nest.axes[0].stride[SOURCE] != element.size:
             return False
-        if run.extent < min(self.count, LONG_ROW):
+        if run < min(self.count, LONG_ROW):
             return False
-        for row in range(self.count // run.extent):
+        for row in range(self.count // run):
             if not self.kernels.all_within[element.number](
-                self.coordinates(call, 0) + self.numbers.walk.offset_of(row * run.extent),
-                run.extent, -extent, extent - 1,
+                start_of(self.numbers, call) + offset_of_element(nest, SOURCE, row * run),
+                run, -extent, extent - 1,
             ):
                 return False
         return True
 
     cdef bint check(self, const Call* call, Fault* fault) noexcept nogil:
-        cdef int64_t offsets[CHUNK]
-        cdef int64_t start = 0
+        cdef int64_t offsets[PASS_LENGTH]
+        cdef int64_t length, start = 0
         if self.method == BY_LIST:
             return self.list_blocks(call, call.table, 0, self.count, fault)
         if self.are_plainly_valid(call):
             return True
         while start < self.count:
-            if not self.list_blocks(call, offsets, start, min(CHUNK, self.count - start), fault):
+            length = min(self.count - start, PASS_LENGTH)
+            if not self.list_blocks(call, offsets, start, length, fault):
                 return False
-            start += CHUNK
+            start += length
         return True
 
-    cdef error(self, Fault fault):
-        if fault.index == fault.extent == -1:
-            return BoundsError("the indices changed during the call, and one is out of range")
-        return error_for(fault)
+    cdef error(self, const Fault* fault):
+        return index_error(fault)
 
-    cdef bint run(self, const Call* call, Fault* fault) noexcept nogil:
-        cdef Operands operands
-        if self.method == BY_WINDOWS:
-            fault.index = fault.extent = -1
-            return self.share_pieces(call)
-        operands = self.operands(call)
+    cdef int run(self, Call* call) noexcept nogil:
+        cdef Operands operands = self.operands(call)
+        if self.work.tiles:
+            return self.share(call, &self.work)
         if self.method == BY_LOOKUP:
             self.fill_table(<char*>call.table, operands.base[SOURCE])
-            operands.base[SOURCE] = start_of(self.number_view, call)
+            operands.base[SOURCE] = start_of(self.numbers, call)
             operands.base[SCALE] = <char*>call.table
-        else:
-            operands.listed[SOURCE] = call.table
-            if self.count == 1:
-                operands.base[SOURCE] += call.table[0]
-            if self.batch.rank > 1:
-                operands.listed[TARGET] = call.table + self.count
-                list_offsets(
-                    call.table + self.count, self.batch.axes, self.batch.rank, SOURCE, NULL, 0,
-                    self.count,
-                )
-        run_job(&self.job, operands, call.scratch, call.thread_limit)
-        return True
+            return run_job(&self.job, operands)
+        operands.listed[SOURCE] = call.table
+        if self.count == 1:
+            operands.base[SOURCE] += call.table[0]
+        if self.batch.rank > 1:
+            operands.listed[TARGET] = call.table + self.count
+            list_offsets(
+                call.table + self.count, self.batch.axes, self.batch.rank, TARGET, NULL, 0,
+                self.count,
+            )
+        return run_job(&self.job, operands)
 
     cdef void fill_table(self, char* table, const char* source) noexcept nogil:
-        """An entry for every byte. Negative ones count from the end."""
-        cdef int64_t size = self.inner_bytes, extent = self.source.shape[self.axis]
+        """It has an entry for every byte. Negative ones count from the end."""
+        cdef int64_t size = self.block_bytes, extent = self.source.shape[self.axis]
         cdef int64_t stride = self.source.strides[self.axis] if extent > 1 else 0
-        cdef int64_t count = min(extent, BYTE_VALUES >> (not self.numbers.is_unsigned))
+        cdef int64_t count = min(extent, BYTE_VALUES >> (not self.integers.is_unsigned))
         memset(table, 0, BYTE_VALUES * size)
         convert_strided(&self.block_conversion, table, size, source, stride, count)
-        if not self.numbers.is_unsigned:
+        if not self.integers.is_unsigned:
             convert_strided(
                 &self.block_conversion, table + (BYTE_VALUES - count) * size, size,
                 source + (extent - count) * stride, stride, count,
             )
 
-    cdef bint run_pieces(
-        self, const Call* call, char* scratch, int64_t first, int64_t stop
+    cdef int move_window(
+        self, const Call* call, char* target, char* source, const Tile* tile, int64_t* spare
     ) noexcept nogil:
-        cdef int64_t* offsets = <int64_t*>(scratch + self.piece_scratch) - self.window
-        cdef int64_t piece, start
-        cdef Operands operands
-        cdef Cursor outer
+        cdef int64_t window = self.windows.axes[0].tile
+        cdef int64_t start = min(tile.start[0], self.count - window)  # The last one overlaps.
+        cdef Operands operands = operands_at(source, target)
         cdef Fault fault
-        for piece in range(first, stop):
-            start = piece % self.windows * self.window
-            seek(&outer, self.outer.axes, self.outer.rank, piece // self.windows)
-            operands = self.operands_within(call, &outer)
-            if self.takes_words:
-                if not self.take_words(call, operands, offsets, start):
-                    return False
-                continue
-            # The last window overlaps the one before.
-            start = min(start, self.count - self.window)
-            operands.base[TARGET] += start * self.batch.axes[0].stride[SOURCE]
-            if not self.list_blocks(call, offsets, start, self.window, &fault):
-                return False
-            operands.listed[SOURCE] = offsets
-            run_job(&self.job, operands, scratch, 1)
-        return True
+        if self.method == BY_WORDS:
+            return self.take_words(call, target, source, tile.start[0], tile.count[0], spare)
+        if not self.list_blocks(call, spare, start, window, &fault):
+            return BAD_DATA
+        operands.base[TARGET] += start * self.batch.axes[0].stride[TARGET]
+        operands.listed[SOURCE] = spare
+        return run_job(&self.job, operands)
 
-    cdef inline bint take_words(
-        self, const Call* call, Operands operands, int64_t* spare, int64_t start
+    cdef inline int take_words(
+        self, const Call* call, char* target, char* source, int64_t start, int64_t count,
+        int64_t* spare,
     ) noexcept nogil:
-        """One window, straight from its indices. Any change of byte order follows, in place."""
+        """They come straight from their indices. Any change of byte order follows, in place."""
         cdef int64_t extent = self.source.shape[self.axis]
-        cdef int64_t count = min(self.window, self.count - start)
-        cdef char* target = operands.base[TARGET] + start * self.inner_bytes
-        if count <= 0:
-            return True
+        target += start * self.block_bytes
         if not self.kernels.take_items(
-            target, operands.base[SOURCE], self.source.strides[self.axis],
-            self.numbers.view_or_read(spare, self.coordinates(call, 0), start, count),
-            count, 0 if self.numbers.is_unsigned else extent, extent, self.inner_bytes,
+            target, source, self.source.strides[self.axis],
+            read_integers(&self.integers, spare, start_of(self.numbers, call), start, count),
+            count, 0 if self.integers.is_unsigned else extent, extent, self.block_bytes,
         ):
-            return False
+            return BAD_DATA
         if self.block_conversion.count:
-            convert_in_place(self.block_conversion, target, count, NULL, NULL)
-        return True
+            convert_in_place(self.block_conversion, target, count, &UNSCALED)
+        return 0
 
     cdef str describe(self, const Call* call):
-        if self.takes_words:
-            return f"windows of {self.inner_bytes}-byte words, {self.describe_threads(call)}"
+        if self.method == BY_WORDS:
+            return f"windows of {self.block_bytes}-byte words, {Step.describe(self, call)}"
         if self.method == BY_WINDOWS:
-            return f"windows, {self.describe_threads(call)}; in each, {describe_job(&self.job)}"
+            return f"windows, {Step.describe(self, call)}; in each, {describe_job(&self.job)}"
         return describe_job(&self.job)
 
 

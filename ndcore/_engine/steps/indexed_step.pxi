@@ -1,71 +1,98 @@
-# What gather and repeat share: outer axes, the axes that the numbers go along, and inner axes.
+# What gather and repeat share: outer axes, the axes that their integers go along, and inner axes.
+# The inner axes make a block. Either step is one job with a listed axis, or works in windows of
+# that axis.
 
 
 @cython.internal
-cdef class IndexedStep(PiecewiseStep):
-    cdef const IndexKernels* kernels
-    cdef IntegerReader numbers
-    cdef const View* number_view
+cdef class IndexedStep(JobStep):
+    cdef const Kernels* kernels
+    cdef const View* numbers
+    cdef Integers integers
     cdef int axis, source_end
-    cdef Nest outer
-    cdef int64_t outer_size, inner_bytes
-    # If a block is one element, or adjacent bytes that stay as they are: how to move one.
+    cdef Nest windows  # Its first axis counts blocks, and the others are the outer axes.
+    cdef int64_t outer_size, block_bytes
+    # Blocks are plain if they are single elements, or adjacent bytes that stay as they are.
     cdef bint has_plain_blocks
     cdef Conversion block_conversion
 
-    cdef int bind_axes(
-        self, const View* fields, int64_t source_axes, int64_t target_axes
-    ) except -1:
+    cdef int take_axes(self, int64_t source_axes, int64_t target_axes) except -1:
         """The views must agree before ``axis``, and after each side's own axes."""
         cdef const View* source = self.source
         cdef const View* target = self.target
-        cdef int64_t axis = fields[3].number, inner = source.rank - axis - source_axes
-        if axis < 0 or source_axes < 0 or inner < 0 or axis + target_axes > target.rank:
-            raise ExtentError("a step indexes axes that its views lack")
-        require_extents(source.shape, target.shape, axis, True)
-        require_extents(
-            source.shape + axis + source_axes, target.shape + axis + target_axes, inner,
-            inner == target.rank - axis - target_axes,
+        cdef int64_t axis = self.take_integer("axis", source.rank - source_axes)
+        cdef int64_t end = axis + source_axes, inner = source.rank - end
+        require(
+            source_axes >= 0 and inner == target.rank - axis - target_axes,
+            "a step indexes axes that its views lack",
         )
-        self.kernels, self.number_view = ndcore_index_kernels(level), &fields[2]
-        self.axis, self.source_end = <int>axis, <int>(axis + source_axes)
-        return require_convertible(source.element, target.element)
+        require(
+            same_words(source.shape, target.shape, axis)
+            and same_words(source.shape + end, target.shape + axis + target_axes, inner),
+            "a step's views differ on an axis that it does not index",
+        )
+        self.kernels = kernels_by_level[level]
+        self.axis, self.source_end = <int>axis, <int>end
+        return self.start_stage()
 
-    cdef void find_blocks(self, Nest* inner) noexcept nogil:
+    cdef void find_blocks(self, Nest* inner, int64_t count) noexcept nogil:
         """Neither view may be void."""
         cdef const View* source = self.source
         cdef const View* target = self.target
         cdef Element read = source.element, written = target.element
         cdef int rank = source.rank - self.source_end
-        clear_nest(&self.outer)
-        add_paired_axes(&self.outer, self.axis, source.shape, source.strides, target.strides)
-        merge_axes(&self.outer)
-        self.outer_size = size_of(self.outer.axes, self.outer.rank)
+        clear_nest(&self.windows)
+        append_axis(&self.windows, new_axis(count, 0, 0))
+        self.windows.axes[0].label = True
+        add_paired_axes(&self.windows, self.axis, source.shape, source.strides, target.strides)
+        merge_axes(&self.windows)
+        self.outer_size = product(source.shape, self.axis)
         clear_nest(inner)
         add_paired_axes(
             inner, rank, source.shape + self.source_end, source.strides + self.source_end,
             target.strides + target.rank - rank,
         )
-        self.inner_bytes = size_of(inner.axes, inner.rank) * written.size
+        self.block_bytes = size_of(inner.axes, inner.rank) * written.size
         self.has_plain_blocks = inner.rank == 0 or (
             has_same_bits(read, written)
             and is_dense(inner.axes, inner.rank, SOURCE, read.size)
             and is_dense(inner.axes, inner.rank, TARGET, read.size)
         )
         if inner.rank:
-            read = written = native_element(RAW, self.inner_bytes)
+            read = written = native_element(RAW, self.block_bytes)
         self.block_conversion = plan_conversion(read, written)
 
-    cdef int plan_listed(self, Nest* inner, Axis listed, bint has_outer_axes) except -1:
-        for k in range(self.outer.rank if has_outer_axes else 0):
-            add_axis(inner, self.outer.axes[k])
+    cdef void plan_listed(self, Nest* inner, Axis listed, bint has_outer_axes) noexcept nogil:
+        for k in range(1, self.windows.rank if has_outer_axes else 0):
+            add_axis(inner, self.windows.axes[k])
         add_axis(inner, listed)
-        return self.plan(inner)
+        self.plan(inner)
 
-    cdef inline Operands operands_within(
-        self, const Call* call, const Cursor* outer
+    cdef void cut_windows(self, int64_t window, int64_t block_cost, int64_t scratch) noexcept nogil:
+        """A tile has a window of blocks, or several whole rows of them."""
+        append_axis(&self.windows, new_axis(1, 0, 0))
+        self.windows.axes[0].tile = window
+        self.windows.axes[1].tile = max(1, window // self.windows.axes[0].extent)
+        self.bytes = self.outer_size * self.windows.axes[0].extent * block_cost
+        self.work = plan_work(count_tiles(&self.windows), self.bytes, False, scratch)
+
+    cdef int run_chunk(self, const Call* call, Chunk chunk) noexcept nogil:
+        cdef const Axis* rows = &self.windows.axes[1]
+        cdef Operands operands = self.operands(call)
+        cdef int64_t row
+        cdef Tile tile
+        start_tiles(&tile, &self.windows, &operands, chunk.first, chunk.stop)
+        while next_tile(&tile):
+            for row in range(tile.count[1]):
+                failure = self.move_window(
+                    call, tile.base[TARGET] + row * rows.stride[TARGET],
+                    tile.base[SOURCE] + row * rows.stride[SOURCE], &tile, <int64_t*>chunk.scratch,
+                )
+                if failure:
+                    return failure
+        return 0
+
+    cdef int move_window(
+        self, const Call* call, char* target, char* source, const Tile* tile, int64_t* spare
     ) noexcept nogil:
-        return operands_at(
-            start_of(self.source, call) + offset_at(outer, SOURCE, NULL),
-            start_of(self.target, call) + offset_at(outer, TARGET, NULL),
-        )
+        """Write the tile's blocks of one row. ``target`` and ``source`` are the row's starts."""
+        return 0

@@ -1,142 +1,89 @@
 # Reading arrays in C order, and turning indices into checked offsets.
 
-cdef struct Fault:
-    int64_t index, extent
+# This reads integers of any type and layout as int64. Large uint64 come out negative.
+cdef struct Integers:
+    Conversion conversion
     bint is_unsigned
+    int64_t count
+    Nest nest
 
 
-@cython.final
-@cython.internal
-cdef class Walk:
-    """The elements of a strided view in C order, as the source operand of a nest."""
-
-    cdef Axis* axes
-    cdef int rank
-    cdef int64_t size
-
-    def __cinit__(self, tuple shape=None, tuple strides=None):
-        cdef Nest nest
-        if shape is not None:
-            clear_nest(&nest)
-            if 0 not in shape:
-                add_axes(&nest, shape, (strides,))
-            self.adopt(&nest, 0 in shape)
-
-    cdef int adopt(self, Nest* nest, bint is_empty) except -1:
-        self.size = 0 if is_empty else size_of(nest.axes, nest.rank)
-        merge_axes(nest)
-        self.axes = <Axis*>zeroed(nest.rank, sizeof(Axis))
-        self.rank = nest.rank
-        copy_bytes(self.axes, nest.axes, nest.rank * sizeof(Axis))
-        return 0
-
-    def __dealloc__(self):
-        PyMem_Free(self.axes)
-
-    cdef inline int64_t offset_of(self, int64_t position) noexcept nogil:
-        cdef int64_t offset = 0
-        for k in range(self.rank - 1):
-            offset += position % self.axes[k].extent * self.axes[k].stride[SOURCE]
-            position //= self.axes[k].extent
-        return offset + position * self.axes[self.rank - 1].stride[SOURCE]
+cdef void walk_in_c_order(
+    Nest* nest, int rank, const int64_t* shape, const int64_t* strides
+) noexcept nogil:
+    """Make a nest of some axes of an admitted view, which is both its source and its target."""
+    clear_nest(nest)
+    if product(shape, rank):
+        add_paired_axes(nest, rank, shape, strides, strides)
+    merge_axes(nest)
 
 
-cdef Walk walk_of(int rank, const int64_t* shape, const int64_t* strides):
-    """Of some axes of an admitted view."""
-    cdef Walk walk = Walk.__new__(Walk)
-    cdef bint is_empty = reach_of(rank, shape, strides, 1).high == 0
-    cdef Nest nest
-    clear_nest(&nest)
-    for k in reversed(range(0 if is_empty else rank)):
-        add_axis(&nest, new_axis(shape[k], strides[k], 0))
-    walk.adopt(&nest, is_empty)
-    return walk
+cdef void convert_along(
+    const Conversion* conversion, char* target, Cursor* writing, const char* source,
+    Cursor* reading, int64_t count,
+) noexcept nogil:
+    cdef int64_t length
+    while count:
+        length = run_length(writing, run_length(reading, count))
+        convert_strided(
+            conversion, target + offset_at(writing, TARGET, NULL), writing.axes[0].stride[TARGET],
+            source + offset_at(reading, SOURCE, NULL), reading.axes[0].stride[SOURCE], length,
+        )
+        advance(reading, length)
+        advance(writing, length)
+        count -= length
 
 
-@cython.final
-@cython.internal
-cdef class IntegerReader:
-    """Copies integers of any type and layout to int64. Large uint64 come out negative."""
-
-    cdef Walk walk
-    cdef Conversion conversion
-    cdef bint is_unsigned
-
-    def __cinit__(self, tuple shape=None, tuple strides=None, dtype=None):
-        if shape is not None:
-            self.adopt(Walk(shape, strides), element_of(dtype))
-
-    cdef int adopt(self, Walk walk, Element element) except -1:
-        if not is_integer(element.number):
-            raise DTypeError("indices and counts must be integers")
-        self.walk = walk
-        self.conversion = plan_conversion(element, native_element(INT64, 8))
-        self.is_unsigned = element.number >= UINT8
-        return 0
-
-    cdef void read(
-        self, int64_t* values, const char* base, int64_t start, int64_t count
-    ) noexcept nogil:
-        cdef Cursor cursor
-        cdef int64_t length
-        seek(&cursor, self.walk.axes, self.walk.rank, start)
-        while count:
-            length = run_length(&cursor, count)
-            convert_strided(
-                &self.conversion, <char*>values, 8, base + offset_at(&cursor, SOURCE, NULL),
-                cursor.axes[0].stride[SOURCE], length,
-            )
-            advance(&cursor, length)
-            values += length
-            count -= length
-
-    cdef inline const int64_t* view_or_read(
-        self, int64_t* spare, const char* base, int64_t start, int64_t count
-    ) noexcept nogil:
-        if not (self.conversion.count or self.walk.rank > 1 or <uintptr_t>base % 8):
-            if self.walk.axes[0].stride[SOURCE] == 8:
-                return <const int64_t*>base + start
-        self.read(spare, base, start, count)
-        return spare
-
-    cdef bint add_offsets(
-        self, int64_t* offsets, const char* base, int64_t start, int64_t count, Axis axis,
-        bint is_first, Fault* fault,
-    ) noexcept nogil:
-        """Add each index times the axis's stride. False if one is out of range."""
-        cdef int64_t indices[CHUNK]
-        cdef int64_t k, length, stride = axis.stride[SOURCE]
-        cdef int64_t wrap = 0 if self.is_unsigned else axis.extent
-        while count:
-            length = min(count, CHUNK)
-            self.read(indices, base, start, length)
-            if not self.conversion.kernels.add_offsets(
-                offsets, indices, length, wrap, axis.extent, stride, is_first
-            ):
-                for k in reversed(range(length)):
-                    if not -wrap <= indices[k] < axis.extent:
-                        fault[0] = Fault(indices[k], axis.extent, self.is_unsigned)
-                return False
-            offsets += length
-            start += length
-            count -= length
-        return True
+cdef int plan_integers(Integers* integers, const View* view, int rank) except -1:
+    """They are those along the view's first ``rank`` axes."""
+    if not is_integer(view.element.number):
+        raise DTypeError("indices and counts must be integers")
+    walk_in_c_order(&integers.nest, rank, view.shape, view.strides)
+    integers.count = product(view.shape, rank)
+    integers.conversion = plan_conversion(view.element, native_element(INT64, 8))
+    integers.is_unsigned = view.element.number >= UINT8
+    return 0
 
 
-cdef IntegerReader reader_of(const View* view, int rank):
-    """Of the view's first ``rank`` axes."""
-    cdef IntegerReader reader = IntegerReader.__new__(IntegerReader)
-    if view.buffer < 0:
-        refuse_step()
-    reader.adopt(walk_of(rank, view.shape, view.strides), view.element)
-    return reader
+cdef const int64_t* read_integers(
+    const Integers* integers, int64_t* spare, const char* base, int64_t start, int64_t count
+) noexcept nogil:
+    """Return them where they lie, if they are adjacent int64, and otherwise in ``spare``."""
+    cdef Axis dense = new_axis(count, 8, 8)
+    cdef Cursor reading, writing
+    if not (integers.conversion.count or integers.nest.rank > 1 or <uintptr_t>base % 8):
+        if integers.nest.axes[0].stride[SOURCE] == 8:
+            return <const int64_t*>base + start
+    seek(&reading, integers.nest.axes, integers.nest.rank, start)
+    seek(&writing, &dense, 1, 0)
+    convert_along(&integers.conversion, <char*>spare, &writing, base, &reading, count)
+    return spare
 
 
-cdef out_of_range(index, extent):
-    return BoundsError(f"index {index} is out of range for length {extent}")
+cdef bint add_offsets(
+    const Integers* integers, int64_t* offsets, const char* base, int64_t start, int64_t count,
+    Axis axis, bint is_first, Fault* fault,
+) noexcept nogil:
+    """Add each index times the axis's stride. Return false if one is out of range."""
+    cdef int64_t spare[PASS_LENGTH]
+    cdef const int64_t* indices
+    cdef int64_t k, length, done = 0, wrap = 0 if integers.is_unsigned else axis.extent
+    while done < count:
+        length = min(count - done, PASS_LENGTH)
+        indices = read_integers(integers, spare, base, start + done, length)
+        if not integers.conversion.kernels.add_offsets(
+            offsets + done, indices, length, wrap, axis.extent, axis.stride[SOURCE], is_first
+        ):
+            for k in reversed(range(length)):
+                if not -wrap <= indices[k] < axis.extent:
+                    fault[0] = Fault(indices[k], axis.extent, integers.is_unsigned)
+            return False
+        done += length
+    return True
 
 
-cdef error_for(Fault fault):
-    if fault.is_unsigned:
-        return out_of_range(<uint64_t>fault.index, fault.extent)
-    return out_of_range(fault.index, fault.extent)
+cdef index_error(const Fault* fault):
+    if fault == NULL:
+        return BoundsError("the indices changed during the call, and one is out of range")
+    index = <object><uint64_t>fault.index if fault.is_unsigned else <object>fault.index
+    return BoundsError(f"index {index} is out of range for length {fault.extent}")

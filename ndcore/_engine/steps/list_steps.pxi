@@ -2,15 +2,10 @@
 # comes, so nothing that they keep grows with the list.
 
 cdef enum:
-    NARROW_BYTES = 256  # items this close together in the whole are best moved in one pass
+    NARROW_BYTES = 256  # Items this close together in the target are best moved in one pass.
     LARGE_BYTES = 4 << 20
-    LIST_WINDOW = 2048  # items that are read before any of them is moved
-    ITEM_COST = 256  # the bytes that could be copied in the time that it takes to start on an item
-
-cdef struct Errand:
-    PyObject* step
-    const Call* call
-    int64_t next_item, batch, failures
+    LIST_WINDOW = 2048  # This many items are read before any of them is moved.
+    ITEM_COST = 256  # This many bytes could be copied in the time that it takes to start an item.
 
 
 cdef inline Item* item_at(const Call* call, int64_t position) noexcept nogil:
@@ -22,10 +17,7 @@ cdef inline const int64_t* shape_of_item(const Item* item) noexcept nogil:
 
 
 cdef inline int64_t size_of_item(const Item* item) noexcept nogil:
-    cdef uint64_t size = 1
-    for k in range(item.rank):
-        size *= <uint64_t>shape_of_item(item)[k]
-    return <int64_t>size
+    return product(shape_of_item(item), item.rank)
 
 
 cdef inline bint are_alike(const Item* first, const Item* second) noexcept nogil:
@@ -37,152 +29,142 @@ cdef inline bint are_alike(const Item* first, const Item* second) noexcept nogil
 
 
 @cython.internal
-cdef class ListStep(Step):
-    cdef const View* piece
-    cdef const View* whole
-    cdef int rank  # of the whole, without the piece's axes
-    cdef int64_t kind, length  # of the list
-    cdef Stage stage
-    cdef int item_side  # SOURCE or TARGET
-    cdef bint is_narrow  # the items are interleaved, so threads that shared them would share lines
-    cdef bint groups  # neighbours that are alike make one job, with a listed axis
+cdef class ListStep(CopyingStep):
+    """Its source is the piece of each item's elements, and its target is the whole."""
 
-    cdef int bind(self, const View* fields, int64_t kind, int item_side) except -1:
-        self.piece, self.whole, self.kind, self.item_side = &fields[0], &fields[1], kind, item_side
-        self.rank = self.whole.rank - self.piece.rank
-        if self.piece.buffer != IN_ITEMS or self.whole.buffer < 0 or self.rank < 0:
-            refuse_step()
-        require_extents(self.piece.shape, self.whole.shape + self.rank, self.piece.rank, True)
-        self.is_empty = is_void(self.whole)
-        self.bytes = count_of(self.whole) * self.whole.element.size
+    cdef int rank  # The target has this many axes before those of the piece.
+    cdef int64_t kind, length
+    cdef bint runs_backwards  # The whole is read, and the items are written.
+    cdef bint is_narrow  # The items are interleaved, so threads that shared them would share lines.
+    cdef bint groups  # Neighbours that are alike make one job, with a listed axis.
+
+    cdef int take_piece(self, const View* whole, int64_t kind) except -1:
+        cdef const View* piece = self.take("piece")
+        self.source, self.target, self.kind, self.rank = piece, whole, kind, whole.rank - piece.rank
+        require(piece.buffer == IN_ITEMS, "a step's piece is not in the items of the list")
+        require(
+            self.rank >= 0 and same_words(piece.shape, whole.shape + self.rank, piece.rank),
+            "a step's piece does not have the last axes of the whole",
+        )
+        self.is_empty = is_void(whole)
+        self.bytes = count_of(whole) * whole.element.size
         self.table_entries = 1 + min(self.length, LIST_WINDOW)
         return 0
 
-    cdef void choose_grouping(self, int axis, int64_t slots) noexcept:
-        """The items take ``slots`` positions of the axis in all."""
-        cdef double spacing = <double>llabs(self.whole.strides[axis]) * slots / max(1, self.length)
-        self.is_narrow = spacing < NARROW_BYTES and 4 * spacing * self.length <= self.bytes
+    cdef void choose_grouping(self, int axis) noexcept:
+        cdef double span = <double>llabs(self.target.strides[axis]) * self.target.shape[axis]
+        self.is_narrow = span < NARROW_BYTES * max(1, self.length) and 4 * span <= self.bytes
         # Only as one job is a large result known to be large, and streamed.
         self.groups = self.is_narrow or (keeps_bits(&self.stage) and self.bytes > LARGE_BYTES)
 
     cdef int64_t locate(
-        self, const Call* call, int64_t position, Nest* nest, Operands* operands
+        self, const Call* call, const Item* item, Nest* nest, Operands* operands
     ) noexcept nogil:
         """Add an item's axes, and move the operands from the whole's start to its place there.
 
-        Returns the distance to the place of a next item that is alike.
+        Return the distance to the place of a next item that is alike.
         """
         return 0
 
     cdef inline bint arrange(
         self, const Call* call, int64_t first, int64_t count, Nest* nest, Operands* operands
     ) noexcept nogil:
-        """False if there is nothing to move."""
+        """Return false if there is nothing to move."""
         cdef const Item* item = item_at(call, first)
+        cdef const View* piece = self.source
         cdef int64_t k, spacing
+        cdef int64_t* strides
         if item.kind != self.kind:
             return False
-        operands[0] = operands_at(
-            <char*><uintptr_t>item.address + self.piece.offset, start_of(self.whole, call)
-        )
-        point_at_stage(operands, &self.stage, call)
+        operands[0] = self.operands_from(call, <char*><uintptr_t>item.address + piece.offset)
         clear_nest(nest)
         add_paired_axes(
-            nest, self.piece.rank, self.piece.shape, self.piece.strides,
-            self.whole.strides + self.rank,
+            nest, piece.rank, piece.shape, piece.strides, self.target.strides + self.rank
         )
-        spacing = self.locate(call, first, nest, operands)
-        if size_of(nest.axes, nest.rank) == 0:
-            return False
+        spacing = self.locate(call, item, nest, operands)
         if count > 1:
             for k in range(count):
                 call.table[1 + k] = item_at(call, first + k).address - item.address
-            operands.listed[self.item_side] = call.table + 1
+            operands.listed[SOURCE] = operands.listed[TARGET] = call.table + 1
             add_axis(nest, new_axis(count, LISTED, spacing))
-        if self.item_side == TARGET:
+        if self.runs_backwards:
             operands.base[0], operands.base[1] = operands.base[1], operands.base[0]
             for k in range(nest.rank):
-                spacing = nest.axes[k].stride[SOURCE]
-                nest.axes[k].stride[SOURCE] = nest.axes[k].stride[TARGET]
-                nest.axes[k].stride[TARGET] = spacing
-        return True
+                strides = nest.axes[k].stride
+                strides[SOURCE], strides[TARGET] = strides[TARGET], strides[SOURCE]
+        return size_of(nest.axes, nest.rank) != 0
 
-    cdef bint move(
-        self, const Call* call, int64_t first, int64_t count, int64_t limit
-    ) noexcept nogil:
+    cdef int move(self, const Call* call, int64_t first, int64_t count) noexcept nogil:
         cdef Nest nest
         cdef Operands operands
         if not self.arrange(call, first, count, &nest, &operands):
-            return True
-        return copy_now(&nest, &self.stage, operands, limit)
+            return 0
+        return copy_nest(&nest, &self.stage, operands)
 
     cdef int64_t group_length(self, const Call* call, int64_t first) noexcept nogil:
         cdef const Item* item = item_at(call, first)
-        cdef int64_t stop = first + 1
-        cdef int64_t step = item_at(call, stop).position - item.position if (
-            stop < call.item_count
-        ) else 0
-        if not self.groups or step != self.span_of(item):
-            return 1
+        cdef int64_t stop = first + 1, span = self.span_of(item) if self.groups else 0
         while (
-            stop < call.item_count
+            self.groups
+            and stop < call.item_count
             and are_alike(item, item_at(call, stop))
-            and item_at(call, stop).position == item.position + (stop - first) * step
+            and item_at(call, stop).position == item.position + (stop - first) * span
         ):
             stop += 1
         return stop - first
 
     cdef int64_t span_of(self, const Item* item) noexcept nogil:
-        """The positions that an item takes."""
+        """Return the number of positions that an item takes."""
         return 1
 
-    cdef int threads_sharing_items(self, const Call* call) noexcept nogil:
-        cdef int64_t each = self.bytes // self.length + ITEM_COST
-        cdef int64_t share = max(1, thresholds.thread_bytes // 2)
-        cdef int64_t threads = min(call.thread_limit, each * call.item_count // share)
-        if threads < 2 or self.is_narrow or 2 * self.group_length(call, 0) > call.item_count:
-            return 1
-        # A few large items are better split, one after the other.
-        return <int>threads if call.item_count >= 2 * threads or each < 2 * share else 1
+    cdef Work plan_sharing(self, const Call* call) noexcept nogil:
+        """Threads share the items, unless they do better by sharing each item's job."""
+        cdef int64_t count = call.item_count, each = self.bytes // self.length + ITEM_COST
+        cdef Work work = plan_work(count, count * each, True, 0)
+        cdef int threads = threads_for(&work)
+        if threads > 1 and (
+            self.is_narrow
+            or 2 * self.group_length(call, 0) > count
+            or (count < 2 * threads and each >= thresholds.thread_bytes)
+        ):
+            work.most_threads = 1
+        return work
 
-    cdef bint run(self, const Call* call, Fault* fault) noexcept nogil:
-        cdef int threads = self.threads_sharing_items(call)
-        cdef Errand errand
+    cdef int run(self, Call* call) noexcept nogil:
+        cdef Work work = self.plan_sharing(call)
         cdef int64_t count, first = 0
-        if threads > 1:
-            errand = Errand(<PyObject*>self, call, 0, 1 + call.item_count // (16 * threads), 0)
-            share_work(move_items, &errand, threads)
-            return errand.failures == 0
+        if threads_for(&work) > 1:
+            return self.share(call, &work)
         while first < call.item_count:
-            count = self.group_length(call, first) if self.groups else 1
-            if not self.move(call, first, count, call.thread_limit):
-                return False
+            count = self.group_length(call, first)
+            if self.move(call, first, count):
+                return NO_MEMORY
             first += count
-        return True
+        return 0
 
-    cdef error(self, Fault fault):
-        return MemoryError() if not fault.extent else ExtentError("an item does not fit its place")
+    cdef int run_chunk(self, const Call* call, Chunk chunk) noexcept nogil:
+        for position in range(chunk.first, chunk.stop):
+            if self.move(call, position, 1):
+                return NO_MEMORY
+        return 0
+
+    cdef error(self, const Fault* fault):
+        return ExtentError("an item does not fit its place")
 
     cdef str describe(self, const Call* call):
+        cdef Work work = self.plan_sharing(call)
+        first = self.describe_first(call)
+        return f"{self.length} items, shared among threads={threads_for(&work)}; {first}"
+
+    cdef str describe_first(self, const Call* call):
         cdef Job job
         cdef Nest nest
         cdef Operands operands
         cdef int64_t count = self.group_length(call, 0)
-        words = f"{self.length} items, shared among threads={self.threads_sharing_items(call)}"
         if not self.arrange(call, 0, count, &nest, &operands):
-            return words
-        plan_stage(&job, &nest, &self.stage)
-        return f"{words}; the first {count}: {describe_job(&job)}"
-
-
-cdef void move_items(void* argument, int seat) noexcept nogil:
-    cdef Errand* errand = <Errand*>argument
-    cdef int64_t position, first = shared_add(&errand.next_item, errand.batch)
-    while first < errand.call.item_count:
-        for position in range(first, min(first + errand.batch, errand.call.item_count)):
-            if not (<ListStep>errand.step).move(errand.call, position, 1, 1):
-                shared_add(&errand.failures, 1)
-        first = shared_add(&errand.next_item, errand.batch)
+            return "the first: not moved"
+        plan_job(&job, &nest, &self.stage)
+        return f"the first {count}: {describe_job(&job)}"
 
 
 @cython.internal
@@ -190,21 +172,16 @@ cdef class JoinStep(ListStep):
     cdef int axis
     cdef bint is_flat, is_fortran
 
-    cdef int prepare(self, const View* fields) except -1:
-        self.bind(fields, fields[2].number, SOURCE)
-        self.is_flat, self.is_fortran = fields[4].number, fields[5].number
-        return self.prepare_axis(fields[3].number)
+    cdef int prepare(self) except -1:
+        self.take_piece(self.take_output("target"), self.take_integer("kind"))
+        self.is_flat, self.is_fortran = self.take_flag("is_flat"), self.take_flag("is_fortran")
+        require(self.rank == 1 or not self.is_flat, "a step lays items flat along several axes")
+        return self.take_axis()
 
-    cdef int prepare_axis(self, int64_t axis) except -1:
-        if not 0 <= axis < self.rank or (self.is_flat and self.rank != 1):
-            refuse_step()
-        self.axis = <int>axis
-        require_convertible(self.piece.element, self.whole.element)
-        if self.item_side == SOURCE:
-            start_stage(&self.stage, self.piece.element, self.whole.element)
-        else:
-            start_stage(&self.stage, self.whole.element, self.piece.element)
-        self.choose_grouping(self.axis, self.whole.shape[axis])
+    cdef int take_axis(self) except -1:
+        self.axis = <int>self.take_integer("axis", self.rank - 1)
+        self.start_stage()
+        self.choose_grouping(self.axis)
         return 0
 
     cdef int64_t span_of(self, const Item* item) noexcept nogil:
@@ -213,34 +190,32 @@ cdef class JoinStep(ListStep):
     cdef bint check(self, const Call* call, Fault* fault) noexcept nogil:
         cdef Item* item
         cdef int64_t k, position = call.table[0] if call.first_item else 0
-        fault.extent = True
         for k in range(call.item_count):
             item = item_at(call, k)
             if not (self.is_flat or self.fits(item)):
                 return False
-            if self.item_side == SOURCE:
+            if not self.runs_backwards:
                 item.position = position
                 position += self.span_of(item)
-            if not 0 <= item.position <= self.whole.shape[self.axis] - self.span_of(item):
+            if not 0 <= item.position <= self.target.shape[self.axis] - self.span_of(item):
                 return False
-        call.table[0], fault.extent = position, False
+        call.table[0] = position
         return True
 
     cdef inline bint fits(self, const Item* item) noexcept nogil:
         for k in range(self.rank if item.rank == self.rank else 0):
-            if k != self.axis and shape_of_item(item)[k] != self.whole.shape[k]:
+            if k != self.axis and shape_of_item(item)[k] != self.target.shape[k]:
                 return False
         return item.rank == self.rank
 
     cdef int64_t locate(
-        self, const Call* call, int64_t position, Nest* nest, Operands* operands
+        self, const Call* call, const Item* item, Nest* nest, Operands* operands
     ) noexcept nogil:
-        cdef const Item* item = item_at(call, position)
         cdef const int64_t* shape = shape_of_item(item)
-        cdef int64_t k, axis, stride = self.whole.strides[self.axis]
+        cdef int64_t k, axis, stride = self.target.strides[self.axis]
         operands.base[TARGET] += item.position * stride
         if not self.is_flat:
-            add_paired_axes(nest, self.rank, shape, shape + self.rank, self.whole.strides)
+            add_paired_axes(nest, self.rank, shape, shape + self.rank, self.target.strides)
             return shape[self.axis] * stride
         for k in range(item.rank):
             axis = k if self.is_fortran else item.rank - 1 - k
@@ -252,9 +227,11 @@ cdef class JoinStep(ListStep):
 @cython.final
 @cython.internal
 cdef class CutStep(JoinStep):
-    cdef int prepare(self, const View* fields) except -1:
-        self.bind(fields, 0, TARGET)
-        return self.prepare_axis(fields[2].number)
+    cdef int prepare(self) except -1:
+        self.take_piece(self.take_input("source"), 0)
+        self.take_axis()
+        self.stage, self.runs_backwards = plain_stage(self.stage.target, self.stage.source), True
+        return 0
 
 
 STEP_TYPES[steps.Join] = JoinStep

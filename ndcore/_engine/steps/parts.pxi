@@ -1,10 +1,8 @@
 # The steps of a plan.
 
-include "views.pxi"
-include "indices.pxi"
+include "fields.pxi"
 include "step.pxi"
-include "pieces.pxi"
-include "in_place.pxi"
+include "indices.pxi"
 include "copy_steps.pxi"
 include "indexed_step.pxi"
 include "gather.pxi"

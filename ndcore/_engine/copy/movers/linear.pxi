@@ -1,7 +1,7 @@
-# One run on both sides, with at most one scale and offset, and too short to stream.
+# One run on both sides, which has at most one scale and offset and is too short to stream.
 
 cdef enum:
-    LINEAR_TILE = 16384  # elements
+    LINEAR_TILE = 16384  # A tile has this many elements.
 
 
 cdef bint plan_linear(Job* job, Request* request) noexcept nogil:
@@ -9,42 +9,38 @@ cdef bint plan_linear(Job* job, Request* request) noexcept nogil:
     if (
         request.nest.rank > 1
         or not is_run(axis, job.item, job.target_item)
-        or axis.stride[SCALE]
-        or axis.stride[OFFSET]
+        or varies_factors(axis)
         or (job.item > LINE and job.bytes > thresholds.thread_bytes)
         or axis.extent * job.target_item >= thresholds.ordered_stream_bytes
     ):
         return False
-    job.axes[0].extent = axis.extent
+    take_axis(job, request, 0)
     job.may_overwrite = job.conversion.count > 0
-    if request.factors:
-        plan_factor_conversions(job, request)
-    share_tiles(job, (axis.extent - 1) // LINEAR_TILE + 1, False)
+    job.work = plan_work(ceiling(axis.extent, LINEAR_TILE), job.bytes, False, 0)
     return True
 
 
-cdef void run_linear(
-    const Job* job, const Operands* operands, char* scratch, int64_t first, int64_t stop
-) noexcept nogil:
-    cdef int64_t start = first * LINEAR_TILE
-    cdef int64_t count = min(stop * LINEAR_TILE, job.axes[0].extent) - start
+cdef void run_linear(const Job* job, const Operands* operands, Chunk chunk) noexcept nogil:
+    cdef int64_t start = chunk.first * LINEAR_TILE
+    cdef int64_t count = min(chunk.stop * LINEAR_TILE, job.nest.axes[0].extent) - start
     cdef char* target = operands.base[TARGET] + start * job.target_item
     cdef const char* source = operands.base[SOURCE] + start * job.item
-    cdef char factors[2][WIDEST]
+    cdef char values[2][WIDEST]
+    cdef Factors factors = Factors(&values[0][0], &values[1][0], 0)
     cdef int k
     if not job.conversion.count:
         copy_bytes(target, source, count * job.item)
         return
     for k in range(2 if job.factor_kind else 0):
-        convert_strided(&job.factors[k].conversion, factors[k], 0, operands.base[SCALE + k], 0, 1)
+        convert_strided(&job.factors[k], values[k], 0, operands.base[SCALE + k], 0, 1)
     if target == source:
-        convert_in_place(job.conversion, target, count, factors[0], factors[1])
+        convert_in_place(job.conversion, target, count, &factors)
     else:
-        convert_run(&job.conversion, target, source, count, factors[0], factors[1], 0)
+        convert_run(&job.conversion, target, source, count, &factors)
 
 
 cdef void convert_in_place(
-    Conversion conversion, char* values, int64_t count, const char* scale, const char* offset
+    Conversion conversion, char* values, int64_t count, const Factors* factors
 ) noexcept nogil:
     """A pass's two sides must not overlap, so a lone one is replaced, or followed by a copy."""
     cdef const Kernels* kernels = conversion.kernels
@@ -55,7 +51,7 @@ cdef void convert_in_place(
             conversion.passes[0] = kernels.scale_in_place[is_wide]
         else:
             add_pass(&conversion, kernels.to_integer[UINT8 + min(size // 2, 3)][size])
-    convert_chunks(&conversion, values, values, count, scale, offset, 0)
+    convert_range(&conversion, values, values, factors, 0, count)
 
 
 cdef Mover LINEAR = Mover("linear", plan_linear, run_linear, NULL)

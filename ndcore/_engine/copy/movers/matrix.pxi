@@ -1,129 +1,112 @@
-# Plain transposes of matrices with long sides, straight from the source to the target.
-#
-# The job's axes are the columns, the rows, the pieces of the rows and of the columns, and the rest.
+# Plain transposes of matrices with long sides, straight from the source to the target. The job's
+# axes are the rows, the columns, and the rest.
 
 cdef enum:
-    LEAST_SIDE = 32  # items
-    CACHED_BAND = 256  # bytes of each row of the target in a tile that stays in cache
-    STREAMED_SIDE = 4096  # bytes of each run of the source in a tile that is streamed
+    LEAST_SIDE = 32  # A side has at least this many items.
+    CACHED_BAND = 256  # A tile that stays in cache has this many bytes of each row of the target.
+    STREAMED_SIDE = 4096  # A streamed tile has this many bytes of each run of the source.
     LEAST_STREAMED_TILES = 16
-    PAGE_WAYS = 8  # lines that the first cache holds, of those at one place in their pages
+    PAGE_WAYS = 8  # The first cache holds this many of the lines at one place in their pages.
     PAGE = 4096
+
+cdef struct StreamedMatrix:
+    int64_t strip_rows
 
 
 cdef bint plan_matrix(Job* job, Request* request) noexcept nogil:
     cdef const Nest* nest = request.nest
-    cdef int k, across = 0
-    cdef int64_t uncached = thresholds.stream_bytes
-    if job.conversion.count or not is_word(job.item, WIDEST):
-        return False
-    if job.kernels.transpose_matrix == NULL:
+    cdef Axis* rows = &job.nest.axes[0]
+    cdef Axis* columns = &job.nest.axes[1]
+    cdef int across = 0
+    cdef int64_t scratch_bytes, uncached = thresholds.stream_bytes
+    if job.conversion.count or not is_word(job.item, WIDEST) or not job.kernels.transpose_matrix:
         return False
     for k in range(1, nest.rank):
         if nest.axes[k].stride[SOURCE] == job.item:
             across = k
-    job.axes[0], job.axes[1] = nest.axes[0], nest.axes[across]
-    if not across or job.axes[0].stride[TARGET] != job.item:
+    if not across or nest.axes[0].stride[TARGET] != job.item:
         return False
-    for k in range(2):
-        if is_listed(&job.axes[k]) or job.axes[k].extent < max(LEAST_SIDE, LINE // job.item):
-            return False
-    if crowds_cache_sets(job.axes, job.axes + 1):
+    take_axis(job, request, across)
+    take_other_axes(job, request)
+    if is_listed(rows) or is_listed(columns):
+        return False
+    if min(rows.extent, columns.extent) < max(LEAST_SIDE, LINE // job.item):
+        return False
+    if crowds_cache_sets(columns, rows):
         uncached //= 2
         # A square of narrow items has more rows than one set of the cache can hold.
         if job.bytes < uncached and job.item < 4:
             return False
-    if not (cut_cached_matrix(job) if job.bytes < uncached else cut_streamed_matrix(job)):
+    job.streams, job.nest.joins_remainder = job.bytes >= uncached, True
+    if not (cut_streamed_matrix if job.streams else cut_cached_matrix)(job, rows, columns):
         return False
-    job.rank = 4
-    job.axes[2] = new_axis(max(1, job.axes[1].extent // job.rows.tile), 0, 0)
-    job.axes[3] = new_axis(max(1, job.axes[0].extent // job.columns.tile), 0, 0)
-    for k in range(1, nest.rank):
-        if k != across:
-            job.axes[job.rank] = nest.axes[k]
-            job.rank += 1
-    share_tiles(job, size_of(job.axes + 2, job.rank - 2), True)
+    scratch_bytes = (2 * rows.tile + LINE) * LINE if job.streams else 0
+    job.work = plan_work(count_tiles(&job.nest), job.bytes, True, scratch_bytes)
     return True
 
 
-cdef inline bint cut_cached_matrix(Job* job) noexcept nogil:
+cdef bint cut_cached_matrix(Job* job, Axis* rows, Axis* columns) noexcept nogil:
     """Each column holds a line of the source, and a round stride leaves room for few."""
-    cdef int64_t stride = job.axes[0].stride[SOURCE] | PAGE
-    job.columns.tile = min(CACHED_BAND // job.item, PAGE // (stride & -stride) * PAGE_WAYS)
-    job.rows.tile = max(LINE, thresholds.tile_bytes // CACHED_BAND)
-    return job.columns.tile * job.item >= 2 * LINE
+    cdef int64_t stride = columns.stride[SOURCE] | PAGE
+    columns.tile = min(CACHED_BAND // job.item, PAGE // (stride & -stride) * PAGE_WAYS)
+    rows.tile = max(LINE, thresholds.tile_bytes // CACHED_BAND)
+    return columns.tile * job.item >= 2 * LINE
 
 
-cdef bint cut_streamed_matrix(Job* job) noexcept nogil:
+cdef bint cut_streamed_matrix(Job* job, Axis* rows, Axis* columns) noexcept nogil:
     cdef int64_t side = max(2 * LINE, min(STREAMED_SIDE, thresholds.tile_bytes // 8))
-    cdef int64_t pitch = job.axes[1].stride[TARGET], width = LINE // job.item
-    if not thresholds.strip_rows or job.item < thresholds.strip_item:
+    cdef int64_t pitch = rows.stride[TARGET], item = job.item, width = LINE // item
+    if not thresholds.strip_rows or item < thresholds.strip_item:
         return False
     # A strip of bytes has so many rows that it wins only where staging crowds the cache.
-    if job.item == 1 and job.axes[0].stride[SOURCE] % CROWDING_STRIDE:
+    if item == 1 and columns.stride[SOURCE] % CROWDING_STRIDE:
         return False
     # Narrower vectors cannot join ragged lines, and are slow on eight rows a round distance apart.
-    if job.kernels.vector_bytes < LINE and (pitch % LINE or (job.item == 4 and pitch % 1024 == 0)):
+    if job.kernels.vector_bytes < LINE and (pitch % LINE or (item == 4 and pitch % 1024 == 0)):
         return False
     # Each row's two ends are stored as usual, which only a long row makes up for.
-    if job.axes[0].extent * job.item < (side if job.item >= 4 else side // 4):
+    if columns.extent * item < (side if item >= 4 else side // 4) or rows.extent * item < side // 8:
         return False
-    if job.axes[1].extent * job.item < side // 8:
-        return False
-    job.rows.tile = job.axes[1].extent // ceiling(job.axes[1].extent * job.item, side)
-    job.rows.tile = max(job.rows.tile, LEAST_SIDE, width)
-    job.columns.tile = 4 * side // job.item
+    rows.tile = max(rows.extent // ceiling(rows.extent * item, side), LEAST_SIDE, width)
+    columns.tile = 4 * side // item
     # Threads need several tiles. A cut is cheap where it can fall between lines in every row.
     while (
-        job.columns.tile * job.item > (side if pitch % LINE else max(side // 4, 2 * LINE))
-        and job.columns.tile * job.rows.tile * job.item > job.bytes // LEAST_STREAMED_TILES
+        columns.tile * item > (side if pitch % LINE else max(side // 4, 2 * LINE))
+        and columns.tile * rows.tile * item > job.bytes // LEAST_STREAMED_TILES
     ):
-        job.columns.tile //= 2
-    job.strip_rows = max(width, min(thresholds.strip_rows, 2 * width))
-    job.scratch_bytes = (2 * job.rows.tile + LINE) * LINE
-    job.streams = True
+        columns.tile //= 2
+    (<StreamedMatrix*>state_of(job)).strip_rows = max(width, min(thresholds.strip_rows, 2 * width))
     return True
 
 
-cdef void run_matrix(
-    const Job* job, const Operands* operands, char* scratch, int64_t first, int64_t stop
-) noexcept nogil:
-    """The last piece of each side takes in what is left over."""
+cdef void run_matrix(const Job* job, const Operands* operands, Chunk chunk) noexcept nogil:
+    cdef const Axis* columns = &job.nest.axes[1]
+    cdef int64_t early, before, after, shared = job.nest.axes[0].stride[TARGET] | LINE
     cdef Matrix matrix
-    cdef Cursor cursor
-    cdef char* target
-    cdef int64_t top, left, right, early, shared = job.axes[1].stride[TARGET] | LINE
-    matrix.source_stride = job.axes[0].stride[SOURCE]
-    matrix.target_stride = job.axes[1].stride[TARGET]
-    seek(&cursor, job.axes + 2, job.rank - 2, first)
-    for _ in range(first, stop):
-        target = operands.base[TARGET] + offset_at(&cursor, TARGET, operands.listed[TARGET])
-        top = cursor.index[0] * job.rows.tile
-        matrix.rows = job.rows.tile
-        if cursor.index[0] + 1 == cursor.axes[0].extent:
-            matrix.rows = job.axes[1].extent - top
+    cdef Tile tile
+    matrix.source_stride = columns.stride[SOURCE]
+    matrix.target_stride = job.nest.axes[0].stride[TARGET]
+    start_tiles(&tile, &job.nest, operands, chunk.first, chunk.stop)
+    while next_tile(&tile):
         # The cuts move back to fall between lines, or between the parts that all rows share.
-        early = <uintptr_t>target % (shared & -shared) // job.item
-        left = cursor.index[1] * job.columns.tile - early
-        left, right = max(left, 0), left + job.columns.tile
-        if cursor.index[1] + 1 == cursor.axes[1].extent:
-            right = job.axes[0].extent
-        matrix.columns = right - left
-        matrix.target = target + top * matrix.target_stride + left * job.item
-        matrix.source = operands.base[SOURCE] + (
-            offset_at(&cursor, SOURCE, operands.listed[SOURCE])
-            + left * matrix.source_stride + top * job.item
-        )
+        early = (<uintptr_t>tile.base[TARGET] - tile.start[1] * job.item) % (shared & -shared)
+        before = early // job.item if tile.start[1] else 0
+        after = early // job.item if tile.start[1] + tile.count[1] < columns.extent else 0
+        matrix.rows, matrix.columns = tile.count[0], tile.count[1] + before - after
+        matrix.target = tile.base[TARGET] - before * job.item
+        matrix.source = tile.base[SOURCE] - before * matrix.source_stride
         if job.streams:
-            job.kernels.stream_matrix(&matrix, job.item, job.strip_rows, scratch)
+            strip_rows = (<const StreamedMatrix*>state_of(job)).strip_rows
+            job.kernels.stream_matrix(&matrix, job.item, strip_rows, chunk.scratch)
         else:
             job.kernels.transpose_matrix(&matrix, job.item)
-        advance(&cursor, 1)
 
 
 cdef list describe_matrix(const Job* job):
-    words = [f"tiles of {job.rows.tile}x{job.columns.tile}"]
-    return words + [f"strips of {job.strip_rows}"] * job.streams
+    words = [f"tiles of {job.nest.axes[0].tile}x{job.nest.axes[1].tile}"]
+    if job.streams:
+        words.append(f"strips of {(<const StreamedMatrix*>state_of(job)).strip_rows}")
+    return words
 
 
 cdef Mover MATRIX = Mover("matrix", plan_matrix, run_matrix, describe_matrix)

@@ -10,7 +10,7 @@ cdef bint plan_plain(Job* job, Request* request) noexcept nogil:
     cdef int64_t moves = size_of(nest.axes + has_runs, nest.rank - has_runs)
     if job.bytes >= 2 * thresholds.thread_bytes:
         return False
-    if request.factors:
+    if job.factor_kind:
         if request.elements > thresholds.plain_elements:
             return False
     elif job.conversion.count:
@@ -25,12 +25,12 @@ cdef bint plan_plain(Job* job, Request* request) noexcept nogil:
     return True
 
 
-cdef void arrange_plainly(Job* job, const Request* request) noexcept nogil:
+cdef void arrange_plainly(Job* job, Request* request) noexcept nogil:
     """This takes any job. The first axis is the one that a kernel walks."""
     cdef const Nest* nest = request.nest
-    cdef int k, inner = -1
+    cdef int inner = -1
     cdef int64_t longest = job.run if job.conversion.count else 1
-    job.mover = &PLAIN
+    cdef bint walks_runs = longest > 1
     if not job.conversion.count:
         job.conversion.source_size = job.conversion.target_size = job.item
     for k in range(nest.rank):
@@ -38,43 +38,35 @@ cdef void arrange_plainly(Job* job, const Request* request) noexcept nogil:
             inner, longest = k, nest.axes[k].extent
             if k == 0 and (longest >= 8 or is_run(nest.axes, job.item, job.target_item)):
                 break
-    job.axes[0] = new_axis(1, 0, 0) if inner < 0 else nest.axes[inner]
-    job.rank = 1
-    if job.conversion.count and job.run > 1:
-        job.rank += inner >= 0
-        job.axes[job.rank - 1] = request.run
-    for k in range(nest.rank):
-        if k != inner:
-            job.axes[job.rank] = nest.axes[k]
-            job.rank += 1
-    if request.factors:
-        plan_factor_conversions(job, request)
-        job.factor_kind = FACTOR_EACH
-        job.conversion = plan_conversion(
-            request.source, request.target, FACTOR_EACH, request.nearest
-        )
+    if inner >= 0 or not walks_runs:
+        take_axis(job, request, inner)
+    if walks_runs:
+        append_axis(&job.nest, request.run)
+    take_other_axes(job, request)
+    if job.factor_kind:
+        scale_each_element(job, request.stage)
 
 
 cdef void scale_strided(const Job* job, char** starts) noexcept nogil:
+    """Each operand goes through a dense buffer, a batch at a time."""
     cdef char values[OPERANDS][BATCH * WIDEST]
-    cdef const Axis* axis = &job.axes[0]
+    cdef const Axis* axis = &job.nest.axes[0]
     cdef const Conversion* conversion = &job.conversion
-    cdef int64_t count, done = 0, size = job.factors[0].conversion.target_size
+    cdef int64_t count, done = 0, size = job.factors[0].target_size
+    cdef Factors factors = Factors(&values[SCALE][0], &values[OFFSET][0], size)
     cdef int k
     while done < axis.extent:
         count = min(axis.extent - done, BATCH)
         for k in range(SCALE, OPERANDS):
             convert_strided(
-                &job.factors[k - SCALE].conversion, values[k], size,
+                &job.factors[k - SCALE], values[k], size,
                 starts[k] + done * axis.stride[k], axis.stride[k], count,
             )
         job.kernels.move_strided(
             values[SOURCE], conversion.source_size, starts[SOURCE] + done * axis.stride[SOURCE],
             axis.stride[SOURCE], count, conversion.source_size,
         )
-        convert_run(
-            conversion, values[TARGET], values[SOURCE], count, values[SCALE], values[OFFSET], size
-        )
+        convert_run(conversion, values[TARGET], values[SOURCE], count, &factors)
         job.kernels.move_strided(
             starts[TARGET] + done * axis.stride[TARGET], axis.stride[TARGET], values[TARGET],
             conversion.target_size, count, conversion.target_size,
@@ -83,7 +75,7 @@ cdef void scale_strided(const Job* job, char** starts) noexcept nogil:
 
 
 cdef inline void move_plainly(const Job* job, char** starts) noexcept nogil:
-    cdef const Axis* axis = &job.axes[0]
+    cdef const Axis* axis = &job.nest.axes[0]
     if job.factor_kind:
         scale_strided(job, starts)
     else:
@@ -93,16 +85,14 @@ cdef inline void move_plainly(const Job* job, char** starts) noexcept nogil:
         )
 
 
-cdef void run_plain(
-    const Job* job, const Operands* operands, char* scratch, int64_t first, int64_t stop
-) noexcept nogil:
+cdef void run_plain(const Job* job, const Operands* operands, Chunk chunk) noexcept nogil:
     cdef char* starts[OPERANDS]
     cdef Cursor cursor
     cdef int k
-    if job.rank == 1:
+    if job.nest.rank == 1:
         move_plainly(job, <char**>operands.base)
         return
-    seek(&cursor, job.axes + 1, job.rank - 1, 0)
+    seek(&cursor, job.nest.axes + 1, job.nest.rank - 1, 0)
     for _ in range(size_of(cursor.axes, cursor.rank)):
         for k in range(OPERANDS if job.factor_kind else SCALE):
             starts[k] = operands.base[k] + offset_at(&cursor, k, operands.listed[k])

@@ -1,10 +1,10 @@
-# The columns are adjacent on both sides already, so the source itself serves as the strip.
+# Rows whose columns are adjacent on both sides already, so that the source serves as the strip.
 
 
 cdef bint plan_runs(Job* job, Request* request) noexcept nogil:
     cdef const Nest* nest = request.nest
     cdef Grouping grouping
-    cdef int k, columns = 1
+    cdef int columns = 1
     if not is_run(nest.axes, job.item, job.target_item):
         return False
     # Only factors keep adjacent axes apart. Short ones are still best taken together.
@@ -18,27 +18,27 @@ cdef bint plan_runs(Job* job, Request* request) noexcept nogil:
     start_grouping(&grouping, nest, columns)
     for k in range(columns, nest.rank):
         add_row_axis(&grouping, nest, k)
-    arrange(job, request, &grouping)
-    job.move_sheet = move_runs
-    choose_stages(job, thresholds.ordered_stream_bytes)
-    if job.streams and job.columns.rank == 1:
-        job.lookahead = ALONG_ROWS
-    plan_factors(job, request)
-    allow_alignment(&job.columns, job.columns.period, job.target_item)
-    cut_wide_tiles(job, wide_columns(job, 1, False))
-    cut_sheets(job)
-    job.strip_rows, job.strip_pitch = job.rows.room, 0
-    finish_tiling(job, False)
+    cdef Tiling* tiling = start_tiling(job, request, &grouping)
+    tiling.move_layer = move_runs
+    choose_stages(tiling, job, thresholds.ordered_stream_bytes)
+    if job.streams and columns == 1:
+        tiling.lookahead = ALONG_ROWS
+    plan_factors(tiling, job, request.stage)
+    allow_alignment(&tiling.columns, tiling.columns.period, job.target_item)
+    cut_wide_tiles(tiling, job, False)
+    cut_layers(tiling, job)
+    tiling.strip_rows = tiling.rows.room
+    finish_tiling(tiling, job, False)
     return True
 
 
-cdef void move_runs(Worker* worker, const Tile* tile, int64_t sheet) noexcept nogil:
+cdef void move_runs(Worker* worker, const Ranges* tile, int64_t layer) noexcept nogil:
     cdef const Job* job = worker.job
-    cdef Strip* strip = start_strip(worker, tile, sheet, 0)
+    cdef Strip* strip = start_strip(worker, tile, layer, 0)
     cdef int64_t row
-    find_grid(&strip.items, worker, tile, sheet, SOURCE, job.item)
-    if job.is_staged:
-        finish_strip(worker, strip)
+    find_grid(&strip.items, worker, tile, layer, SOURCE, job.item)
+    if worker.tiling.is_staged:
+        finish_strip(worker)
         return
     for row in range(strip.rows):
         job.kernels.move_run(
@@ -47,4 +47,4 @@ cdef void move_runs(Worker* worker, const Tile* tile, int64_t sheet) noexcept no
         )
 
 
-cdef Mover RUNS = Mover("runs", plan_runs, run_tiles, describe_tiles)
+cdef Mover RUNS = Mover("runs", plan_runs, run_tiling, describe_tiling)

@@ -1,74 +1,85 @@
 # A small block of axes that repeats along a long one, rearranged by byte shuffles.
 
+cdef struct Shuffling:
+    Tiling tiling
+    const Shuffle* pattern
+    int64_t repeat_columns  # One repeat of the pattern has this many.
+    # The distance between planes changes with the shape, so the pattern leaves these axes open.
+    int far_rank
+    Axis far_axes[MAX_BLOCK_AXES]
+
+cdef struct ShuffleWorker:
+    Worker worker
+    Shuffle pattern  # Its windows lie where this call's planes are.
+
 
 cdef bint plan_shuffle(Job* job, Request* request) noexcept nogil:
+    cdef Shuffling* shuffling = <Shuffling*>state_of(job)
     cdef Grouping grouping
-    if not find_shuffle(job, request, &grouping):
+    if not find_shuffle(shuffling, job, request.nest, &grouping):
         return False
-    arrange(job, request, &grouping)
-    job.move_rows = shuffle_rows
-    choose_stages(job, thresholds.ordered_stream_bytes)
-    if job.pattern.groups == 1 and not job.conversion.count:
+    cdef Tiling* tiling = start_tiling(job, request, &grouping)
+    tiling.move_rows = shuffle_rows
+    choose_stages(tiling, job, thresholds.ordered_stream_bytes)
+    if shuffling.pattern.groups == 1 and not job.conversion.count:
         # One pass can stream from its registers.
-        job.is_staged = False
-    job.carries_by_row = True
-    plan_factors(job, request)
-    allow_alignment(&job.columns, job.columns.period, job.target_item)
-    job.columns.least, job.rows.least = job.repeat_columns, job.rows.size
-    cut(&job.columns, wide_columns(job, job.rows.size, job.is_staged), job.repeat_columns)
-    cut(&job.rows, job.rows.size, 1)
-    cut_sheets(job)
-    cut_strips(job, job.rows.size)
-    finish_tiling(job, True)
+        tiling.is_staged = False
+    tiling.carries_by_row = True
+    plan_factors(tiling, job, request.stage)
+    allow_alignment(&tiling.columns, tiling.columns.period, job.target_item)
+    cut_repeats(shuffling, job, wide_columns(tiling, job, tiling.rows.size, tiling.is_staged))
+    cut_strips(tiling, job, tiling.rows.size)
+    finish_tiling(tiling, job, True)
     return True
 
 
-cdef bint find_shuffle(Job* job, Request* request, Grouping* grouping) noexcept nogil:
+cdef void cut_repeats(Shuffling* shuffling, const Job* job, int64_t columns) noexcept nogil:
+    """A tile has all the rows, and whole repeats of the pattern."""
+    cdef Tiling* tiling = &shuffling.tiling
+    tiling.columns.least, tiling.rows.least = shuffling.repeat_columns, tiling.rows.size
+    cut(&tiling.columns, columns, shuffling.repeat_columns)
+    cut(&tiling.rows, tiling.rows.size, 1)
+    cut_layers(tiling, job)
+
+
+cdef bint find_shuffle(
+    Shuffling* shuffling, Job* job, const Nest* nest, Grouping* grouping
+) noexcept nogil:
     """Take each of the target's first axes for the long one, at each vector width in turn."""
-    cdef const Nest* nest = request.nest
     cdef const Kernels* kernels
     cdef Block block
-    cdef int64_t most_terms
+    cdef int64_t most_terms = MAX_SHARED
     cdef int long_axis, narrower
-    cdef bint has_rival = can_transpose(job, request)
-    if has_rival:
-        if min(request.grouping.column_count, request.grouping.row_count) > 2 * MAX_SHARED:
-            return False
+    cdef bint has_rival = can_transpose(grouping, nest, job)
+    if has_rival and min(grouping.column_count, grouping.row_count) > 2 * MAX_SHARED:
+        return False
     for narrower in range(level, level - 1 if has_rival else PORTABLE, -1):
         kernels = kernels_by_level[narrower]
         if kernels == NULL or 2 * job.item > kernels.window_bytes:
             continue
-        if has_rival:
-            most_terms = MAX_SHARED
-        else:
+        if not has_rival:
             # A term costs about as much as moving two items one by one.
             most_terms = max(kernels.vector_bytes, 2 * SQUARE_BYTES) // (2 * job.item)
         for long_axis in reversed(range(nest.rank)):
             if find_block(&block, grouping, job, nest, long_axis):
-                job.pattern = find_pattern(
+                shuffling.pattern = find_pattern(
                     &block, nest.axes[long_axis].extent, kernels.window_bytes, most_terms
                 )
-                if job.pattern:
+                if shuffling.pattern:
                     job.kernels = kernels
-                    job.repeat_columns = block.positions * size_of(nest.axes, long_axis)
+                    shuffling.repeat_columns = block.positions * size_of(nest.axes, long_axis)
                     return True
     return False
-
-
-cdef bint is_worth_starting(const Grouping* grouping, const Job* job) noexcept nogil:
-    """Whether a shuffle's sheet is long enough to beat a table, whose rows may be any length."""
-    cdef int64_t each = job.run if job.conversion.count else grouping.row_count
-    return grouping.column_count * each >= 2 * thresholds.plain_elements
 
 
 cdef bint find_block(
     Block* block, Grouping* grouping, Job* job, const Nest* nest, int long_axis
 ) noexcept nogil:
-    """The axes that lie inside the long one: columns in the target, and rows in the source."""
+    """Find the axes that lie inside the long one: columns in the target, and rows in the source."""
+    cdef Shuffling* shuffling = <Shuffling*>state_of(job)
     cdef const Axis* axis
-    cdef int k
     cdef int64_t columns = size_of(nest.axes, long_axis), step = nest.axes[long_axis].stride[SOURCE]
-    cdef int64_t far
+    cdef int64_t far, depth
     if not (
         0 < llabs(step) <= MAX_STEP_BYTES
         and columns * job.item <= MAX_STEP_BYTES
@@ -79,66 +90,64 @@ cdef bint find_block(
     for k in range(long_axis + 1, nest.rank):
         if source_distance(&nest.axes[k]) < llabs(step):
             add_row_axis(grouping, nest, k)
-    if columns * grouping.row_count > MAX_BLOCK_ITEMS or not is_worth_starting(grouping, job):
+    # A short layer loses to the indirect mover, whose rows may have any length.
+    depth = job.run if job.conversion.count else grouping.row_count
+    if grouping.column_count * depth < 2 * thresholds.plain_elements:
         return False
-    # The distance between planes changes with the shape, so it is kept out of the pattern.
+    if columns * grouping.row_count > MAX_BLOCK_ITEMS:
+        return False
     far = min(max(llabs(step) * nest.axes[long_axis].extent, LINE), MAX_STEP_BYTES + 1)
     start_block(block, job.item, step, long_axis)
-    job.far_axes = 0
+    shuffling.far_rank = 0
     for k in range(long_axis):
         axis = &nest.axes[k]
         if llabs(axis.stride[SOURCE]) >= far:
-            job.far_axes |= 1 << k
-        extend_block(block, axis.extent, FAR_APART if job.far_axes >> k else axis.stride[SOURCE])
+            extend_block(block, axis.extent, FAR_APART)
+            shuffling.far_axes[shuffling.far_rank] = axis[0]
+            shuffling.far_rank += 1
+        else:
+            extend_block(block, axis.extent, axis.stride[SOURCE])
     for k in range(grouping.rows):
         axis = &nest.axes[grouping.row_axes[k]]
         extend_block(block, axis.extent, axis.stride[SOURCE])
     return True
 
 
-cdef void shuffle_columns(
-    Worker* worker, const Grid* target, const char* source, int64_t columns
-) noexcept nogil:
-    """What is left after the whole repeats is covered by one that overlaps them."""
-    cdef const Shuffle* pattern = &worker.pattern
-    cdef int64_t each = worker.job.repeat_columns, last = columns - each
-    cdef bint streams = worker.job.streams and not worker.job.is_staged
-    worker.job.kernels.shuffle(pattern, target.base, target.rows, source, columns // each, streams)
-    if columns % each:
-        worker.job.kernels.shuffle(
-            pattern,
-            target.base + last * pattern.target_step // each,
-            target.rows,
-            source + last * pattern.source_step // each,
-            1,
-            False,
-        )
-
-
 cdef void shuffle_rows(
     Worker* worker, const Grid* target, const Grid* source, int64_t rows, int64_t columns
 ) noexcept nogil:
-    shuffle_columns(worker, target, source.base, columns)
+    """What is left after the whole repeats is covered by one that overlaps them."""
+    cdef const Job* job = worker.job
+    cdef const Shuffle* pattern = &(<ShuffleWorker*>worker).pattern
+    cdef int64_t each = (<const Shuffling*>state_of(job)).repeat_columns, last = columns - each
+    cdef bint streams = job.streams and not worker.tiling.is_staged
+    job.kernels.shuffle(pattern, target.base, target.rows, source.base, columns // each, streams)
+    if columns % each:
+        job.kernels.shuffle(
+            pattern, target.base + last * pattern.target_step // each, target.rows,
+            source.base + last * pattern.source_step // each, 1, False,
+        )
 
 
-cdef void run_shuffle(
-    const Job* job, const Operands* operands, char* scratch, int64_t first, int64_t stop
-) noexcept nogil:
+cdef void run_shuffle(const Job* job, const Operands* operands, Chunk chunk) noexcept nogil:
+    cdef const Shuffling* shuffling = <const Shuffling*>state_of(job)
+    cdef const Axis* far = &shuffling.far_axes[0]
+    cdef int64_t planes[MAX_BLOCK_ITEMS]
     cdef int64_t windows[MAX_OUTPUTS * MAX_TERMS]
-    cdef Axis far[MAX_BLOCK_AXES]
-    cdef Worker worker
-    cdef int k, rank = 0
-    for k in range(job.columns.rank - 1):
-        if job.far_axes >> k & 1:
-            far[rank] = job.columns.axes[k]
-            rank += 1
-    start_worker(&worker, job, operands, scratch)
-    place_pattern(&worker.pattern, windows, job.pattern, far, rank, operands.listed[SOURCE])
-    work_through(&worker, first, stop)
+    cdef int64_t k, plane, count = size_of(far, shuffling.far_rank)
+    cdef ShuffleWorker worker
+    worker.pattern = shuffling.pattern[0]
+    if shuffling.far_rank:
+        list_offsets(planes, far, shuffling.far_rank, SOURCE, operands.listed[SOURCE], 0, count)
+        for k in range(worker.pattern.groups * worker.pattern.terms):
+            plane = (worker.pattern.windows[k] + (<int64_t>1 << FAR_BITS - 1)) >> FAR_BITS
+            windows[k] = worker.pattern.windows[k] - (plane << FAR_BITS) + planes[plane]
+        worker.pattern.windows = windows
+    work_through(&worker.worker, job, operands, chunk)
 
 
 cdef list describe_shuffle(const Job* job):
-    return [*describe_tiles(job), f"{job.pattern.terms} terms"]
+    return [*describe_tiling(job), f"{(<const Shuffling*>state_of(job)).pattern.terms} terms"]
 
 
 cdef Mover SHUFFLE = Mover("shuffle", plan_shuffle, run_shuffle, describe_shuffle)

@@ -4,7 +4,7 @@
 cdef enum:
     MEMO_SLOTS = 8192
     MEMO_PROBES = 16
-    MEMO_BYTES = 8 << 20  # of address space; only what is filled takes memory
+    MEMO_BYTES = 8 << 20  # Only what is filled takes memory.
     REFUSAL_SLOTS = 1024
 
 cdef struct MemoEntry:
@@ -13,8 +13,8 @@ cdef struct MemoEntry:
 
 cdef struct Memo:
     int64_t used
-    int64_t slots[MEMO_SLOTS]  # addresses of entries, each stored when its entry is complete
-    int64_t refusals[REFUSAL_SLOTS]  # hashes of recent blocks that have no pattern
+    int64_t slots[MEMO_SLOTS]  # Each gets an entry's address once the entry is complete.
+    int64_t refusals[REFUSAL_SLOTS]  # These are hashes of recent blocks that have no pattern.
     char memory[MEMO_BYTES + LINE]
 
 cdef Memo memo

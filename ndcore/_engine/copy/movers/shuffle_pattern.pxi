@@ -3,37 +3,37 @@
 cdef enum:
     MAX_BLOCK_ITEMS = 64
     MAX_BLOCK_AXES = 6
-    MAX_STEP_BYTES = 256  # of either side along the long axis
+    MAX_STEP_BYTES = 256  # Neither side takes longer steps along the long axis.
     MAX_WINDOW_BYTES = 64
-    MAX_OUTPUTS = 64  # in one repeat
+    MAX_OUTPUTS = 64  # One repeat has no more.
     AHEAD_BYTES = 2048
-    BATCH_BYTES = 4096  # so that each group but the first finds its windows in the first cache
-    FAR_APART = 0x7FFF  # in place of a stride that only the run supplies
-    FAR_BITS = 40  # until then, position k of such axes is taken to lie at k << FAR_BITS
+    BATCH_BYTES = 4096  # Each group but the first then finds its windows in the first cache.
+    FAR_APART = 0x7FFF  # This stands in for a stride that only the call supplies.
+    FAR_BITS = 40  # Until then, position k of such axes is taken to lie at k << FAR_BITS.
 
-# All that a pattern depends on.
+# This is all that a pattern depends on.
 cdef struct Block:
-    short item, step  # in the source, along the long axis
-    short positions  # of the long axis in one repeat
-    short width  # of a window, and of an output
+    short item, step  # The source takes this step along the long axis.
+    short positions  # One repeat has this many along the long axis.
+    short width  # A window and an output have this many bytes.
     short most_terms
-    short rank, column_rank, padding  # the columns' axes come first, and then the rows'
+    short rank, column_rank, padding  # The columns' axes come first, and then the rows'.
     short extents[MAX_BLOCK_AXES]
     short strides[MAX_BLOCK_AXES]
 
-# One repeat of a block, item by item.
+# This is one repeat of a block, item by item.
 cdef struct Period:
     int64_t item, rows, columns, step, positions, width
     int64_t row_bytes, row_outputs
-    int64_t offsets[MAX_BLOCK_ITEMS]  # [rows][columns], in the source
-    # Around each item, the range of bytes that a load may touch during a repeat.
+    int64_t offsets[MAX_BLOCK_ITEMS]  # They are in the source, by row and then by column.
+    # During a repeat, a load may touch this range of bytes around each item.
     int64_t low[MAX_BLOCK_ITEMS]
     int64_t high[MAX_BLOCK_ITEMS]
 
 cdef struct Group:
     int terms
     int64_t windows[MAX_TERMS]
-    uint8_t masks[MAX_TERMS][MAX_SHARED * MAX_WINDOW_BYTES]  # its outputs side by side
+    uint8_t masks[MAX_TERMS][MAX_SHARED * MAX_WINDOW_BYTES]  # Its outputs lie side by side.
 
 
 cdef inline void start_block(Block* block, int64_t item, int64_t step, int columns) noexcept nogil:
@@ -82,14 +82,14 @@ cdef void find_readable_ranges(Period* period) noexcept nogil:
 
 
 cdef inline int64_t output_start(const Period* period, int64_t output) noexcept nogil:
-    """Its offset in its row. The last of a row may overlap the one before."""
+    """Return its offset in its row. The last of a row may overlap the one before."""
     return min(output % period.row_outputs * period.width, period.row_bytes - period.width)
 
 
 cdef void trace_output(
     const Period* period, int64_t output, int64_t* wanted, int64_t* owners
 ) noexcept nogil:
-    """For each byte: its offset in the source, and the item of the block that it belongs to."""
+    """Find each byte's offset in the source, and the item of the block that it belongs to."""
     cdef int64_t k, start = output_start(period, output)
     cdef int64_t byte = start % period.item, column = start // period.item % period.columns
     cdef int64_t position = start // period.item // period.columns
@@ -136,7 +136,7 @@ cdef bint cover(
 
 
 cdef int64_t count_terms(const Period* period, int64_t outputs, int64_t most_terms) noexcept nogil:
-    """The windows that the neediest group of so many outputs draws on; 0 if they are too many."""
+    """Return the most windows that a group of so many outputs needs, or 0 if they are too many."""
     cdef Group group
     cdef int64_t k, terms = 0
     for k in range(period.rows * period.row_outputs // outputs):
@@ -196,9 +196,9 @@ cdef void fill_pattern(Shuffle* pattern, const Period* period, char* tables) noe
 cdef const Shuffle* find_pattern(
     Block* block, int64_t extent, int64_t width, int64_t most_terms
 ) noexcept nogil:
-    """For the shortest repeat that fills whole outputs and spans a whole window; or NULL."""
+    """Take the shortest repeat that fills whole outputs and spans a window. This may be NULL."""
     cdef int64_t total, positions = 1, rows = 1, each = block.item, distance = llabs(block.step)
-    cdef int64_t spanned = block.item  # by one position, where its items are close together
+    cdef int64_t spanned = block.item  # One position spans this, where its items are close.
     cdef int k
     for k in range(block.rank):
         if llabs(block.strides[k]) < distance:
@@ -213,26 +213,9 @@ cdef const Shuffle* find_pattern(
     total = rows * ceiling(positions * each, width)
     if positions * each < width or total > MAX_OUTPUTS:
         return NULL
-    # Each group loads its masks anew for each sheet, which a few repeats do not pay for.
+    # Each group loads its masks anew for each layer, which a few repeats do not pay for.
     if total > MAX_SHARED and extent < thresholds.plain_elements // 4 * positions:
         return NULL
     block.positions, block.width = <short>positions, <short>width
     block.most_terms = <short>most_terms
     return recall_pattern(block)
-
-
-cdef void place_pattern(
-    Shuffle* placed, int64_t* windows, const Shuffle* pattern, const Axis* far_axes, int far_rank,
-    const int64_t* listed,
-) noexcept nogil:
-    """Put the windows where this run's planes are."""
-    cdef int64_t planes[MAX_BLOCK_ITEMS]
-    cdef int64_t k, plane
-    placed[0] = pattern[0]
-    if not far_rank:
-        return
-    list_offsets(planes, far_axes, far_rank, SOURCE, listed, 0, size_of(far_axes, far_rank))
-    for k in range(pattern.groups * pattern.terms):
-        plane = (pattern.windows[k] + ((<int64_t>1) << (FAR_BITS - 1))) >> FAR_BITS
-        windows[k] = pattern.windows[k] - (plane << FAR_BITS) + planes[plane]
-    placed.windows = windows

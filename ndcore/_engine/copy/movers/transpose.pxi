@@ -1,11 +1,11 @@
-# Squares that are transposed in registers, through tables of the rows' and columns' offsets.
+# Squares that are transposed in registers, through lists of the rows' and columns' offsets.
 
 cdef enum:
-    PADDED_ITEMS = 5  # a side of fewer items than a square has is padded, from this many on
+    PADDED_ITEMS = 5  # From this many items on, a side that is shorter than a square's is padded.
 
 
 cdef bint rows_follow(const Grouping* grouping, const Nest* nest, const Job* job) noexcept nogil:
-    """Whether each row will start in the target where the one before it ends."""
+    """Say whether each row will start in the target where the one before it ends."""
     cdef int k
     for k in range(grouping.rows):
         if grouping.row_axes[k] != grouping.columns + k:
@@ -17,93 +17,76 @@ cdef bint rows_follow(const Grouping* grouping, const Nest* nest, const Job* job
 
 cdef bint fills_squares(const Grouping* grouping, const Nest* nest, const Job* job) noexcept nogil:
     cdef int64_t shorter = min(grouping.row_count, grouping.column_count)
-    cdef int64_t side = square_side(job.item), sheet = grouping.row_count * grouping.column_count
+    cdef int64_t side = square_side(job.item), area = grouping.row_count * grouping.column_count
     if grouping.column_count < (LONG_ROW // 2 if job.conversion.count else side):
-        # Such short rows are staged, and finishing them one by one would take longer than a table.
+        # Such short rows are staged, and finishing them one by one loses to the indirect mover.
         if not rows_follow(grouping, nest, job):
             return False
     if job.item == PIXEL_BYTES:
         return shorter >= side and grouping.column_count >= LONG_ROW
     if shorter >= side:
-        return shorter > 1 and sheet >= LONG_ROW * (2 if job.conversion.count or side <= 2 else 1)
-    return shorter >= PADDED_ITEMS and sheet >= 2 * LONG_ROW
+        return shorter > 1 and area >= LONG_ROW * (2 if job.conversion.count or side <= 2 else 1)
+    return shorter >= PADDED_ITEMS and area >= 2 * LONG_ROW
 
 
-cdef bint can_transpose(const Job* job, Request* request) noexcept nogil:
-    """The answer is kept in the request, with the grouping that it is for."""
-    cdef const Nest* nest = request.nest
-    if request.is_grouped:
-        return request.can_transpose
-    request.is_grouped = True
-    request.can_transpose = (
-        job.kernels.transpose != NULL
-        and job.item in (1, 2, PIXEL_BYTES, 4, 8, 16)
-        and nest.axes[0].stride[TARGET] == job.target_item
-    )
-    if request.can_transpose:
-        group_axes(&request.grouping, nest, job, True)
-        request.can_transpose = fills_squares(&request.grouping, nest, job)
-    return request.can_transpose
+cdef bint can_transpose(Grouping* grouping, const Nest* nest, const Job* job) noexcept nogil:
+    if not job.kernels.transpose or job.item not in (1, 2, PIXEL_BYTES, 4, 8, 16):
+        return False
+    if nest.axes[0].stride[TARGET] != job.target_item:
+        return False
+    group_axes(grouping, nest, job, True)
+    return fills_squares(grouping, nest, job)
 
 
 cdef bint plan_transpose(Job* job, Request* request) noexcept nogil:
-    cdef bint is_padded
-    cdef int64_t uncached
-    cdef int k
-    if not can_transpose(job, request):
+    cdef Grouping grouping
+    if not can_transpose(&grouping, request.nest, job):
         return False
-    arrange(job, request, &request.grouping)
-    for k in range(job.rows.rank):
-        if job.rows.axes[k].stride[SOURCE] < 0:
-            flip_axis(&job.rows.axes[k], job.shift)
-    is_padded = min(job.rows.size, job.columns.size) * job.item < SQUARE_BYTES
-    job.move_rows = transpose_padded if is_padded else transpose_rows
-    job.crosses = job.columns.is_tabled[SOURCE] = True
-    job.joins_rows = can_join_rows(job, request)
-    uncached = thresholds.ordered_stream_bytes if is_padded else thresholds.stream_bytes
-    choose_stages(job, uncached >> crowds_cache_sets(job.columns.axes, job.rows.axes))
-    job.is_staged |= is_padded
-    if job.streams or job.bytes >= uncached:
-        job.lookahead = DOWN_COLUMNS
-    plan_factors(job, request)
-    cut_transposed_tiles(job)
-    cut_strips(job, line_items(job.item))
+    cdef Tiling* tiling = start_tiling(job, request, &grouping)
+    cdef bint is_padded = min(tiling.rows.size, tiling.columns.size) * job.item < SQUARE_BYTES
+    cdef int64_t uncached = thresholds.stream_bytes
+    for k in range(tiling.rows.rank):
+        if tiling.rows.axes[k].stride[SOURCE] < 0:
+            flip_axis(&job.nest, &tiling.rows.axes[k])
+    tiling.move_rows = transpose_rows
     if is_padded:
-        job.buffer_rows = max(job.buffer_rows, SQUARE_BYTES)
-        job.buffer_bytes = job.buffer_rows * job.strip_pitch + SQUARE_BYTES
-    finish_tiling(job, True)
+        tiling.move_rows, uncached = transpose_padded, thresholds.ordered_stream_bytes
+    tiling.crosses = tiling.columns.lists_offsets[SOURCE] = True
+    tiling.joins_rows = can_join_rows(tiling, job)
+    choose_stages(tiling, job, uncached >> crowds_cache_sets(tiling.columns.axes, tiling.rows.axes))
+    tiling.is_staged |= is_padded
+    if job.streams or job.bytes >= uncached:
+        tiling.lookahead = DOWN_COLUMNS
+    plan_factors(tiling, job, request.stage)
+    cut_transposed_tiles(tiling, job)
+    if is_padded:
+        tiling.buffer_rows = max(tiling.buffer_rows, SQUARE_BYTES)
+        tiling.buffer_bytes = tiling.buffer_rows * tiling.strip_pitch + SQUARE_BYTES
+    finish_tiling(tiling, job, True)
     return True
 
 
-cdef void cut_transposed_tiles(Job* job) noexcept nogil:
-    cdef int64_t rows = tile_side(job.item), columns, unit = line_items(job.item)
-    if job.streams and not (job.joins_rows or job.conversion.count):
-        rows = min(rows * thresholds.tile_stretch, MAX_TABLE)
-    columns = size_crossing_tile(job, thresholds.tile_bytes, &rows)
-    allow_alignment(&job.rows, 1, job.item)
-    if not job.scatters:
-        allow_alignment(&job.columns, 1, job.target_item)
-    job.rows.least = min(job.rows.size, square_side(job.item))
-    job.columns.least = min(job.columns.size, square_side(job.item))
-    cut(&job.rows, rows, unit)
-    cut(&job.columns, columns, max(unit, line_items(job.target_item)))
-    cut_sheets(job)
+cdef void cut_transposed_tiles(Tiling* tiling, const Job* job) noexcept nogil:
+    cdef int64_t rows = tile_side(job.item), columns, multiple = line_items(job.item)
+    if job.streams and not (tiling.joins_rows or job.conversion.count):
+        rows = min(rows * thresholds.tile_stretch, MAX_OFFSETS)
+    columns = size_crossing_tile(tiling, job, thresholds.tile_bytes, &rows)
+    allow_alignment(&tiling.rows, 1, job.item)
+    if not tiling.scatters:
+        allow_alignment(&tiling.columns, 1, job.target_item)
+    tiling.rows.least = min(tiling.rows.size, square_side(job.item))
+    tiling.columns.least = min(tiling.columns.size, square_side(job.item))
+    cut(&tiling.rows, rows, multiple)
+    cut(&tiling.columns, columns, max(multiple, line_items(job.target_item)))
+    cut_layers(tiling, job)
+    cut_strips(tiling, job, multiple)
 
 
 cdef void transpose_rows(
     Worker* worker, const Grid* target, const Grid* source, int64_t rows, int64_t columns
 ) noexcept nogil:
-    cdef const Job* job = worker.job
-    job.kernels.transpose(target, source, rows, columns, job.item, movers_prefetch(worker))
-
-
-cdef void transpose_padded(
-    Worker* worker, const Grid* strip, const Grid* source, int64_t rows, int64_t columns
-) noexcept nogil:
-    if rows * worker.job.item < SQUARE_BYTES:
-        transpose_shallow(worker.job, strip, source, rows, columns)
-    else:
-        transpose_narrow(worker.job, strip, source, rows, columns)
+    cdef Prefetch* ahead = &worker.ahead if mover_prefetches(worker) else NULL
+    worker.job.kernels.transpose(target, source, rows, columns, worker.job.item, ahead)
 
 
 cdef void transpose_narrow(
@@ -121,15 +104,20 @@ cdef void transpose_narrow(
     job.kernels.transpose(strip, &read, rows, max(columns, side), job.item, NULL)
 
 
-cdef void transpose_shallow(
-    const Job* job, const Grid* strip, const Grid* source, int64_t rows, int64_t columns
+cdef void transpose_padded(
+    Worker* worker, const Grid* strip, const Grid* source, int64_t rows, int64_t columns
 ) noexcept nogil:
     """With too few rows, what follows them is read as well, and lands in the strip's spare rows."""
+    cdef const Job* job = worker.job
+    cdef const Dimension* along = &worker.tiling.columns
     cdef char spaced[LINE * SQUARE_BYTES]
     cdef int64_t places[LINE]
     cdef int64_t k, count, done = 0, zero = 0, side = SQUARE_BYTES // job.item
     cdef Grid read, written
-    if job.columns.rank == 1 and rows * job.item <= job.columns.axes[0].stride[SOURCE] <= LINE:
+    if rows >= side:
+        transpose_narrow(job, strip, source, rows, columns)
+        return
+    if along.rank == 1 and rows * job.item <= along.axes[0].stride[SOURCE] <= LINE:
         # The next columns follow closely, so only the last ones are unsafe to read past.
         done = columns - (side - 1) // rows
         if done < side:
@@ -149,4 +137,4 @@ cdef void transpose_shallow(
         done += count
 
 
-cdef Mover TRANSPOSE = Mover("transpose", plan_transpose, run_tiles, describe_tiles)
+cdef Mover TRANSPOSE = Mover("transpose", plan_transpose, run_tiling, describe_tiling)

@@ -16,39 +16,14 @@ static int64_t capped_product(int64_t a, int64_t b) {
 
 static const ResizeKernels *kernels_at(int level) { return &ndcore_kernels(level)->resize; }
 
-/* The independent axes, the fastest in the source first, merged where both sides allow. */
-static void find_loops(ResizeJob *job, int rank, const int64_t *shape, const int64_t *source,
-                       const int64_t *target) {
-    ResizeLoop *loops = job->loops;
-    int count = 0;
-    for (int axis = 2; axis < rank; axis++) {
-        if (shape[axis] == 1) continue;
-        int k = count++;
-        for (; k > 0 && llabs(loops[k - 1].source) >= llabs(source[axis]); k--)
-            loops[k] = loops[k - 1];
-        loops[k] = (ResizeLoop){shape[axis], source[axis], target[axis]};
-    }
-    job->rank = count > 0;
-    for (int k = 1; k < count; k++) {
-        ResizeLoop *last = &loops[job->rank - 1];
-        if (loops[k].source == last->extent * last->source &&
-            loops[k].target == last->extent * last->target)
-            last->extent *= loops[k].extent;
-        else
-            loops[job->rank++] = loops[k];
-    }
-}
-
 /* Takes the fastest loop for the channels, if its stride is below `limit`. */
-static ResizeLoop take_channels(ResizeJob *job, int64_t limit) {
-    if (job->rank == 0 || llabs(job->loops[0].source) >= limit) return (ResizeLoop){1, 1, 1};
-    ResizeLoop channels = job->loops[0];
-    memmove(job->loops, job->loops + 1, (size_t)--job->rank * sizeof(ResizeLoop));
-    if (channels.target < 0) {
-        job->source_shift = (channels.extent - 1) * channels.source;
-        job->target_shift = (channels.extent - 1) * channels.target;
-        channels.source = -channels.source, channels.target = -channels.target;
-    }
+static Axis take_channels(ResizeJob *job, int64_t limit) {
+    Nest *loops = &job->loops;
+    if (loops->axes->extent == 1 || llabs(loops->axes->stride[SOURCE]) >= limit)
+        return new_axis(1, 1, 1);
+    if (loops->axes->stride[TARGET] < 0) flip_axis(loops, loops->axes);
+    const Axis channels = loops->axes[0];
+    loops->axes[0] = new_axis(1, 0, 0);
     return channels;
 }
 
@@ -155,16 +130,21 @@ void plan_resize(ResizeJob *job, int rank, const int64_t *source_shape,
     job->is_rows_first = is_height_first ? y == 0 : y == 1;
     job->source_row = source_strides[y], job->target_row = target_strides[y];
 
-    find_loops(job, rank, source_shape, source_strides, target_strides);
-    const ResizeLoop channels = take_channels(job, columns->inputs > 1 ? llabs(source_strides[x])
-                                                   : rows->inputs > 1  ? llabs(source_strides[y])
-                                                                       : INT64_MAX);
+    add_paired_axes(&job->loops, rank - 2, source_shape + 2, source_strides + 2,
+                    target_strides + 2);
+    sort_axes(job->loops.axes, job->loops.rank, SOURCE);
+    merge_axes(&job->loops);
+    const Axis channels = take_channels(job, columns->inputs > 1 ? llabs(source_strides[x])
+                                             : rows->inputs > 1  ? llabs(source_strides[y])
+                                                                 : INT64_MAX);
     columns->channels = channels.extent;
-    job->source = row_format(columns->inputs, source_strides[x], channels.extent, channels.source);
-    job->target = row_format(columns->outputs, target_strides[x], channels.extent, channels.target);
-    job->source_shift -= job->source.origin, job->target_shift -= job->target.origin;
-    job->planes = 1;
-    for (int k = 0; k < job->rank; k++) job->planes *= job->loops[k].extent;
+    job->source = row_format(columns->inputs, source_strides[x], channels.extent,
+                             channels.stride[SOURCE]);
+    job->target = row_format(columns->outputs, target_strides[x], channels.extent,
+                             channels.stride[TARGET]);
+    job->source_shift = job->loops.shift[SOURCE] - job->source.origin;
+    job->target_shift = job->loops.shift[TARGET] - job->target.origin;
+    job->planes = size_of(job->loops.axes, job->loops.rank);
 
     int64_t pixels = rows->outputs * columns->outputs;
     if (filter == FILTER_NEAREST) {
@@ -177,15 +157,7 @@ void plan_resize(ResizeJob *job, int rank, const int64_t *source_shape,
         plan_passes(job, kernels_at(level));
         size_scratch(job);
     }
-    job->work = capped_product(pixels, job->planes * channels.extent);
+    job->samples = capped_product(pixels, job->planes * channels.extent);
+    job->work = plan_work(job->planes * rows->outputs, job->samples, 0, job->thread_bytes);
     size_tables(job);
-}
-
-int resize_threads(const ResizeJob *job, int64_t limit, int64_t least_work) {
-    const int64_t worthwhile = job->work / larger(least_work, 1);
-    return (int)larger(smaller(smaller(limit, worthwhile), job->planes * job->rows.outputs), 1);
-}
-
-int64_t resize_scratch_bytes(const ResizeJob *job, int threads) {
-    return LINE + job->table_bytes + threads * job->thread_bytes;
 }

@@ -177,27 +177,29 @@ static void run_band(Band *band, int64_t first, int64_t stop) {
     }
 }
 
-void work_on_resize(void *argument, int seat) {
-    ResizeTask *task = argument;
-    const ResizeJob *job = &task->job;
+typedef struct {
+    ResizeJob job; /* This copy points to the call's own weights. */
+    uint8_t *target;
+    const uint8_t *source;
+    int64_t bands; /* Each plane has this many. */
+} ResizeCall;
+
+static int run_bands(void *context, Chunk chunk) {
+    const ResizeCall *call = context;
+    const ResizeJob *job = &call->job;
     const int64_t height = job->rows.outputs;
-    for (int64_t number; (number = shared_add(&task->next_band, 1)) < job->planes * task->bands;) {
-        Band band = {job, task->target, task->scratch + seat * job->thread_bytes, task->source, 0,
-                     0};
-        int64_t plane = number / task->bands;
-        for (int k = 0; k < job->rank; k++) {
-            const int64_t position = plane % job->loops[k].extent;
-            band.source += position * job->loops[k].source;
-            band.target += position * job->loops[k].target;
-            plane /= job->loops[k].extent;
-        }
-        const int64_t part = number % task->bands;
-        const int64_t first = height * part / task->bands, stop = height * (part + 1) / task->bands;
+    for (int64_t number = chunk.first; number < chunk.stop; number++) {
+        const int64_t plane = number / call->bands, part = number % call->bands;
+        const int64_t first = height * part / call->bands, stop = height * (part + 1) / call->bands;
+        Band band = {job, call->target, (uint8_t *)chunk.scratch, call->source, 0, 0};
+        band.source += offset_of_element(&job->loops, SOURCE, plane);
+        band.target += offset_of_element(&job->loops, TARGET, plane);
         if (job->rows.filter == FILTER_NEAREST)
             pick_nearest_rows(job, band.target, band.source, first, stop);
         else
             run_band(&band, first, stop);
     }
+    return 0;
 }
 
 /* Each band repeats some of its neighbour's first pass and ends in a short strip, so there are
@@ -218,17 +220,12 @@ static uint8_t *place_tables(Resampling *axis, uint8_t *memory) {
     return memory + round_up(axis->outputs * axis->taps * (int64_t)sizeof(int32_t), LINE);
 }
 
-void start_resize(ResizeTask *task, const ResizeJob *job, char *target, const char *source,
-                  char *scratch, int threads) {
-    uint8_t *tables = (uint8_t *)scratch + (LINE - (uintptr_t)scratch % LINE);
-    Resampling *rows = &task->job.rows, *columns = &task->job.columns;
-    task->job = *job;
-    task->target = (uint8_t *)target + job->target_shift;
-    task->source = (const uint8_t *)source + job->source_shift;
-    task->scratch = tables + job->table_bytes;
-    task->bands = bands_for(job, threads), task->next_band = 0;
-
-    uint8_t *rest = place_tables(columns, place_tables(rows, tables));
+int run_resize(const ResizeJob *job, char *target, const char *source, char *tables) {
+    ResizeCall call = {*job, (uint8_t *)target + job->target_shift,
+                       (const uint8_t *)source + job->source_shift,
+                       bands_for(job, threads_for(&job->work))};
+    Resampling *rows = &call.job.rows, *columns = &call.job.columns;
+    uint8_t *rest = place_tables(columns, place_tables(rows, (uint8_t *)tables));
     double *values = (double *)rest;
     if (rows->kernels) weigh_resize_axis(rows, values);
     if (columns->kernels == rows->kernels && columns->inputs == rows->inputs &&
@@ -237,4 +234,6 @@ void start_resize(ResizeTask *task, const ResizeJob *job, char *target, const ch
     else if (columns->kernels)
         weigh_resize_axis(columns, values);
     if (columns->picks.terms) list_picks(columns, rest);
+    call.job.work.tiles = job->planes * call.bands;
+    return parallel_for(&call.job.work, run_bands, &call);
 }
