@@ -86,3 +86,4 @@ __all__ = [
 for _value in map(globals().get, __all__):
     if callable(_value) and not hasattr(_value, "__self__"):
         _value.__module__ = __name__
+del _value
