@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ndcore._core.arguments import integer, integers, one_axis
-from ndcore._core.dtypes import INT64, Array
+from ndcore._core.dtypes import BYTE, INT64, Array
 from ndcore._core.errors import ArgumentError, ShapeError
 from ndcore._core.layout import MAX_BYTES, check_rank
 from ndcore._core.plan import Plan
@@ -59,12 +59,15 @@ def counts_of(repeats: Any) -> tuple[Array | None, int]:
         raise ShapeError(f"the counts must be a number or a vector, got shape {counts.shape}")
     if counts.size == 1:
         return None, int(counts.item())
-    # The step copies them, and checks that they still have this sum.
-    counts = counts.astype(INT64, copy=False)
-    if counts.size > _FEW_COUNTS and 0 <= np.bitwise_or.reduce(counts) <= MAX_BYTES // counts.size:
-        return counts, int(np.add.reduce(counts))
+    if counts.dtype.kind == "b":
+        flags = counts.view(BYTE)
+        counts = flags if flags.max(initial=0) <= 1 else counts.astype(BYTE)
+    # The step reads them as they are, and checks that they still have this sum.
+    most = MAX_BYTES // max(counts.size, 1)
+    if counts.size > _FEW_COUNTS and 0 <= int(np.bitwise_or.reduce(counts)) <= most:
+        return counts, int(np.add.reduce(counts, dtype=INT64))
     listed = counts.tolist()
-    if min(listed, default=0) < 0:
+    if min(listed, default=0) < 0 or max(listed, default=0) > MAX_BYTES:
         raise ArgumentError("the counts must be at least 0, and fit 63 bits")
     return counts, sum(listed)
 

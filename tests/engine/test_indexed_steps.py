@@ -1,0 +1,42 @@
+"""The steps that read integers: gather, repeat, and a copy through a table."""
+
+import numpy as np
+import pytest
+from exact_casts import assert_same
+from peak_memory import peak_bytes
+
+import ndcore as nd
+
+
+@pytest.mark.parametrize("order", "<>")
+@pytest.mark.parametrize("shape", [(5,), (300, 7), (40, 50, 3)])
+def test_both_bytes_of_a_tables_index_count(order, shape):
+    random = np.random.default_rng(0)
+    x = random.integers(0, 2**16, shape).astype(f"{order}u2")
+    table = random.permutation(2**16).astype("i4")
+    assert_same(nd.convert(x, table=table), table[x])
+    assert_same(nd.convert(x.T, table=table), table[x.T])
+
+
+@pytest.mark.parametrize("dtype", ["?", "i1", "u1", ">i2", "i4", "u4", ">i8", "u8"])
+@pytest.mark.parametrize("length", [5, 3000])
+def test_counts_of_every_integer_type(dtype, length):
+    x = np.arange(length, dtype="f4")
+    counts = np.random.default_rng(0).integers(0, 128, 2 * length).astype(dtype)[::2]
+    assert_same(nd.repeat(x, counts), np.repeat(x, counts.astype("i8")))
+
+
+@pytest.mark.parametrize("length", [5, 3000])
+@pytest.mark.parametrize(("dtype", "count"), [("i1", -1), ("i4", -1), ("u8", 2**63)])
+def test_a_count_that_is_negative_or_too_large(dtype, count, length):
+    counts = np.ones(length, dtype)
+    counts[3] = count
+    with pytest.raises(nd.ArgumentError, match="at least 0, and fit 63 bits"):
+        nd.repeat(np.arange(length), counts)
+
+
+@pytest.mark.once
+@pytest.mark.parametrize("dtype", ["?", "u1", "i4", ">i8"])
+def test_repeat_takes_8_bytes_for_each_count(dtype):
+    x, counts = np.zeros(500_000, "u1"), np.ones(500_000, dtype)
+    assert peak_bytes(nd.repeat, x, counts, out=np.empty_like(x)) < 8.5 * counts.size
