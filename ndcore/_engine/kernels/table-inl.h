@@ -42,8 +42,6 @@ const Kernels TABLE = {
     .stream_matrix = stream_matrix,
     .shuffle = shuffle,
     .fused = {choose_pixel_loop, set_pixel_masks, set_pixel_factors, set_pixel_table},
-    .quantizing.send_piece = send_piece,
-    .quantizing.flush_outlet = flush_outlet,
 #endif
     .move_strided = move_strided,
     .move_grid = move_grid,

@@ -62,28 +62,4 @@ static void stream_run(char *target, const char *source, int64_t bytes, Prefetch
     if (at < bytes) move_word(carry->bytes, source + bytes - LINE, LINE);
 }
 
-static void flush_outlet(Outlet *outlet) {
-    stream_lines(&outlet->ready, INT64_MAX);
-    if (outlet->held) memcpy(outlet->end - outlet->held, outlet->next - outlet->held, outlet->held);
-    outlet->held = 0;
-}
-
-static void send_piece(Outlet *outlet, char *target, int64_t bytes) {
-    char *const piece = outlet->next;
-    stream_lines(&outlet->ready, INT64_MAX);
-    if (target != outlet->end) flush_outlet(outlet);
-    int64_t start = -outlet->held;
-    if (!start) {
-        start = (int64_t)(-(uintptr_t)target % LINE);
-        if (start > bytes) start = bytes;
-        if (start) memcpy(target, piece, start);
-    }
-    const Lines ready = {target + start, piece + start, (bytes - start) / LINE};
-    outlet->ready = ready;
-    outlet->held = (bytes - start) % LINE;
-    outlet->end = target + bytes;
-    outlet->next = outlet->other, outlet->other = piece;
-    memcpy(outlet->next - LINE, piece + bytes - LINE, LINE);
-}
-
 #endif
