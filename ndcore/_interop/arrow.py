@@ -25,7 +25,7 @@ def rows_of(column: Any) -> Sequence[Array]:
     if hasattr(column, "chunks"):
         column = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
     if not _holds_lists(column):
-        return tuple(import_array(column))
+        return tuple(_values_of(column))
     values, offsets = _flattened(column)
     try:
         return Rows(_dense(values), offsets)
@@ -49,13 +49,21 @@ def _flattened(column: Any) -> tuple[Any, Array]:
     else:
         offsets = column.offsets.to_numpy() if len(column) else np.zeros(1, INT64)
     # A slice of a column keeps the values of the whole, whose other nulls do not matter.
-    first, last = int(offsets[0]), int(offsets[-1])
-    return column.values.slice(first, last - first), np.subtract(offsets, first, dtype=INT64)
+    values, offsets = column.values, offsets.astype(INT64)
+    first, last = offsets.item(0), offsets.item(-1)
+    if first or last < len(values):
+        return values.slice(first, last - first), offsets - first
+    return values, offsets
+
+
+def _values_of(column: Any) -> Array:
+    """Without nulls there is nothing to check, which takes longer than a small batch."""
+    return import_array(column) if column.null_count else column.to_numpy(zero_copy_only=False)
 
 
 def _dense(column: Any) -> Array:
     if not _holds_lists(column):
-        return import_array(column)
+        return _values_of(column)
     values, offsets = _flattened(column)
     lengths = np.diff(offsets)
     length = int(lengths[0]) if len(lengths) else getattr(column.type, "list_size", 0)

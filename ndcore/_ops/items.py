@@ -88,6 +88,8 @@ def are_alike(items: Sequence[Any]) -> bool:
     """Whether the items are arrays that need nothing from ``made_alike``."""
     if type(items) is Rows or not items:
         return True
+    if type(items[0]) is list:
+        return False
     try:
         dtypes, first = list(map(_DTYPE, items)), items[0]
         if dtypes.count(dtypes[0]) != len(items):
