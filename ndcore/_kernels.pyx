@@ -30,6 +30,7 @@ from ndcore._core import dtypes, plan_cache, steps, symbols, workspace
 from ndcore._core.dtypes import name_of
 from ndcore._core.errors import ArgumentError, BoundsError, DTypeError, ExtentError, OutputError
 from ndcore._core.layout import MAX_BYTES, Layout
+from ndcore._core.lists import Rows
 
 cnp.import_array()
 

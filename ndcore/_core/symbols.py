@@ -188,7 +188,7 @@ class Symbol:
     __rpow__ = _on_its_value(operator.pow, is_reflected=True)
 
     @property  # type: ignore[misc]
-    def __class__(self) -> type:  # type: ignore[override]
+    def __class__(self) -> type:
         """``isinstance`` asks this, once the true type has not matched."""
         return int
 

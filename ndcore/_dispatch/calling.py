@@ -44,8 +44,10 @@ def run(
 ) -> Any:
     """With every check. New results are of the kind of the first input."""
     args = freeze(args)
-    if planner.takes_list and not arrays[0]:
-        raise ArgumentError("needs a sequence of at least one array")
+    if planner.takes_list:
+        arrays = (tuple(arrays[0]), *arrays[1:])  # Only a replay takes a list as ``Rows``.
+        if not arrays[0]:
+            raise ArgumentError("needs a sequence of at least one array")
     if involves_a_device(planner, arrays, outs):
         return run_for_device(run, planner, arrays, args, outs)
     kinds = {*map(type, arrays), *map(type, outs or ())}

@@ -29,7 +29,7 @@ from ndcore._core.errors import (
 )
 from ndcore._core.layout import Layout, Shape
 from ndcore._dispatch.operands import Operand
-from ndcore._interop.freezing import freeze
+from ndcore._interop.freezing import LONG_LIST, freeze
 from ndcore._interop.importing import import_array
 from ndcore._interop.stores import Unread
 from ndcore._libnd4j.fields import InvocationFields
@@ -61,7 +61,7 @@ def _checked_arguments(iargs: Any, targs: Any, bargs: Any, dargs: Any) -> OpArgu
 
 
 def _listed(values: Any, what: str) -> tuple[Any, ...]:
-    frozen = freeze(values)
+    frozen = freeze(values, LONG_LIST)
     if type(frozen) is not tuple:
         raise ArgumentTypeError(f"{what} must be a list, got {shown(values)}")
     return frozen
@@ -114,11 +114,11 @@ class Invocation(InvocationFields):
     def integers(self, position: int, /) -> Shape:
         """The elements of an input, flat and in C order. Floats are truncated."""
         array = self.values(position)
-        if array.dtype.kind in "iu" and array.size <= 2**24:
+        if array.dtype.kind in "iu" and array.size <= LONG_LIST:
             return tuple(array.ravel().tolist())
         if not is_castable(array.dtype):
             raise DTypeError(f"input {position} must hold numbers, got {array.dtype}")
-        values = freeze(array.reshape(-1) if array.size <= 2**24 else array)
+        values = freeze(array.reshape(-1) if array.size <= LONG_LIST else array, LONG_LIST)
         if not all(map(math.isfinite, values)):
             raise ArgumentError(f"input {position} must be finite")
         return tuple(map(int, values))

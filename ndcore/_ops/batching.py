@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from functools import partial
 from typing import Any, Literal, NamedTuple, overload
 
 import numpy as np
@@ -192,10 +191,13 @@ def _plan_mask(
         raise with_pattern(error, text) from None
 
 
-def _rows(items: Sequence[Any], pattern: Any, ragged: Any, dtype: Any, out: Any) -> Sequence[Any]:
-    return made_alike(
-        items, result_dtype(dtype, out), partial(_ragged_axes, pattern, freeze(ragged))
-    )
+def _rows(
+    items: Sequence[Any], pattern: Any, ragged: Any, fill: Any, dtype: Any, out: Any
+) -> Sequence[Any]:
+    def ragged_axes(rank: int) -> list[int]:
+        return _ragged_axes(pattern, freeze(ragged), rank)
+
+    return made_alike(items, result_dtype(dtype, out), ragged_axes, fill)
 
 
 def _fill_operand(fill: Any, dtype: Any, out: Any, table: Any, items: Sequence[Any]) -> Array:
@@ -263,20 +265,20 @@ def batch(
     """
     items = tuple(arrays) if type(arrays) is list else listed(plan_batch, arrays)
     operands, given = value_operands(scale, offset, table)
-    is_mixed = not are_alike(items)
+    is_typed = not given and (dtype is not None or out is not None)
+    is_mixed = is_typed if type(items) is Rows else not are_alike(items)
     if is_mixed:
-        target = (None, None) if given else (dtype, out)
-        items = prepare(plan_batch, _rows, items, pattern, ragged, *target)
+        target = (dtype, out) if is_typed else (None, None)
+        items = prepare(plan_batch, _rows, items, pattern, ragged, fill, *target)
     if given and type(scale) is not float:
         require_exact(plan_batch, items, operands, given, dtype, out)
-    if items and (type(fill) is not int or fill):
+    if (type(fill) is not int or fill) and items:
         samples = (items.values,) if type(items) is Rows else items if is_mixed else items[:1]
         operands += (prepare(plan_batch, _fill_operand, fill, dtype, out, table, samples),)
     if type(mask) is not bool and (mask is None or isinstance(mask, int | np.bool)):
         mask = bool(mask)
     geometry = (pattern, ragged, size, multiple_of, align)
     options = (reverse, dtype, given, rounding, along)
-    items = tuple(items)
     if mask is False or out is None:
         result = call(plan_batch, (items, *operands), (*geometry, mask, *options), out)
         return result if mask is False else tuple(result)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import array
-from collections import deque
 from collections.abc import Callable, Iterable, Mapping, Sequence, ValuesView
 from collections.abc import Set as AbstractSet
 from itertools import accumulate
@@ -25,7 +24,8 @@ from ndcore._interop.stores import is_elsewhere
 
 _UINT64 = np.dtype(np.uint64)
 # The types of ``array.array`` to try in turn. The first is the quickest, and holds most tokens.
-_TYPE_CODES = {"I": np.dtype(np.uintc), "q": INT64, "Q": _UINT64}
+_TYPE_CODES: dict[str, DType] = {"I": np.dtype(np.uintc), "q": INT64, "Q": _UINT64}
+_ROW_TYPES = frozenset({list, tuple})
 _DTYPE, _RANK = attrgetter("dtype"), attrgetter("ndim")
 
 
@@ -86,7 +86,7 @@ def _spelled(value: Any, target: DType | None) -> Array:
 
 def are_alike(items: Sequence[Any]) -> bool:
     """Whether the items are arrays that need nothing from ``made_alike``."""
-    if type(items) is Rows or not items:
+    if not items:
         return True
     if type(items[0]) is list:
         return False
@@ -103,14 +103,19 @@ def are_alike(items: Sequence[Any]) -> bool:
 
 
 def made_alike(
-    items: Sequence[Any], target: DType | None, ragged_axes: Callable[[int], Sequence[int]]
+    items: Sequence[Any],
+    target: DType | None,
+    ragged_axes: Callable[[int], Sequence[int]],
+    fill: Any,
 ) -> Sequence[Any]:
     """The rows of a batch, read so that how one is spelled does not change the others.
 
     Numbers must fit the ``target``, if they go straight to one. ``ragged_axes`` takes a rank.
     """
-    is_cast = target is None or is_castable(target)
-    if is_cast and (rows := _integer_rows(items, target)) is not None:
+    if type(items) is Rows:
+        return Rows(_as_target(items.values, target), items.offsets)
+    rows = _integer_rows(items, target) if target is None or is_castable(target) else None
+    if rows is not None:
         return rows
     read = [_read(item, target) for item in items]
     dtypes = {dtype_of(item) for item in read if 0 not in item.shape}
@@ -125,7 +130,9 @@ def made_alike(
         range(len(read)), key=lambda k: (0 in read[k].shape, read[k].shape == (0,), is_untyped[k])
     )
     model = read[position]
-    dtype = INT64 if is_untyped[position] and 0 in model.shape else dtype_of(model)
+    dtype = dtype_of(model)
+    if is_untyped[position] and 0 in model.shape and isinstance(fill, int | np.integer):
+        dtype = INT64  # Only the fill can tell what a batch of empty lists is meant to hold.
     axes = ragged_axes(len(model.shape))
     emptied = tuple([0 if k in axes else extent for k, extent in enumerate(model.shape)])
     for k, item in enumerate(read):
@@ -152,17 +159,23 @@ def _empty(shape: tuple[int, ...], dtype: DType, kind: Any) -> Any:
 def _integer_rows(rows: Sequence[Any], target: DType | None) -> Rows | None:
     """Lists of Python's integers in one array, several times sooner than NumPy reads them."""
     kinds = set(map(type, rows))
-    if not kinds <= {list, tuple} or type(next(filter(None, rows), [None])[0]) is not int:
+    if not kinds <= _ROW_TYPES or type(next(filter(None, rows), [None])[0]) is not int:
         return None
-    values = _integers(rows if kinds == {list} else list(map(list, rows)))
+    values = _integers(list(map(list, rows)) if tuple in kinds else rows)
     if values is None:
         return None
-    if target is not None and is_integer(target):
-        require_in_range(values, target)
-        values = values.astype(target, copy=False)
-    elif values.dtype != _UINT64:
-        values = values.astype(INT64, copy=False)
-    return Rows(values, np.fromiter(accumulate(map(len, rows), initial=0), INT64, len(rows) + 1))
+    if target is None and values.itemsize < 8:
+        values = values.astype(INT64)
+    offsets = np.fromiter(accumulate(map(len, rows), initial=0), INT64, len(rows) + 1)
+    return Rows(_as_target(values, target), offsets)
+
+
+def _as_target(values: Array, target: DType | None) -> Array:
+    """The values of all the rows. Integers are cast at once, which beats a cast of each row."""
+    if target is None or not (values.dtype.kind in "iu" and is_integer(target)):
+        return values
+    require_in_range(values, target)
+    return values.astype(target, copy=False)
 
 
 def _integers(rows: Sequence[list[Any]]) -> Array | None:
@@ -170,7 +183,8 @@ def _integers(rows: Sequence[list[Any]]) -> Array | None:
     for code, dtype in _TYPE_CODES.items():
         values = array.array(code)
         try:
-            deque(map(values.fromlist, rows), 0)
+            for row in rows:
+                values.fromlist(row)
         except OverflowError:
             continue
         except TypeError:

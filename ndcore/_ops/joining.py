@@ -46,7 +46,7 @@ def plan_concat(plan: Plan, axis: object, order: str = "c") -> None:
     return plan.join(plan.output(replaced(first, axis, items.totals[axis]), dtype, order), axis)
 
 
-def _with_weak_numbers(arrays: tuple[Any, ...]) -> tuple[Any, ...]:
+def _with_weak_numbers(arrays: Sequence[Any]) -> tuple[Any, ...]:
     """Python's numbers take the arrays' dtype, as in NumPy, unless it cannot hold them."""
     dtypes = {dtype_of(each) for each in arrays if type(each) not in PYTHON_NUMBERS}
     numbers = [each for each in arrays if type(each) in PYTHON_NUMBERS]
@@ -55,7 +55,7 @@ def _with_weak_numbers(arrays: tuple[Any, ...]) -> tuple[Any, ...]:
         with np.errstate(over="raise"):
             return tuple([np.array(e, dtype) if type(e) in PYTHON_NUMBERS else e for e in arrays])
     except (TypeError, ArithmeticError):
-        return arrays
+        return tuple(arrays)
 
 
 @many_to_one
@@ -65,7 +65,7 @@ def concat(arrays: Sequence[ArrayLike], axis: Axis | None = 0, *, out: ArrayLike
     >>> nd.concat([np.array([1, 2]), np.array([3])])
     array([1, 2, 3])
     """
-    items = tuple(arrays if type(arrays) is list else listed(plan_concat, arrays))
+    items = tuple(arrays) if type(arrays) is list else listed(plan_concat, arrays)
     if axis is None and not PYTHON_NUMBERS.isdisjoint(map(type, items)):
         items = prepare(plan_concat, _with_weak_numbers, items)
     return call(plan_concat, (items,), (axis,), out)
@@ -97,7 +97,7 @@ def stack(arrays: Sequence[ArrayLike], axis: Axis = 0, *, out: ArrayLike = None)
     array([[1, 3],
            [2, 4]])
     """
-    items = tuple(arrays if type(arrays) is list else listed(plan_stack, arrays))
+    items = tuple(arrays) if type(arrays) is list else listed(plan_stack, arrays)
     return call(plan_stack, (items,), (axis,), out)
 
 

@@ -213,3 +213,39 @@ def test_arrow_columns_of_more_axes(pa):
 def test_nulls_in_an_arrow_column(pa, lists):
     with pytest.raises(nd.ExchangeError, match="has nulls"):
         nd.batch(pa.array(lists), ragged=0)
+
+
+def test_new_columns_are_replayed_as_their_rows_would_be(pa):
+    for seed, count in enumerate((3, 5, 2048, 4100)):
+        random = np.random.default_rng(seed)
+        offsets = np.cumsum([0, *random.integers(0, 6, count)])
+        values = random.integers(0, 99, (offsets[-1], 2), "i2")
+        column = pa.ListArray.from_arrays(
+            offsets, pa.FixedSizeListArray.from_arrays(values.ravel(), 2)
+        )
+        expected = np.full((count, 2, 5), -1, "f4")
+        for k, row in enumerate(np.split(values, offsets[1:-1])):
+            expected[k, :, 5 - len(row) :] = row.T
+        options = {"ragged": "n", "size": 5, "align": "end", "fill": -1, "mask": True}
+        result, mask = nd.batch(column, "n c -> c n", "f4", **options)
+        assert_same(result, expected)
+        assert_same(mask, expected[:, 0] >= 0)
+        assert_same(nd.concat(column), values)
+
+
+def test_a_column_may_lie_in_out(pa):
+    for _ in range(2):
+        out = np.arange(6).reshape(3, 2)
+        column = pa.ListArray.from_arrays([0, 1, 2, 4], out.ravel())
+        assert nd.batch(column, ragged=0, fill=9, out=out).tolist() == [[0, 9], [1, 9], [2, 3]]
+
+
+def test_the_tokens_of_a_column_must_fit_the_dtype(pa):
+    assert_same(nd.batch(pa.array([[1], [65535]]), dtype="u2"), np.uint16([[1], [65535]]))
+    with pytest.raises(OverflowError, match="128000 does not fit uint16"):
+        nd.batch(pa.array([[1], [128000]]), dtype="u2")
+
+
+def test_empty_lists_alone_take_the_kind_of_the_fill():
+    assert_same(nd.batch([[], []], ragged=0, size=1, fill=-1), np.int64([[-1], [-1]]))
+    assert_same(nd.batch([[], []], ragged=0, size=1, fill=0.5), np.float64([[0.5], [0.5]]))

@@ -37,3 +37,9 @@ def test_only_execute_lets_split_v_drop_the_rest():
         assert [part.tolist() for part in parts] == [[0], [1, 2, 3]]
         with pytest.raises(nd.ShapeError, match="add up to 4, axis 0 has 5"):
             nd.split_v(x, [1, 3])
+
+
+@pytest.mark.once
+def test_execute_takes_an_iarg_for_each_element():
+    (result,) = nd.execute("gather", [np.arange(3)], iargs=np.zeros(270_001, int))
+    assert result.shape == (270_000,)

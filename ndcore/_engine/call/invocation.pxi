@@ -28,6 +28,8 @@ cdef class Invocation:
     cdef tuple arrays, items, outs
     cdef list held  # The ndarrays that readers have given.
     cdef list item_dtypes
+    cdef RowList rows  # For these, ``items`` holds only the array that they lie in.
+    cdef Py_ssize_t list_length
     cdef object export
     cdef cnp.ndarray written_array  # The last supplied output, unless that is a tensor.
     cdef bint has_read_tensor, items_may_overlap
@@ -105,14 +107,14 @@ cdef class Invocation:
         cdef const int64_t* layout
         self.arrays, self.outs = tuple(arrays), outs
         append(&self.signature.key, code)
-        if code & TAKES_LIST:
-            self.items = self.arrays[0]
-            if not self.items:
-                return False
+        if code & TAKES_LIST and not self.read_list(self.arrays[0]):
+            return False
         for k in range(len(self.arrays)):
             value = self.items[0] if k == 0 and self.items is not None else self.arrays[k]
             if not self.read(&array, value, k == 0):
                 return False
+            if k == 0 and self.rows.offsets:
+                narrow_to_first_row(&array, self.layout_words, &self.rows)
             span = self.spell_array(&array, ARRAY_TAG)
             (<Span*>extend(&self.spans, 3))[0] = span
         for k in range(len(outs) if outs is not None else 0):
@@ -139,6 +141,13 @@ cdef class Invocation:
                 &self.signature, args[k], k < MAX_ARGUMENTS and code >> (VARYING_SHIFT + k) & 1, 0
             )
         return True
+
+    cdef inline bint read_list(self, items) except -1:
+        if type(items) is tuple:
+            self.items, self.list_length = items, len(<tuple>items)
+        elif type(items) is Rows and read_rows(&self.rows, items.values, items.offsets):
+            self.items, self.list_length = (items.values,), self.rows.count
+        return self.list_length > 0
 
     cdef inline Py_ssize_t kind_of(self, PyObject* dtype) except -1:
         for k in range(len(self.item_dtypes)):
@@ -167,11 +176,25 @@ cdef class Invocation:
 
     cdef bint summarise_items(self) except -1:
         """Work out the numbers of an ``Items``, and keep the first window."""
+        self.item_dtypes = []
+        if self.rows.offsets:
+            self.read_item(self.items[0])  # The whole has the rows' dtype, and spans them all.
+            self.lowest_rank = self.highest_rank = self.rows.values.rank
+            summarise_rows(&self.rows, extend(&self.signature.values, 2 + 3 * self.lowest_rank))
+            list_rows(&self.rows, 0, &self.item_words, &self.item_starts)
+        elif not self.summarise_arrays():
+            return False
+        append(&self.signature.key, ITEMS_TAG + TAGS * (self.lowest_rank + 128 * self.highest_rank))
+        append(&self.signature.key, len(self.item_dtypes))
+        for dtype in self.item_dtypes:
+            spell_dtype(&self.signature, <cnp.dtype>dtype)
+        return True
+
+    cdef bint summarise_arrays(self) except -1:
         cdef Py_ssize_t k, axis, kept_words = 0
         cdef int64_t rank = 0, lowest = INT64_MAX, highest = 0, extent
         cdef int64_t* summary = NULL
         cdef const Item* item
-        self.item_dtypes = []
         for k in range(len(self.items)):
             if k == LIST_WINDOW:
                 kept_words = self.item_words.count
@@ -196,10 +219,6 @@ cdef class Invocation:
                 summary[2 + 2 * rank + axis] = capped_sum(summary[2 + 2 * rank + axis], extent)
         self.item_starts.count = min(self.item_starts.count, LIST_WINDOW)
         self.lowest_rank, self.highest_rank = lowest, highest
-        append(&self.signature.key, ITEMS_TAG + TAGS * (lowest + 128 * highest))
-        append(&self.signature.key, len(self.item_dtypes))
-        for dtype in self.item_dtypes:
-            spell_dtype(&self.signature, <cnp.dtype>dtype)
         return True
 
     cdef bint find_program(self, planner, args, bint may_plan) except -1:
@@ -226,8 +245,7 @@ cdef class Invocation:
                     return False
                 recipe = self.new_recipe(planner, args, &registers)
             self.program = program_from(
-                recipe, registers.at, signature, &self.spans,
-                0 if self.items is None else len(self.items),
+                recipe, registers.at, signature, &self.spans, self.list_length
             )
         finally:
             release_words(&registers)
@@ -340,6 +358,9 @@ cdef class Invocation:
         """Read more items. The steps check each again, in case another thread has changed it."""
         cdef Py_ssize_t k, kinds = len(self.item_dtypes)
         call.first_item += call.item_count
+        if self.rows.offsets:
+            list_rows(&self.rows, call.first_item, &self.item_words, &self.item_starts)
+            return self.item_starts.count > 0
         self.item_words.count = self.item_starts.count = 0
         for k in range(call.first_item, min(call.first_item + LIST_WINDOW, len(self.items))):
             if self.read_item(self.items[k]) == NULL or len(self.item_dtypes) != kinds:
