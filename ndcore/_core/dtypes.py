@@ -91,7 +91,7 @@ _ROW_BY_TYPE = {
 _BY_SPELLING: dict[object, DType] = {
     spelling: np.dtype(spelling)
     for kind, row in _ROW_BY_TYPE.items()
-    for spelling in (kind, row.name)
+    for spelling in (kind, row.name, np.dtype(kind).str[1:])
 }
 
 

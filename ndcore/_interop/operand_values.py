@@ -41,6 +41,11 @@ _RANGES = {
     **{f"uint{bits}": range(2**bits) for bits in (1, 2, 4)},
 }
 _RANGES_BY_TYPE: dict[type, range | None] = {}
+# The integers that go to each of NumPy's own castable types with no further look.
+_PLAIN_INTEGERS = {
+    np.dtype(char).type: _RANGES.get(np.dtype(char).name, _RANGES["int64"])
+    for char in "?bhilqBHILQefd"
+}
 
 
 class _MisfitError(ArgumentError, OverflowError):
@@ -138,6 +143,10 @@ def is_spelled(value: Any) -> bool:
 
 def values_for(value: Any, dtype: DType) -> Array:
     """``value`` as an array that a step can copy into an array of ``dtype``."""
+    if type(value) is int and value in _PLAIN_INTEGERS.get(dtype.type, ()):
+        return np.asarray(value)
+    if type(value) is float and dtype.type in _PLAIN_INTEGERS and math.isfinite(value):
+        return np.asarray(value)
     if is_castable(dtype):
         if type(value) is int or type(value) is float:
             return np.asarray(narrowed(value, dtype))

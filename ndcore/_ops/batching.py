@@ -7,6 +7,7 @@ from typing import Any, Literal, NamedTuple, overload
 
 import numpy as np
 
+from ndcore._backends.selection import active_backend
 from ndcore._core.arguments import choice, integers, shown
 from ndcore._core.dtypes import Array, as_dtype, can_cast, is_castable
 from ndcore._core.errors import ArgumentError, DTypeError, NdcoreError, ShapeError
@@ -28,7 +29,7 @@ from ndcore._interop.kinds import (
     Rounding,
 )
 from ndcore._interop.operand_values import values_for
-from ndcore._ops.common import promoted
+from ndcore._ops.common import fill_value, promoted
 from ndcore._ops.exactness import require_exact
 from ndcore._ops.items import are_alike, listed, made_alike, result_dtype
 from ndcore._ops.patterns import Group, along_axes, flat, named_axes, parsed, with_pattern
@@ -144,8 +145,12 @@ def plan_batch(
     operands: tuple[str, ...],
     rounding: object,
     along: object,
+    is_mixed: bool,
 ) -> None:
-    """After the value options, one more input may hold the fill."""
+    """After the value options, one more input may hold the fill.
+
+    ``is_mixed`` only keeps apart the recipes for items that went through ``made_alike``.
+    """
     try:
         geometry = _geometry(plan, text, ragged, size, multiple_of, align)
         left, order = geometry.left, ("", *geometry.order)
@@ -202,11 +207,13 @@ def _rows(
 
 def _fill_operand(fill: Any, dtype: Any, out: Any, table: Any, items: Sequence[Any]) -> Array:
     """``items`` has an item of each dtype."""
-    target = result_dtype(dtype, out)
-    if target is None:
-        dtypes = list(dict.fromkeys(map(dtype_of, items if table is None else [table])))
-        target = dtypes[0] if len(dtypes) == 1 else promoted(dtypes)
-    return values_for(fill, target)
+    if dtype is not None:
+        return values_for(fill, as_dtype(dtype))
+    if out is not None or table is not None:
+        return fill_value(fill, table if out is None else out)
+    if len(items) == 1:
+        return fill_value(fill, items[0])
+    return values_for(fill, promoted(list(dict.fromkeys(map(dtype_of, items)))))
 
 
 @overload
@@ -264,24 +271,38 @@ def batch(
            [ 4, -1, -1]])
     """
     items = tuple(arrays) if type(arrays) is list else listed(plan_batch, arrays)
-    operands, given = value_operands(scale, offset, table)
+    operands, given, needs_check = value_operands(scale, offset, table)
+    has_fill = type(fill) is not int or fill != 0
+    if type(mask) is not bool and (mask is None or isinstance(mask, int | np.bool)):
+        mask = bool(mask)
+    # One plan has new results or supplied ones, so beside an out the mask is a call of its own.
+    is_mask_apart = mask is not False and out is not None
+    geometry = (pattern, ragged, size, multiple_of, align)
+    args = (*geometry, not is_mask_apart and mask, reverse, dtype, given, rounding, along)
+
+    # A recipe that is not mixed serves only arrays of one dtype and rank, so to replay one saves
+    # a look at each item, which would cost a fifth of a batch of short rows.
+    is_plain = type(items) is tuple and items and hasattr(items[0], "dtype")
+    if is_plain and not (needs_check or is_mask_apart):
+        try:
+            border = (_fill_operand(fill, dtype, out, table, items[:1]),) if has_fill else ()
+            inputs = (items, *operands, *border)
+            result = active_backend().replay(plan_batch, inputs, (*args, False), out)
+            if result is not None:
+                return result if mask is False else tuple(result)
+        except NdcoreError:
+            pass  # The first item may not have the result's dtype. A true error comes again below.
+
     is_typed = not given and (dtype is not None or out is not None)
     is_mixed = is_typed if type(items) is Rows else not are_alike(items)
     if is_mixed:
         target = (dtype, out) if is_typed else (None, None)
         items = prepare(plan_batch, _rows, items, pattern, ragged, fill, *target)
-    if given and type(scale) is not float:
+    if needs_check:
         require_exact(plan_batch, items, operands, given, dtype, out)
-    if (type(fill) is not int or fill) and items:
+    if has_fill and items:
         samples = (items.values,) if type(items) is Rows else items if is_mixed else items[:1]
         operands += (prepare(plan_batch, _fill_operand, fill, dtype, out, table, samples),)
-    if type(mask) is not bool and (mask is None or isinstance(mask, int | np.bool)):
-        mask = bool(mask)
-    geometry = (pattern, ragged, size, multiple_of, align)
-    options = (reverse, dtype, given, rounding, along)
-    if mask is False or out is None:
-        result = call(plan_batch, (items, *operands), (*geometry, mask, *options), out)
-        return result if mask is False else tuple(result)
-    # One plan has new results or supplied ones. The mask goes first, so that out is written last.
-    apart = call(_plan_mask, (items,), (*geometry, mask))
-    return call(plan_batch, (items, *operands), (*geometry, False, *options), out), apart
+    apart = call(_plan_mask, (items,), (*geometry, mask)) if is_mask_apart else None
+    result = call(plan_batch, (items, *operands), (*args, is_mixed), out)
+    return (result, apart) if is_mask_apart else result if mask is False else tuple(result)

@@ -21,12 +21,10 @@ from ndcore._dispatch.calling import call, prepare
 from ndcore._dispatch.planner import planned
 from ndcore._interop.kinds import ArrayLike, Axis, DTypeLike, Integers, Order, Rounding, one_to_one
 from ndcore._ops.exactness import require_exact
-from ndcore._ops.items import fitted
+from ndcore._ops.items import PYTHON_VALUES, fitted
 from ndcore._ops.values import ValueOptions, value_operands
 
 __all__ = ["BitCast", "Cast", "bitcast", "cast", "convert"]
-
-_PYTHON_VALUES = frozenset({list, tuple, int, float})
 
 
 @planned("convert")
@@ -82,11 +80,11 @@ def convert(
     array([-1., 49., 99.], dtype=float32)
     """
     if scale is None and offset is None and table is None:
-        if type(x) in _PYTHON_VALUES:
+        if type(x) in PYTHON_VALUES:
             x = prepare(plan_convert, fitted, x, dtype, out)
         return call(plan_convert, (x,), (axes, dtype, (), rounding, order, along), out)
-    arrays, names = value_operands(scale, offset, table)
-    if type(scale) is not float:
+    arrays, names, needs_check = value_operands(scale, offset, table)
+    if needs_check:
         require_exact(plan_convert, (x,), arrays, names, dtype, out)
     return call(plan_convert, (x, *arrays), (axes, dtype, names, rounding, order, along), out)
 
@@ -113,7 +111,7 @@ def cast(x: ArrayLike, dtype: DTypeLike | None = None, *, out: ArrayLike = None)
     >>> nd.cast(np.array([-1.5, 99.9, 300, np.nan]), "uint8")
     array([  0,  99, 255,   0], dtype=uint8)
     """
-    if type(x) in _PYTHON_VALUES:
+    if type(x) in PYTHON_VALUES:
         x = prepare(plan_cast, fitted, x, dtype, out)
     return call(plan_cast, (x,), (dtype,), out)
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ndcore._core.dtypes import FLOAT64, Array, DType, is_castable, is_float, working_dtype
+from ndcore._core.dtypes import FLOAT64, INT64, Array, DType, is_castable, is_float, working_dtype
 from ndcore._core.errors import ArgumentError
 from ndcore._core.lists import Rows
 from ndcore._dispatch.calling import prepare
@@ -30,40 +30,40 @@ def require_exact(
     out: Any,
 ) -> None:
     """``factors`` and ``names`` are those of ``value_operands``, and there is at least one."""
-    first = factors[0]
-    if type(first) is np.ndarray and first.dtype.kind == "f":
-        return
     if names[0] == "table":
-        if type(first) is not np.ndarray:
-            prepare(
-                planner, fitted, first, dtype, out
-            )  # The entries of a list must fit the result.
-        return
-    if len(sources) == 1 and type(x := sources[0]) is np.ndarray:
-        # With the usual small numbers, only a source of 64-bit integers can leave the exact range.
-        is_narrow = x.itemsize < 8 and all(map(_is_small, factors))
-        if is_narrow or x.dtype.kind == "f":
-            return
-    prepare(planner, _check, sources, dict(zip(names, factors, strict=True)), dtype, out)
+        prepare(planner, fitted, factors[0], dtype, out)  # The entries of a list must fit.
+    elif len(sources) != 1 or not _is_plainly_exact(sources[0], factors):
+        prepare(planner, _check, sources, dict(zip(names, factors, strict=True)), dtype, out)
 
 
-def _is_small(factor: Any) -> bool:
-    is_one_integer = type(factor) is np.ndarray and not factor.ndim and factor.dtype.kind == "i"
-    return is_one_integer and -255 <= int(factor) <= 255
+def _is_plainly_exact(x: Any, factors: Sequence[Any]) -> bool:
+    """A quick proof for the usual call, whose factors are small numbers."""
+    if type(x) is not np.ndarray:
+        return False
+    for factor in factors:
+        if type(factor) is not np.ndarray or factor.ndim or factor.dtype is not INT64:
+            return False
+        if not -256 < factor.item() < 256:
+            return False
+    if x.itemsize < 8 or x.dtype.kind not in "iu":
+        return True
+    return 0 <= int(np.bitwise_or.reduce(x, None)) < 2**44
 
 
 def _check(sources: Sequence[Any], factors: dict[str, Any], dtype: Any, out: Any) -> None:
+    if any(dtype_of(factor).kind not in "biu" for factor in factors.values()):
+        return
     sources = (sources.values,) if type(sources) is Rows else sources
     if any(map(is_dask_array, (*sources, *factors.values()))):
         return  # Each block is checked when it is converted.
     target = result_dtype(dtype, out)
     if target is None or not is_castable(target):
         return  # Planning refuses the call, if its source is of integers.
-    if any(dtype_of(factor).kind not in "biu" for factor in factors.values()):
-        return
     by_dtype: dict[DType, list[Any]] = {}
     for each in sources:
         by_dtype.setdefault(dtype_of(each), []).append(each)
+    if all(source.kind not in "biu" for source in by_dtype):
+        return
     sizes = {name: _magnitude([factor]) for name, factor in factors.items()}
     scale, offset = sizes.get("scale", 1), sizes.get("offset", 0)
     for source, arrays in by_dtype.items():
@@ -90,6 +90,8 @@ def _largest(dtype: DType) -> int:
 
 
 def _magnitude(arrays: Sequence[Any]) -> int:
+    if len(arrays) == 1 and type(only := arrays[0]) is np.ndarray and only.size == 1:
+        return abs(int(only.item()))
     extremes = [max(-int(each.min()), int(each.max())) for each in _blocks(arrays) if each.size]
     return max(extremes, default=0)
 

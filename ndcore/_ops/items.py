@@ -22,11 +22,12 @@ from ndcore._interop.importing import LISTS, import_array
 from ndcore._interop.operand_values import is_array, is_spelled, require_in_range, values_for
 from ndcore._interop.stores import is_elsewhere
 
+PYTHON_VALUES = frozenset({list, tuple, int, float})  # the usual types that ``fitted`` checks
 _UINT64 = np.dtype(np.uint64)
 # The types of ``array.array`` to try in turn. The first is the quickest, and holds most tokens.
 _TYPE_CODES: dict[str, DType] = {"I": np.dtype(np.uintc), "q": INT64, "Q": _UINT64}
 _ROW_TYPES = frozenset({list, tuple})
-_DTYPE, _RANK = attrgetter("dtype"), attrgetter("ndim")
+_DTYPE_AND_RANK = attrgetter("dtype", "ndim")
 
 
 def listed(planner: Planner, arrays: Any) -> Sequence[Any]:
@@ -91,14 +92,8 @@ def are_alike(items: Sequence[Any]) -> bool:
     if type(items[0]) is list:
         return False
     try:
-        dtypes, first = list(map(_DTYPE, items)), items[0]
-        if dtypes.count(dtypes[0]) != len(items):
-            return False
-        # Only an empty vector may differ in rank, and beside other vectors it does not.
-        if first.ndim == 1 and first.shape[0]:
-            return True
-        return list(map(_RANK, items)).count(first.ndim) == len(items)
-    except AttributeError:
+        return len(set(map(_DTYPE_AND_RANK, items))) == 1
+    except (AttributeError, TypeError):
         return False
 
 

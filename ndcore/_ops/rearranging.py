@@ -15,7 +15,7 @@ from ndcore._dispatch.calling import call, prepare
 from ndcore._dispatch.planner import Planner
 from ndcore._interop.kinds import ArrayLike, Axis, DTypeLike, NamedAxes, Rounding, one_to_one
 from ndcore._ops.exactness import require_exact
-from ndcore._ops.items import are_alike, fitted
+from ndcore._ops.items import PYTHON_VALUES, fitted
 from ndcore._ops.patterns import Group, Pattern, along_axes, flat, named_axes, parsed, with_pattern
 from ndcore._ops.values import ValueOptions, split_axes, value_operands
 
@@ -154,12 +154,12 @@ def rearrange(
     planner = plan_rearrange
     if isinstance(x, (list, tuple)):
         planner, x = plan_rearrange_list, tuple(x)
-    operands, given = value_operands(scale, offset, table)
-    if not given:
-        if planner.takes_list and (dtype is not None or out is not None) and not are_alike(x):
-            x = tuple([prepare(planner, fitted, item, dtype, out) for item in x])
-    elif type(scale) is not float:
+    operands, given, needs_check = value_operands(scale, offset, table)
+    is_typed_list = planner.takes_list and (dtype is not None or out is not None)
+    if needs_check:
         require_exact(planner, x if planner.takes_list else (x,), operands, given, dtype, out)
+    elif is_typed_list and not given and not PYTHON_VALUES.isdisjoint(map(type, x)):
+        x = tuple([prepare(planner, fitted, item, dtype, out) for item in x])
     args = (
         pattern,
         tuple(lengths),

@@ -20,17 +20,25 @@ from ndcore._ops.common import promoted
 Groups: TypeAlias = Sequence[Shape] | None  # for each axis, the extents into which it is split
 
 
-def value_operands(scale: Any, offset: Any, table: Any) -> tuple[tuple[Any, ...], tuple[str, ...]]:
-    """The options that were given, as run-time operands, and their names."""
+def value_operands(
+    scale: Any, offset: Any, table: Any
+) -> tuple[tuple[Any, ...], tuple[str, ...], bool]:
+    """The given options as run-time operands, their names, and if they need ``require_exact``."""
+    operands: tuple[Any, ...]
+    names: tuple[str, ...]
     if table is not None:
         if scale is None and offset is None:
-            return (table,), ("table",)
-        return (table,), ("table", "scale" if offset is None else "offset")  # to be refused
-    if offset is None:
-        return ((), ()) if scale is None else ((_factor(scale),), ("scale",))
+            return (table,), ("table",), type(table) is not np.ndarray
+        return (table,), ("table", "scale" if offset is None else "offset"), False  # to be refused
     if scale is None:
-        return (_factor(offset),), ("offset",)
-    return (_factor(scale), _factor(offset)), ("scale", "offset")
+        if offset is None:
+            return (), (), False
+        operands, names = (first := _factor(offset),), ("offset",)
+    elif offset is None:
+        operands, names = (first := _factor(scale),), ("scale",)
+    else:
+        operands, names = (first := _factor(scale), _factor(offset)), ("scale", "offset")
+    return operands, names, type(first) is not np.ndarray or first.dtype.kind != "f"
 
 
 def _factor(value: Any) -> Any:
@@ -41,7 +49,9 @@ def _factor(value: Any) -> Any:
         return np.asarray(value)
     if (kind is tuple or kind is list) and set(map(type, value)) == {float}:
         return np.array(value)
-    return np.asarray(narrowed(value, FLOAT64)) if kind is int else value
+    if kind is int:
+        return np.asarray(value if abs(value) < 2**63 else narrowed(value, FLOAT64))
+    return value
 
 
 class ValueOptions:

@@ -249,3 +249,13 @@ def test_the_tokens_of_a_column_must_fit_the_dtype(pa):
 def test_empty_lists_alone_take_the_kind_of_the_fill():
     assert_same(nd.batch([[], []], ragged=0, size=1, fill=-1), np.int64([[-1], [-1]]))
     assert_same(nd.batch([[], []], ragged=0, size=1, fill=0.5), np.float64([[0.5], [0.5]]))
+
+
+def test_a_batch_does_not_depend_on_the_batches_before_it():
+    ids, reals = np.int32([1, 2]), np.array([0.5])
+    for _ in range(2):
+        assert nd.batch([ids, ids[:0]], ragged=0).dtype == "i4"
+        assert nd.batch([ids, reals, reals[:0]], ragged=0).dtype == "f8"
+        assert nd.batch([ids, reals[:0]], ragged=0).dtype == "i4"
+        assert nd.batch([reals[:0], ids], ragged=0, fill=0.5).tolist() == [[0, 0], [1, 2]]
+        assert nd.batch([reals[:0].astype("u1"), ids], ragged=0, fill=-1)[0, 0] == -1
