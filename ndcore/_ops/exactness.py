@@ -18,7 +18,7 @@ from ndcore._interop.operand_values import integer_range
 from ndcore._interop.stores import Store, as_store
 from ndcore._ops.items import fitted, result_dtype
 
-_FEW = 256
+_FEW = 256  # elements in a small array, and small arrays in one block
 
 
 def require_exact(
@@ -47,6 +47,7 @@ def _is_plainly_exact(x: Any, factors: Sequence[Any]) -> bool:
             return False
     if x.itemsize < 8 or x.dtype.kind not in "iu":
         return True
+    # One pass shows that no element is negative, or so large that 255 times it would be rounded.
     return 0 <= int(np.bitwise_or.reduce(x, None)) < 2**44
 
 

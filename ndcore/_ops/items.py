@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import array
+from array import array as typed_list
 from collections.abc import Callable, Iterable, Mapping, Sequence, ValuesView
 from collections.abc import Set as AbstractSet
 from itertools import accumulate
@@ -114,27 +114,34 @@ def made_alike(
         return rows
     read = [_read(item, target) for item in items]
     dtypes = {dtype_of(item) for item in read if 0 not in item.shape}
-    if _UINT64 in dtypes and all(dtype.kind in "biu" for dtype in dtypes):
+    if target is None and _UINT64 in dtypes and all(dtype.kind in "biu" for dtype in dtypes):
         # NumPy would promote the int64 of another list to float64, and round.
         for k, item in enumerate(items):
             if is_spelled(item):
                 read[k] = values_for(item, _UINT64).astype(_UINT64)
-    # An empty row has no values to give it a dtype, and as a vector it has no shape either.
-    is_untyped = [is_spelled(item) for item in items]
-    position = min(
-        range(len(read)), key=lambda k: (0 in read[k].shape, read[k].shape == (0,), is_untyped[k])
-    )
-    model = read[position]
+    return _with_empty_rows_matched(read, list(map(is_spelled, items)), ragged_axes, fill)
+
+
+def _with_empty_rows_matched(
+    rows: list[Any], are_lists: list[bool], ragged_axes: Callable[[int], Sequence[int]], fill: Any
+) -> tuple[Any, ...]:
+    """An empty row has no values to give it a dtype, and as a vector it has no shape either."""
+
+    def vagueness(k: int) -> tuple[bool, bool, bool]:
+        return 0 in rows[k].shape, rows[k].shape == (0,), are_lists[k]
+
+    position = min(range(len(rows)), key=vagueness)
+    model = rows[position]
     dtype = dtype_of(model)
-    if is_untyped[position] and 0 in model.shape and isinstance(fill, int | np.integer):
+    if are_lists[position] and 0 in model.shape and isinstance(fill, int | np.integer):
         dtype = INT64  # Only the fill can tell what a batch of empty lists is meant to hold.
     axes = ragged_axes(len(model.shape))
     emptied = tuple([0 if k in axes else extent for k, extent in enumerate(model.shape)])
-    for k, item in enumerate(read):
-        if 0 in item.shape:
-            shape = emptied if item.shape == (0,) and axes else tuple(item.shape)
-            read[k] = _empty(shape, dtype, model if is_untyped[k] else item)
-    return tuple(read)
+    for k, row in enumerate(rows):
+        if 0 in row.shape:
+            shape = emptied if row.shape == (0,) and axes else tuple(row.shape)
+            rows[k] = _empty(shape, dtype, model if are_lists[k] else row)
+    return tuple(rows)
 
 
 def _read(item: Any, target: DType | None) -> Any:
@@ -176,7 +183,7 @@ def _as_target(values: Array, target: DType | None) -> Array:
 def _integers(rows: Sequence[list[Any]]) -> Array | None:
     """None if they are not all integers, or if no dtype holds them all."""
     for code, dtype in _TYPE_CODES.items():
-        values = array.array(code)
+        values = typed_list(code)
         try:
             for row in rows:
                 values.fromlist(row)
