@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, SupportsIndex
 
 from ndcore._core.errors import ArgumentError, ArgumentTypeError, NdcoreError, UnknownOpError
 from ndcore._core.locks import fork_safe_lock
@@ -80,7 +80,7 @@ class Registry(Mapping[str, Op]):
         name: str,
         inputs: Sequence[ArrayLike],
         *,
-        iargs: Sequence[int] = (),
+        iargs: Sequence[SupportsIndex] = (),
         targs: Sequence[float] = (),
         bargs: Sequence[bool] = (),
         dargs: Sequence[DTypeLike] = (),
@@ -114,7 +114,7 @@ class Registry(Mapping[str, Op]):
         name: str,
         inputs: Sequence[ArrayLike | ShapeInfo],
         *,
-        iargs: Sequence[int] = (),
+        iargs: Sequence[SupportsIndex] = (),
         targs: Sequence[float] = (),
         bargs: Sequence[bool] = (),
         dargs: Sequence[DTypeLike] = (),

@@ -171,6 +171,8 @@ def use(x: np.typing.NDArray[np.uint8], a: nd.NDArray, t: Tensor) -> None:
     two = np.int64(2)
     nd.depth_to_space(nd.space_to_depth(x, two), two)
     nd.strided_slice(x, [two], [two], begin_mask=two, shrink_axis_mask=two)
+    nd.execute("tile", [x], iargs=[two, two])
+    nd.custom_op("twice", inputs=two, iargs=two)
     nd.pad(x, {two: (two, 0)})
     pixels, mask = nd.batch([x], ragged=0, mask=True)
     nd.rearrange(x, "(h p) w -> h p w", p=np.int64(2), dtype="float32")
