@@ -1,4 +1,4 @@
-# Reading where an array lies, whatever its kind, and handing a result back as that kind.
+# These functions read where an array lies, whatever its kind, and return a result as that kind.
 
 cdef struct Array:
     char* data
@@ -6,18 +6,18 @@ cdef struct Array:
     const int64_t* shape
     const int64_t* strides
     int64_t stride_unit, item
-    PyObject* dtype  # the array or `tensor_dtypes` keeps it alive
+    PyObject* dtype  # The array, or `tensor_dtypes`, keeps it alive.
     bint is_writable
     int traits
 
 cdef enum:
-    FORTRAN_TRAIT = 1  # an NDArray's order letter
+    FORTRAN_TRAIT = 1  # An NDArray's order letter is f.
     SHAPELESS_TRAIT = 2
     DLPACK_CPU = 1
-    DLPACK_UINT = 1  # the type codes up to this one are of integers
+    DLPACK_UINT = 1  # The type codes up to this one are those of integers.
     DLPACK_CODES = 15
 
-# DLPack's tensor, and its table of C functions.
+# These mirror DLPack's tensor and its table of C functions.
 cdef struct Tensor:
     char* data
     int device_type, device_id, rank
@@ -32,13 +32,15 @@ cdef struct Exchange:
     void* earlier_functions[4]
     int (*describe)(void* tensor, Tensor* description) noexcept
 
-cdef dict readers = {}  # by exact type: the function that gives (array, letter, shapeless, export)
+# Each kind of array has a function that gives (array, letter, shapeless, export), or is that tuple.
+cdef dict readers = {}
 cdef object freeze
 cdef object tensor_type, parameter_type, torch_int8, torch_uint8
 cdef object tensor_from_numpy, export_any_tensor, increment_versions
 cdef object forward_mode, is_grad_enabled
 cdef object jit_is_tracing, dispatch_mode_count, has_function_mode, is_tracing
-cdef list tensor_dtypes = [None] * (9 * DLPACK_CODES)  # by type code and size; False if not read
+# This holds the dtype for each type code and size, or False for one that only Python reads.
+cdef list tensor_dtypes = [None] * (9 * DLPACK_CODES)
 cdef const Exchange* exchange = NULL
 # A tensor without memory lies at its storage offset from address 0, so below this one.
 cdef uint64_t LOW_ADDRESSES = <uint64_t>1 << 40
@@ -139,7 +141,7 @@ cdef inline void prefetch_layout(value) noexcept:
 
 
 cdef bint read_tensor(Array* array, value, bint is_item) except -1:
-    """False for any tensor that needs a closer look, or a refusal."""
+    """Return False for any tensor that Python must check or refuse."""
     cdef Tensor tensor
     if exchange.describe(<void*>value, &tensor):
         PyErr_Clear()

@@ -1,10 +1,10 @@
-# The backend's functions, as _backends/seam.py describes them.
+# These are the backend's functions, as _backends/seam.py describes them.
 
 
 def replay(planner, arrays, tuple args, out, /):
     cdef Invocation invocation = Invocation.__new__(Invocation)
     if not (
-        invocation.spell(planner, arrays, args, None if out is None else (out,), False)
+        invocation.encode(planner, arrays, args, None if out is None else (out,), False)
         and invocation.find_program(planner, args, False)
     ):
         return None
@@ -12,9 +12,9 @@ def replay(planner, arrays, tuple args, out, /):
         return None
     if out is None:
         return invocation.results()
-    if invocation.endangered_inputs() is not None:
+    if invocation.overlapping_inputs() is not None:
         return None
-    invocation.carry_out(None)
+    invocation.run_program(None)
     if is_plain_tensor(out):
         increment_versions((out,))
     else:
@@ -42,7 +42,7 @@ cdef Invocation checked_invocation(planner, arrays, tuple args, outs, bint takes
     arrays = [private_view(each) for each in arrays]
     if outs is not None:
         outs = tuple([private_view(each) for each in outs])
-    if not invocation.spell(planner, arrays, args, outs, True):
+    if not invocation.encode(planner, arrays, args, outs, True):
         raise ExtentError("the seam takes only arrays that have been imported")
     invocation.find_program(planner, args, True)
     return invocation
@@ -50,7 +50,7 @@ cdef Invocation checked_invocation(planner, arrays, tuple args, outs, bint takes
 
 def run(planner, arrays, tuple args, outs, protect, /):
     cdef Invocation invocation = checked_invocation(planner, arrays, args, outs)
-    if outs and (endangered := invocation.endangered_inputs()) is not None and protect(endangered):
+    if outs and (overlapping := invocation.overlapping_inputs()) is not None and protect(overlapping):
         return None
     return invocation.results()
 
@@ -59,10 +59,10 @@ def describe(planner, arrays, tuple args, outs, protect, /):
     cdef Invocation invocation = checked_invocation(planner, arrays, args, outs)
     cdef Recipe recipe = invocation.program.recipe
     cdef list descriptions = []
-    if outs and (endangered := invocation.endangered_inputs()) is not None:
-        protect(endangered)
+    if outs and (overlapping := invocation.overlapping_inputs()) is not None:
+        protect(overlapping)
     if not recipe.is_view:
-        invocation.carry_out(descriptions)
+        invocation.run_program(descriptions)
     for k in range(0 if outs else recipe.output_count, recipe.new_count):
         descriptions.append(f"temporary: {dense_bytes(&invocation.program.views[k])} bytes")
     return descriptions

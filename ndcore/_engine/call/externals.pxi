@@ -1,4 +1,4 @@
-# The outside calls that only the seam needs, and Cython does not declare.
+# These are the functions of Python and NumPy that only this folder needs, and Cython lacks.
 
 cdef extern from "Python.h":
     int PyUnicode_KIND(object text)

@@ -1,4 +1,4 @@
-# What _kernels.pxd offers to the array core, beyond the functions that the engine uses itself.
+# The array core calls these through _kernels.pxd. The engine itself has no use for them.
 
 cdef dict numbers_by_type = {}
 
@@ -47,7 +47,7 @@ cdef list describe_outputs(planner, arrays, tuple args, Describe describe):
     cdef const View* view
     invocation.takes_layouts = True
     try:
-        if not invocation.spell(planner, arrays, args, None, True):
+        if not invocation.encode(planner, arrays, args, None, True):
             return None
         if not invocation.find_program(planner, args, False):
             invocation = checked_invocation(planner, arrays, freeze(args), None, True)

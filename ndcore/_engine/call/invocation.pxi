@@ -1,7 +1,7 @@
-# One call: read its arrays and arguments, find or make its program, allocate, run, hand back.
+# An invocation reads one call's arrays and arguments, finds or makes its program, and runs that.
 
 cdef enum:
-    # In a planner's code: its flags, then a bit for each argument that varies, then its number.
+    # A planner's code has a flag, then a bit for each argument that varies, then its number.
     TAKES_LIST = 1
     VARYING_SHIFT = 1
     MAX_ARGUMENTS = 30
@@ -9,9 +9,9 @@ cdef enum:
     MAX_KEPT_WEIGHT = 2048  # The slots keep a program and a recipe of at most this many words.
     ITEM_WORDS = 4
     ITEMS_AHEAD = 8
-    SLOT_SHIFT = 56  # leaves a position in the cache's lists of 256
+    SLOT_SHIFT = 56  # A hash shifted by this is one of the cache's 256 slots.
 
-# Read by PySequence_GetItem, which is safe without a GIL while another thread replaces the entry.
+# PySequence_GetItem reads these safely without a GIL, while another thread replaces the entry.
 cdef list programs = plan_cache.programs
 cdef list latest_recipes = plan_cache.latest_recipes
 
@@ -24,7 +24,7 @@ cdef class Invocation:
     cdef Signature signature
     cdef Words spans, item_words, item_starts
     cdef int64_t first_words[140]
-    cdef Span written  # covers every supplied output
+    cdef Span written  # This is the span of the last supplied output.
     cdef tuple arrays, items, outs
     cdef list held  # The ndarrays that readers have given.
     cdef list item_dtypes
@@ -45,7 +45,7 @@ cdef class Invocation:
         start_words(&self.spans, self.first_words + 76, 20)
         start_words(&self.item_starts, self.first_words + 96, 6)
         start_words(&self.item_words, self.first_words + 102, 38)
-        self.signature.is_whole = True
+        self.signature.is_cacheable = True
 
     def __dealloc__(self):
         release_words(&self.signature.key)
@@ -90,15 +90,15 @@ cdef class Invocation:
             self.export = fields[3]
         return True
 
-    cdef inline Span spell_array(self, const Array* array, Tag tag) except *:
+    cdef inline Span encode_array(self, const Array* array, Tag tag) except *:
         cdef Span span
         span.address = <int64_t><uintptr_t>array.data
         span.reach = copy_layout(extend(&self.signature.values, 2 * array.rank), array)
         append(&self.signature.key, tag + TAGS * (array.traits + 4 * array.rank))
-        spell_dtype(&self.signature, <cnp.dtype>array.dtype)
+        encode_dtype(&self.signature, <cnp.dtype>array.dtype)
         return span
 
-    cdef bint spell(self, planner, arrays, tuple args, tuple outs, bint is_checked) except -1:
+    cdef bint encode(self, planner, arrays, tuple args, tuple outs, bint is_checked) except -1:
         """False if an array needs a closer look. ``Planner.trace`` follows this order."""
         cdef int64_t code = planner.code
         cdef Array array
@@ -115,7 +115,7 @@ cdef class Invocation:
                 return False
             if k == 0 and self.rows.offsets:
                 narrow_to_first_row(&array, self.layout_words, &self.rows)
-            span = self.spell_array(&array, ARRAY_TAG)
+            span = self.encode_array(&array, ARRAY_TAG)
             (<Span*>extend(&self.spans, 3))[0] = span
         for k in range(len(outs) if outs is not None else 0):
             if not self.read(&array, outs[k]):
@@ -124,7 +124,7 @@ cdef class Invocation:
                 if is_checked:
                     raise OutputError("the target is read-only")
                 return False
-            self.written = self.spell_array(&array, OUT_TAG)
+            self.written = self.encode_array(&array, OUT_TAG)
             (<Span*>extend(&self.spans, 3))[0] = self.written
             if not is_plain_tensor(outs[k]):
                 self.written_array = ndarray_of(outs[k])
@@ -137,7 +137,7 @@ cdef class Invocation:
         if self.items is not None and not self.summarise_items():
             return False
         for k in range(len(args)):
-            spell_argument(
+            encode_argument(
                 &self.signature, args[k], k < MAX_ARGUMENTS and code >> (VARYING_SHIFT + k) & 1, 0
             )
         return True
@@ -161,7 +161,7 @@ cdef class Invocation:
         return <Item*>extend(&self.item_words, ITEM_WORDS + 2 * rank)
 
     cdef inline Item* read_item(self, value) except? NULL:
-        """Add it to the window; or return NULL."""
+        """Add the array to the window, or return NULL if Python must read it."""
         cdef Array array
         cdef Span span
         cdef Item* item
@@ -187,7 +187,7 @@ cdef class Invocation:
         append(&self.signature.key, ITEMS_TAG + TAGS * (self.lowest_rank + 128 * self.highest_rank))
         append(&self.signature.key, len(self.item_dtypes))
         for dtype in self.item_dtypes:
-            spell_dtype(&self.signature, <cnp.dtype>dtype)
+            encode_dtype(&self.signature, <cnp.dtype>dtype)
         return True
 
     cdef bint summarise_arrays(self) except -1:
@@ -227,18 +227,18 @@ cdef class Invocation:
         cdef Words registers
         cdef Recipe recipe = None
         cdef uint64_t digest
-        cdef Py_ssize_t slot, kindred_slot
+        cdef Py_ssize_t slot, key_slot
         append(&signature.key, self.outs is None)
-        digest = mixed(0, &signature.key)
-        kindred_slot, slot = digest >> SLOT_SHIFT, mixed(digest, &signature.values) >> SLOT_SHIFT
-        if signature.is_whole:
+        digest = hash_words(0, &signature.key)
+        key_slot, slot = digest >> SLOT_SHIFT, hash_words(digest, &signature.values) >> SLOT_SHIFT
+        if signature.is_cacheable:
             self.program = <Program>PySequence_GetItem(programs, slot)
             if self.program is not None and self.program.serves(signature):
                 return True
         start_words(&registers, first_registers, 256)
         try:
-            if signature.is_whole:
-                recipe = <Recipe>PySequence_GetItem(latest_recipes, kindred_slot)
+            if signature.is_cacheable:
+                recipe = <Recipe>PySequence_GetItem(latest_recipes, key_slot)
                 recipe = known_recipe(recipe, signature, &registers)
             if recipe is None:
                 if not may_plan:
@@ -249,14 +249,14 @@ cdef class Invocation:
             )
         finally:
             release_words(&registers)
-        if signature.is_whole and recipe.weight() <= MAX_KEPT_WEIGHT:
-            programs[slot], latest_recipes[kindred_slot] = self.program, recipe
+        if signature.is_cacheable and recipe.weight() <= MAX_KEPT_WEIGHT:
+            programs[slot], latest_recipes[key_slot] = self.program, recipe
         return True
 
     cdef Recipe new_recipe(self, planner, args, Words* registers):
         cdef const Words* values = &self.signature.values
         cdef Recipe recipe
-        if self.signature.is_whole and self.spans.count <= 3 * MAX_TRACED_ARRAYS:
+        if self.signature.is_cacheable and self.spans.count <= 3 * MAX_TRACED_ARRAYS:
             numbers = [values.at[k] for k in range(values.count)]
             traced = planner.trace(
                 self.arrays, args, self.outs, numbers, self.item_dtypes,
@@ -268,34 +268,31 @@ cdef class Invocation:
                     recipe.key = bytes_of(&self.signature.key)
                     plan_cache.store(recipe.key, recipe, recipe.weight())
                     return recipe
-        self.signature.is_whole = False
+        self.signature.is_cacheable = False
         plan = planner.plan(self.arrays, args, self.outs)
         recipe = Recipe(plan, symbols.Tape(), args)
         recipe.replay(values, registers)
         return recipe
 
-    cdef list endangered_inputs(self):
-        """The positions of the arrays that are read and lie among the outputs' bytes."""
-        cdef Program program = self.program
-        cdef const Span* span
-        cdef Py_ssize_t k
+    cdef list overlapping_inputs(self):
+        """Return the positions of the inputs that a write may change, or None if there are none."""
         cdef list found = None
-        cdef bint is_one = len(self.outs) == 1
         for k in range(len(self.arrays)):
-            span = span_at(&self.spans, k)
-            if k == 0 and self.items is not None:
-                if not (self.items_may_overlap or self.is_mapped_apart(self.items)):
-                    continue
-            elif not program.recipe.read_mask >> min(k, 62) & 1:
-                continue
-            elif self.writes_to_a_map and self.is_mapped_apart((self.arrays[k],)):
-                pass
-            elif is_one and not may_overlap(span, &self.written):
-                continue
-            elif is_one and k == program.elementwise_input and span.address == self.written.address:
-                continue
-            found = [k] if found is None else found + [k]
+            if self.may_be_overwritten(k):
+                found = [k] if found is None else found + [k]
         return found
+
+    cdef inline bint may_be_overwritten(self, Py_ssize_t k) except -1:
+        cdef const Span* span = span_at(&self.spans, k)
+        if k == 0 and self.items is not None:
+            return self.items_may_overlap or self.is_mapped_apart(self.items)
+        if not self.program.recipe.read_mask >> min(k, 62) & 1:
+            return False
+        if len(self.outs) > 1 or (self.writes_to_a_map and self.is_mapped_apart((self.arrays[k],))):
+            return True
+        if k == self.program.elementwise_input and span.address == self.written.address:
+            return False
+        return may_overlap(span, &self.written)
 
     cdef bint is_mapped_apart(self, tuple inputs) except -1:
         """Whether an input may lie in the output's file, whatever their addresses."""
@@ -305,7 +302,7 @@ cdef class Invocation:
                     return True
         return False
 
-    cdef carry_out(self, list descriptions):
+    cdef run_program(self, list descriptions):
         """Returns the new arrays. With ``descriptions``, it adds to them and writes nothing."""
         cdef Program program = self.program
         cdef Recipe recipe = program.recipe
@@ -398,7 +395,7 @@ cdef class Invocation:
 
     cdef results(self):
         cdef Recipe recipe = self.program.recipe
-        made = self.view() if recipe.is_view else self.carry_out(None)
+        made = self.view() if recipe.is_view else self.run_program(None)
         if self.outs is not None:
             return list(self.outs) if recipe.is_list else self.outs[0]
         if recipe.has_parts:

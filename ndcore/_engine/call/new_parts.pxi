@@ -1,4 +1,4 @@
-# Making the arrays that a ``Parts`` describes.
+# These functions lay out and allocate the results of a split.
 
 cdef struct Part:
     int rank

@@ -1,4 +1,4 @@
-# What owns an array's memory, where that matters: a memory map, or a tensor that watches writes.
+# An array's owner matters in two cases: it is a memory map, or a tensor that watches for writes.
 
 import mmap
 

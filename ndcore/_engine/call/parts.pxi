@@ -1,4 +1,4 @@
-# The way through a call.
+# This folder takes a call from its Python objects to its steps, and back.
 
 include "externals.pxi"
 include "words.pxi"

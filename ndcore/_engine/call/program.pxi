@@ -1,13 +1,13 @@
-# A recipe worked out for one set of shapes: its views are checked and its steps are prepared.
+# A program is a recipe worked out for one set of shapes, with checked views and prepared steps.
 
 cdef enum:
-    FEW_ENTRIES = 160  # the tables of a small call fit on the stack
-    HELD_BYTES = 8192  # a smaller call is over before another thread could take the GIL
+    FEW_ENTRIES = 160  # The tables of a small call fit on the stack.
+    HELD_BYTES = 8192  # A smaller call is over before another thread could take the GIL.
 
 cdef int64_t RECYCLED_BYTES = workspace.RECYCLED_BYTES
 cdef object entered_workspaces = workspace.entered.get
 
-# Where an array's first element is, and what lies around it.
+# A span is the address of an array's first element, and the bytes that it reaches from there.
 cdef struct Span:
     int64_t address
     Reach reach
@@ -59,13 +59,13 @@ cdef cnp.ndarray allocate(
 cdef class Program:
     cdef Recipe recipe
     cdef Parts parts
-    cdef View* views  # the start of one block of memory, which holds the next four too
+    cdef View* views  # They start one block of memory, which holds the next three too.
     cdef int64_t* signature
-    cdef PyObject** step_pointers  # each holds a reference
+    cdef PyObject** step_pointers  # Each holds a reference.
     cdef char* constants
     cdef Py_ssize_t key_length, value_count, step_count
     cdef int64_t bytes, table_entries
-    cdef Py_ssize_t elementwise_input  # which may be the very array that is written; or -1
+    cdef Py_ssize_t elementwise_input  # This input, if not -1, may be the very array that is written.
 
     def __dealloc__(self):
         for k in range(self.step_count):

@@ -1,6 +1,6 @@
-# A traced plan: integer code, and the registers from which each field of each step then comes.
+# A recipe is a traced plan: integer code, and the registers that then hold the numbers of its steps.
 
-cdef enum Operation:  # as in _core/symbols.py
+cdef enum Operation:  # The order is that of _core/symbols.py.
     EQUAL, UNEQUAL, BELOW, AT_MOST, ADD, SUBTRACT, MULTIPLY, DIVIDE, REMAINDER, LEAST, MOST
 
 cdef struct Instruction:
@@ -51,7 +51,7 @@ cdef bint evaluate(const Instruction* code, Py_ssize_t length, int64_t* register
         elif b == 0:
             return False
         else:
-            result = a // b - (a % b != 0 and (a < 0) != (b < 0))  # Python's, from C's
+            result = a // b - (a % b != 0 and (a < 0) != (b < 0))  # Python rounds down.
             result = result if each.operation == DIVIDE else a - result * b
         if llabs(result) >= VALUE_LIMIT:
             return False
@@ -62,7 +62,7 @@ cdef bint evaluate(const Instruction* code, Py_ssize_t length, int64_t* register
 @cython.final
 @cython.internal
 cdef class Recipe:
-    cdef Words registers, sources  # sources: the register of each number of the fields
+    cdef Words registers, sources  # The sources name the register of each field's numbers.
     cdef Instruction* code
     cdef Field* fields
     cdef Py_ssize_t input_count, code_length, field_count
@@ -73,7 +73,7 @@ cdef class Recipe:
     cdef bytes constants, key
     cdef object parts_dtype
     cdef bint is_supplied, is_list, is_view, starts_zeroed, has_parts
-    cdef int64_t read_mask  # a bit for each input that is read; the last one stands for the rest
+    cdef int64_t read_mask  # Each input that is read has a bit. The last stands for the rest.
 
     def __cinit__(self, plan, tape, tuple arguments):
         self.arguments, self.constants = arguments, plan.constants
@@ -173,7 +173,7 @@ cdef inline bytes bytes_of(const Words* words):
 
 
 cdef Recipe known_recipe(Recipe likely, const Signature* signature, Words* registers):
-    """One that serves the call, replayed into the registers; or None."""
+    """Replay a cached recipe that serves the call into the registers, or return None."""
     if (
         likely is not None
         and len(likely.key) == 8 * signature.key.count

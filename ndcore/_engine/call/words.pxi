@@ -1,4 +1,4 @@
-# A list of integers that starts in memory of the caller's, and moves to the heap if it outgrows it.
+# Words is a list of integers. It starts in the caller's memory, and moves to the heap as it grows.
 
 cdef struct Words:
     int64_t* at
@@ -22,7 +22,7 @@ cdef int grow_words(Words* words, Py_ssize_t extra) except -1:
 
 
 cdef inline int64_t* extend(Words* words, Py_ssize_t extra) except NULL:
-    """Room for more words, which is valid until the next call."""
+    """Return room for more words. The pointer is valid until the next call."""
     if words.count + extra >= words.room:
         grow_words(words, extra)
     words.count += extra
@@ -40,7 +40,7 @@ cdef inline void release_words(Words* words) noexcept:
     start_words(words, NULL, 0)
 
 
-cdef inline uint64_t mixed(uint64_t digest, const Words* words) noexcept:
+cdef inline uint64_t hash_words(uint64_t digest, const Words* words) noexcept:
     for k in range(words.count):
         digest = digest * 31 + <uint64_t>words.at[k]
     return digest * <uint64_t>0x9E3779B97F4A7C15
