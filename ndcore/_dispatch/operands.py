@@ -15,7 +15,7 @@ from ndcore._core.layout import Layout, Shape, check_rank
 from ndcore._interop import pytorch
 from ndcore._interop.freezing import freeze
 from ndcore._interop.importing import import_array
-from ndcore._interop.stores import as_store
+from ndcore._interop.stores import Store, as_store
 
 Export: TypeAlias = Callable[[Array, str, bool], Any]  # from a result, its letter, if shapeless
 
@@ -73,6 +73,8 @@ def as_operand(value: Any, *, to_write: bool = False) -> Operand:
     for base in kind.__mro__:
         if callable(read := KINDS.get(base)) and base is not np.memmap:
             return tuple.__new__(Operand, read(value))
+    if not to_write and type(store := as_store(value)) is Store:
+        return Operand(store.whole())
     return Operand(import_array(value, to_write=to_write))
 
 

@@ -200,6 +200,7 @@ def test_a_bad_index_is_found_before_any_read():
 
 def test_other_ops_read_a_store_whole():
     assert_array_equal(nd.reverse(Store(X)), np.flip(X), strict=True)
+    assert_array_equal(nd.execute("permute", [Store(X)])[0], X.T, strict=True)
     assert_array_equal(nd.concat([X, Store(X)]), np.concatenate([X, X]), strict=True)
 
 
