@@ -50,7 +50,7 @@ cdef Invocation checked_invocation(planner, arrays, tuple args, outs, bint takes
 
 def run(planner, arrays, tuple args, outs, protect, /):
     cdef Invocation invocation = checked_invocation(planner, arrays, args, outs)
-    if outs and (overlapping := invocation.overlapping_inputs()) is not None and protect(overlapping):
+    if outs and (inputs := invocation.overlapping_inputs()) is not None and protect(inputs):
         return None
     return invocation.results()
 
@@ -59,8 +59,8 @@ def describe(planner, arrays, tuple args, outs, protect, /):
     cdef Invocation invocation = checked_invocation(planner, arrays, args, outs)
     cdef Recipe recipe = invocation.program.recipe
     cdef list descriptions = []
-    if outs and (overlapping := invocation.overlapping_inputs()) is not None:
-        protect(overlapping)
+    if outs and (inputs := invocation.overlapping_inputs()) is not None:
+        protect(inputs)
     if not recipe.is_view:
         invocation.run_program(descriptions)
     for k in range(0 if outs else recipe.output_count, recipe.new_count):

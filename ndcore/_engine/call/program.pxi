@@ -65,7 +65,7 @@ cdef class Program:
     cdef char* constants
     cdef Py_ssize_t key_length, value_count, step_count
     cdef int64_t bytes, table_entries
-    cdef Py_ssize_t elementwise_input  # This input, if not -1, may be the very array that is written.
+    cdef Py_ssize_t elementwise_input  # Unless it is -1, this input may be the output itself.
 
     def __dealloc__(self):
         for k in range(self.step_count):

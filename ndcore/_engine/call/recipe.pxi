@@ -1,4 +1,4 @@
-# A recipe is a traced plan: integer code, and the registers that then hold the numbers of its steps.
+# A recipe is a traced plan: integer code, and the registers that hold its steps' numbers.
 
 cdef enum Operation:  # The order is that of _core/symbols.py.
     EQUAL, UNEQUAL, BELOW, AT_MOST, ADD, SUBTRACT, MULTIPLY, DIVIDE, REMAINDER, LEAST, MOST
