@@ -29,7 +29,6 @@ from ndcore._core.errors import (
 from ndcore._core.workspace import Workspace
 from ndcore._dispatch.explaining import explain
 from ndcore._files.functions import *
-from ndcore._files.parameters import *
 from ndcore._libnd4j import adapters as _adapters  # noqa: F401
 from ndcore._libnd4j.custom_op import custom_op
 from ndcore._libnd4j.data_buffer import DataBuffer

@@ -7,7 +7,7 @@ from argparse import ArgumentParser, Namespace
 from ndcore._cli.streams import input_file
 from ndcore._cli.tables import print_table
 from ndcore._files.lazy_tensor import LazyTensor
-from ndcore._files.loading import entries_in
+from ndcore._files.loading import open_contents
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -20,8 +20,10 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    entries = entries_in(input_file(arguments.file), parameters=arguments.parameters)
-    print_table([("name", "shape", "dtype", "order"), *(_row(*each) for each in entries)])
+    file = input_file(arguments.file)
+    with open_contents(file, parameters=arguments.parameters) as (contents, _):
+        rows = [_row(name, tensor) for name, tensor in contents.entries]
+    print_table([("name", "shape", "dtype", "order"), *rows])
 
 
 def _row(name: str, tensor: LazyTensor) -> tuple[str, str, str, str]:

@@ -7,7 +7,7 @@ import os
 import re
 import shutil
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from typing import Any, BinaryIO
 
@@ -52,20 +52,12 @@ def replacing(path: str, like: Sequence[str] = ()) -> Iterator[BinaryIO]:
     if old is not None and not os.access(path, os.W_OK):
         raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), path)
     folder = os.path.dirname(target)
-    temporary = _temporary_in(folder)
-    try:
+    with _staging(folder, path) as temporary:
         with creating(temporary, mode_like(like, folder) if old is None else 0o600) as file:
             yield file
         if old is not None:
             inherit(temporary, target, old)
         is_in_place = _renamed(temporary, target)
-    except BaseException as error:
-        with suppress(OSError):
-            os.unlink(temporary)
-        is_ours = isinstance(error, OSError) and error.filename in (temporary, folder)
-        if isinstance(error, OSError) and (is_ours or error.errno in _NO_ROOM):
-            raise OSError(error.errno, error.strerror, path) from None
-        raise
     if not is_in_place:
         _copy_over(temporary, target)
 
@@ -109,30 +101,35 @@ def filling_folder(path: str, like: Sequence[str], turn: Callable[[str], Any]) -
         raise OSError(errno.ENOTEMPTY, "the folder for the result must be new or empty", path)
     # An existing folder stays, because it may be a mount point or somebody's working directory.
     parent = target if exists else os.path.dirname(target)
-    temporary = _temporary_in(parent)
-    moved: list[str] = []
-    try:
+    with _staging(parent, path) as temporary:
         os.mkdir(temporary, mode_like(like, parent, 0o777))
         yield temporary
-        if exists:
+        if not exists:
+            return os.rename(temporary, target)
+        with ExitStack() as undoing:
             for name in sorted(os.listdir(temporary), key=turn):
-                moved.append(name)
+                undoing.callback(_remove, os.path.join(target, name))
                 os.rename(os.path.join(temporary, name), os.path.join(target, name))
             os.rmdir(temporary)
-        else:
-            os.rename(temporary, target)
+            undoing.pop_all()
+
+
+@contextmanager
+def _staging(folder: str, path: str) -> Iterator[str]:
+    """A temporary name for what will be ``path``. If the block fails, nothing has that name."""
+    temporary = os.path.join(folder, f".ndcore-{os.urandom(8).hex()}.tmp")
+    try:
+        yield temporary
     except BaseException as error:
-        for name in reversed(moved):
-            with suppress(OSError):
-                os.rename(os.path.join(target, name), os.path.join(temporary, name))
-        shutil.rmtree(temporary, ignore_errors=True)
-        if isinstance(error, OSError) and str(error.filename).startswith(temporary):
-            inner = error.filename.removeprefix(temporary)
-            raise OSError(error.errno, error.strerror, path + inner) from None
-        if isinstance(error, OSError) and error.errno in _NO_ROOM:
-            raise OSError(error.errno, error.strerror, path) from None
+        _remove(temporary)
+        if isinstance(error, OSError):
+            _, is_ours, inner = str(error.filename).partition(temporary)
+            if is_ours or error.filename == folder or error.errno in _NO_ROOM:
+                raise OSError(error.errno, error.strerror, path + inner) from None
         raise
 
 
-def _temporary_in(folder: str) -> str:
-    return os.path.join(folder, f".ndcore-{os.urandom(8).hex()}.tmp")
+def _remove(path: str) -> None:
+    shutil.rmtree(path, ignore_errors=True)
+    with suppress(OSError):
+        os.unlink(path)

@@ -32,10 +32,10 @@ def naming(name: str | None) -> Iterator[None]:
 
 
 def checked_cast(
-    tensor: LazyTensor, dtype: DType, name: str | None, arguments: Mapping[str, Any] | None = None
+    tensor: LazyTensor, dtype: DType, name: str | None, arguments: Mapping[str, Any] = {}
 ) -> LazyTensor:
     """``arguments`` are those of ``convert``. With a scale or an offset, integers may change."""
-    if dtype == tensor.dtype and not _is_scaled(arguments or {}):
+    if dtype == tensor.dtype and not _is_scaled(arguments):
         return tensor
     check_shape(tensor.shape, dtype.itemsize)
     return _Cast(tensor, dtype, name, arguments)
@@ -52,23 +52,19 @@ def _largest(dtype: DType) -> float:
 
 class _Cast(LazyTensor):
     def __init__(
-        self,
-        source: LazyTensor,
-        dtype: DType,
-        name: str | None,
-        arguments: Mapping[str, Any] | None,
+        self, source: LazyTensor, dtype: DType, name: str | None, arguments: Mapping[str, Any]
     ) -> None:
         self._source, self._name, self._arguments = source, name, arguments
         self.shape, self.dtype, self.order = source.shape, dtype, source.order
         self.chunks = source.chunks
-        self._may_overflow = _is_scaled(arguments or {}) or _largest(source.dtype) > _largest(dtype)
+        self._may_overflow = _is_scaled(arguments) or _largest(source.dtype) > _largest(dtype)
 
     @property
     def strides(self) -> Shape | None:  # type: ignore[override]
         return self._source.strides
 
     def _read_chunks(self, box: Box) -> Array:
-        values, arguments = self._source.read(box), self._arguments or {}
+        values, arguments = self._source.read(box), self._arguments
         result = np.empty(values.shape, self.dtype, "F" if self.order == "f" else "C")
         with naming(self._name):
             convert(values, out=result, **arguments)

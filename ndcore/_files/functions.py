@@ -10,7 +10,7 @@ from ndcore._core.dtypes import Array
 from ndcore._core.locks import IMPORT_LOCK
 from ndcore._interop.kinds import ArrayLike, DTypeLike
 
-__all__ = ["convert_file", "load", "load_all", "save"]
+__all__ = ["convert_file", "load", "load_all", "load_parameters", "save"]
 
 if TYPE_CHECKING:
     from io import BufferedIOBase, RawIOBase
@@ -39,9 +39,22 @@ def load_all(file: File) -> dict[str, Array]:
     onward. Files without names number their arrays from ``"0"``.
     """
     with IMPORT_LOCK:
-        from ndcore._files.loading import entries_in
+        from ndcore._files.loading import load_every
 
-    return {name: tensor.load() for name, tensor in entries_in(file)}
+    return load_every(file)
+
+
+def load_parameters(file: File) -> dict[str, Array]:
+    """The parameters in a DL4J model archive, under the names and shapes of ``paramTable()``.
+
+    A name is the layer's position in a stack, or its name in a graph, then the parameter's, as in
+    ``"0_W"``. The arrays are writable and in C order, and are listed as they are stored. A layer of
+    an unknown type, or sizes that do not add up to what is stored, raise ``FileFormatError``.
+    """
+    with IMPORT_LOCK:
+        from ndcore._files.loading import load_every
+
+    return load_every(file, parameters=True)
 
 
 def save(
@@ -107,9 +120,9 @@ def convert_file(
     """
     with IMPORT_LOCK:
         from ndcore._files.converting import convert_files
-        from ndcore._files.options import checked_options
+        from ndcore._files.options import Options
 
-    options = checked_options(
+    options = Options(
         axes, dtype, scale, offset, rounding, order, only, quantize, dequantize, block
     )
     convert_files(source, target, options, parameters=parameters, progress=progress)

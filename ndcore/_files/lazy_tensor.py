@@ -68,8 +68,9 @@ class LazyTensor:
         """All of the elements."""
         return self.read(tuple(slice(0, extent) for extent in self.shape))
 
-    def keep(self) -> None:
-        """Makes it readable after its file has been read further, which a pipe's tensor is not."""
+    def kept(self) -> LazyTensor:
+        """One that can be read after its file has been read further, as a pipe's cannot."""
+        return self
 
     def __getitem__(self, key: Any) -> Any:
         return sliced(self, key)

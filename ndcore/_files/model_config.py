@@ -25,9 +25,9 @@ class ModelConfig:
     """A folder without a config that a loader could read has an empty one, which is always true."""
 
     def __init__(self, folder: str) -> None:
-        self._folder, self._path = folder or os.curdir, os.path.join(folder, CONFIG)
+        self._folder, self.path = folder or os.curdir, os.path.join(folder, CONFIG)
         try:
-            self._fields = json_file(self._path) if os.path.isfile(self._path) else {}
+            self._fields = json_file(self.path) if os.path.isfile(self.path) else {}
         except FileFormatError:
             self._fields = {}
         # A multimodal model may describe it within the config of one of its parts.
@@ -70,7 +70,7 @@ class ModelConfig:
         fields = _with_dtype(self._fields, dtypes.pop()) if len(dtypes) == 1 else self._fields
         if fields == self._fields:
             return None
-        return file_of_bytes((json.dumps(fields, indent=2) + "\n").encode(), [self._path])
+        return file_of_bytes((json.dumps(fields, indent=2) + "\n").encode(), [self.path])
 
     def _refusal(self, cause: str) -> ArgumentError:
         advice = "use ndcore convert-model"

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping, Sequence
-from functools import partial
 from typing import NamedTuple
 
 from ndcore._files.access import mode_like
@@ -12,6 +11,7 @@ from ndcore._files.atomic import creating, filling_folder
 from ndcore._files.formats.safetensors import SAFETENSORS, is_index_name
 from ndcore._files.sink import Sink
 from ndcore._files.source import CHUNK_BYTES
+from ndcore._files.targets import require_folder_name
 from ndcore._files.writing import Advance, Progress, Writer, counter
 
 
@@ -35,13 +35,12 @@ def file_of_bytes(content: bytes, like: Sequence[str] = ()) -> NewFile:
 
 
 def copy_of(path: str) -> NewFile:
-    return NewFile(partial(_copy, path), os.path.getsize(path), [path])
+    def write(sink: Sink, advance: Advance) -> None:
+        with open(path, "rb") as file:
+            while part := file.read(CHUNK_BYTES):
+                advance(sink.write(part))
 
-
-def _copy(path: str, sink: Sink, advance: Advance) -> None:
-    with open(path, "rb") as file:
-        while part := file.read(CHUNK_BYTES):
-            advance(sink.write(part))
+    return NewFile(write, os.path.getsize(path), [path])
 
 
 def write_folder(
@@ -52,6 +51,7 @@ def write_folder(
     progress: Progress = None,
 ) -> None:
     """The keys are paths within the folder. Each folder is as private as its twin in ``like``."""
+    require_folder_name(path)
     with filling_folder(path, _twin(like, ""), _turn) as temporary:
         total = sum(file.nbytes for file in files.values() if isinstance(file, NewFile))
         advance = counter(progress, total)

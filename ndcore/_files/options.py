@@ -3,69 +3,54 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from numbers import Real
-from typing import Any, NamedTuple
+from typing import Any
 
 from ndcore._core.arguments import choice, order_letter
-from ndcore._core.dtypes import DType, as_dtype, is_float
+from ndcore._core.dtypes import as_dtype, is_float
 from ndcore._core.errors import ArgumentError, ArgumentTypeError, DTypeError
 from ndcore._core.layout import Shape
 
-
-class Options(NamedTuple):
-    axes: Shape | None
-    dtype: DType | None
-    factors: Mapping[str, float]  # scale and offset, where given
-    rounding: str | None
-    order: str
-    only: tuple[str, ...]
-    quantize: DType | None
-    dequantize: bool
-    block: Shape | None
-
-    @property
-    def changes_tensors(self) -> bool:
-        given = (self.axes, self.dtype, self.quantize)
-        return any(each is not None for each in given) or bool(self.factors) or self.dequantize
+_ROUNDINGS = ("trunc", "nearest")
 
 
-def checked_options(
-    axes: Any,
-    dtype: Any,
-    scale: Any,
-    offset: Any,
-    rounding: Any,
-    order: Any,
-    only: Any,
-    quantize: Any,
-    dequantize: bool,
-    block: Any,
-) -> Options:
-    given = {"scale": scale, "offset": offset}
-    options = Options(
-        _integers(axes, "axes"),
-        None if dtype is None else as_dtype(dtype, keep_order=True),
-        {name: _number(value, name) for name, value in given.items() if value is not None},
-        None if rounding is None else choice(rounding, ("trunc", "nearest"), "rounding"),
-        order_letter(order),
-        _globs(only),
-        None if quantize is None else as_dtype(quantize),
-        bool(dequantize),
-        _integers(block, "block"),
-    )
-    has_blocks = quantize is not None or dequantize
-    if quantize is not None and dequantize:
-        raise ArgumentError("--quantize and --dequantize exclude each other")
-    if has_blocks and options.factors:
-        raise ArgumentError("--scale and --offset cannot go with --quantize or --dequantize")
-    if block is not None and not has_blocks:
-        raise ArgumentError("--block needs --quantize or --dequantize")
-    if any(length < 1 and length != -1 for length in options.block or ()):
-        raise ArgumentError(f"a block's lengths must be positive or -1, got {options.block}")
-    if has_blocks and options.dtype is not None and not is_float(options.dtype):
-        raise DTypeError(f"--quantize and --dequantize need a float --dtype, got {options.dtype}")
-    return options
+class Options:
+    def __init__(
+        self,
+        axes: Any,
+        dtype: Any,
+        scale: Any,
+        offset: Any,
+        rounding: Any,
+        order: Any,
+        only: Any,
+        quantize: Any,
+        dequantize: bool,
+        block: Any,
+    ) -> None:
+        factors = {"scale": scale, "offset": offset}
+        self.factors = {key: _number(x, key) for key, x in factors.items() if x is not None}
+        self.axes, self.block = _integers(axes, "axes"), _integers(block, "block")
+        self.dtype = None if dtype is None else as_dtype(dtype, keep_order=True)
+        self.rounding = None if rounding is None else choice(rounding, _ROUNDINGS, "rounding")
+        self.order, self.only = order_letter(order), _globs(only)
+        self.quantize = None if quantize is None else as_dtype(quantize)
+        self.dequantize = bool(dequantize)
+        self.has_blocks = quantize is not None or self.dequantize
+        self.changes_tensors = self.has_blocks or any(
+            each is not None for each in (axes, dtype, scale, offset)
+        )
+        if quantize is not None and dequantize:
+            raise ArgumentError("--quantize and --dequantize exclude each other")
+        if self.has_blocks and self.factors:
+            raise ArgumentError("--scale and --offset cannot go with --quantize or --dequantize")
+        if block is not None and not self.has_blocks:
+            raise ArgumentError("--block needs --quantize or --dequantize")
+        if any(length < 1 and length != -1 for length in self.block or ()):
+            raise ArgumentError(f"a block's lengths must be positive or -1, got {self.block}")
+        if self.has_blocks and self.dtype is not None and not is_float(self.dtype):
+            raise DTypeError(f"--quantize and --dequantize need a float --dtype, got {self.dtype}")
 
 
 def _integers(values: Any, what: str) -> Shape | None:

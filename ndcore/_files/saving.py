@@ -19,20 +19,15 @@ from ndcore._files.new_files import write_folder
 from ndcore._files.shards import shard_files
 from ndcore._files.sink import open_sink
 from ndcore._files.source import is_path, name_of_file
-from ndcore._files.targets import (
-    SUFFIXES,
-    WITH_NAMES,
-    format_to_write,
-    require_no_foreign_suffix,
-    suffix_of,
-    writer_for,
-)
+from ndcore._files.targets import WITH_NAMES, format_to_write, writer_for
 from ndcore._interop.stores import Store, as_store
 
 
 def save_arrays(file: Any, value: Any, metadata: Any, max_shard_size: Any) -> None:
     try:
-        target = format_to_write(file) if max_shard_size is None else _shard_format(file)
+        if max_shard_size is not None and not is_path(file):
+            raise ArgumentTypeError("with max_shard_size, file must be the path of a folder")
+        target = format_to_write(file) if max_shard_size is None else SAFETENSORS
         metadata = _checked_metadata(metadata, target)
         if not isinstance(value, Mapping):
             tensors = {"0": _tensor(value)}
@@ -53,16 +48,6 @@ def save_arrays(file: Any, value: Any, metadata: Any, max_shard_size: Any) -> No
             write(sink, lambda _: None)
     except NdcoreError as error:
         raise in_context(error, "save", ()) from error.__cause__
-
-
-def _shard_format(folder: Any) -> str:
-    if not is_path(folder):
-        raise ArgumentTypeError("with max_shard_size, file must be the path of a folder")
-    if not os.path.isdir(folder):
-        require_no_foreign_suffix(folder)
-        if suffix_of(folder) in SUFFIXES:
-            raise ArgumentError(f"with max_shard_size, file is a folder, not {suffix_of(folder)}")
-    return SAFETENSORS
 
 
 def _checked_metadata(metadata: Any, target: str) -> Mapping[str, str]:

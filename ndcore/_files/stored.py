@@ -6,8 +6,8 @@ would raise SIGBUS instead of an error.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import cached_property, partial
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
 from typing import Any, Literal, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
@@ -16,11 +16,11 @@ from ndcore._core.blocks import Box, runs, shape_of_box, slowest_first
 from ndcore._core.dtypes import BYTE, Array, DType, native
 from ndcore._core.errors import ShapeError
 from ndcore._core.layout import Layout, Shape, check_shape, dense_strides
-from ndcore._files.lazy_tensor import LazyTensor, permuted
+from ndcore._files.lazy_tensor import Held, LazyTensor, permuted
 from ndcore._files.source import CHUNK_BYTES, Source, bytes_of
 from ndcore._ops.converting import convert
 
-# A tensor of a pipe can be read only until the next one is asked for, unless it is told to keep.
+# A tensor of a pipe can be read only until the next one is asked for, unless it is ``kept``.
 Entries: TypeAlias = Iterator[tuple[str, LazyTensor]]
 
 
@@ -69,80 +69,67 @@ class Stored(LazyTensor):
 
 
 class Encoded(LazyTensor):
-    """One that ``load`` decodes as a whole. Its boxes come from ``find_parts()``, if any do."""
+    """One of any strides and byte order, within the ``count`` elements from byte ``start`` on."""
 
-    def __init__(
-        self,
-        layout: Layout,
-        load: Callable[[], Array],
-        find_parts: Callable[[], LazyTensor | None],
-        *,
-        lasts: bool = True,
-    ) -> None:
+    def __init__(self, source: Source, start: int, layout: Layout, count: int) -> None:
         self.shape, self.dtype, self.order = layout.shape, native(layout.dtype), layout.order
-        self._load, self._find_parts, self._lasts = load, find_parts, lasts
+        self._source, self._start, self._layout, self._count = source, start, layout, count
         self._loaded: Array | None = None
+
+    def load(self) -> Array:
+        return self._read_from(self._source)
+
+    def kept(self) -> LazyTensor:
+        if self._source.seekable:
+            return self
+        held = Held(self.load(), self.order)
+        held.packed, held.unpacked_shape, held.block = self.packed, self.unpacked_shape, self.block
+        return held
+
+    def _position(self) -> int | None:
+        """Where its elements lie in the source, if they can be read there in any order."""
+        return self._start if self._source.seekable else None
 
     @cached_property
     def _parts(self) -> LazyTensor | None:
-        return self._find_parts() if self._lasts else None
+        """None if it can only be read as a whole."""
+        axes = slowest_first(self._layout)
+        as_it_lies = self._layout.permute(axes)
+        if not as_it_lies.is_dense() or (position := self._position()) is None:
+            return None
+        stored = Stored(self._source, position, as_it_lies.shape, as_it_lies.dtype)
+        return permuted(stored, tuple(map(axes.index, range(self.ndim))))
 
     @property
     def strides(self) -> Shape | None:  # type: ignore[override]
         return None if self._parts is None else self._parts.strides
 
-    def load(self) -> Array:
-        return self._load()
-
-    def keep(self) -> None:
-        if not self._lasts:
-            array = self._load()
-            self._load = lambda: array
-
     def _read_chunks(self, box: Box) -> Array:
         if self._parts is not None:
             return self._parts.read(box)
-        array = self._load() if self._loaded is None else self._loaded
+        array = self.load() if self._loaded is None else self._loaded
         # Only one tensor at a time should be in memory, and the last box ends a pass over it.
         is_last = tuple(part.stop for part in box) == self.shape
         self._loaded = None if is_last else array
         return array[box] if box else array
+
+    def _read_from(self, source: Source) -> Array:
+        source.skip_to(self._start, "the data")
+        elements = _read_elements(source, self._layout.dtype, self._count)
+        order: Literal["C", "F"] = "F" if self.order == "f" else "C"
+        if not self.size:
+            return np.empty(self.shape, self.dtype, order)
+        view: Array = np.ndarray(self.shape, self.dtype, elements, 0, self._layout.strides)
+        is_contiguous = view.flags.forc and view.size == elements.size
+        return view if is_contiguous else convert(view, order=order)
 
 
 def stored_entry(source: Source, name: str, layout: Layout, count: int) -> Entries:
     """The array within the next ``count`` elements. Ends with the source after them."""
     start, nbytes = source.position, count * layout.dtype.itemsize
     source.require(nbytes, f"the data of {count} elements")
-    yield name, tensor_at(source, start, layout, count)
+    yield name, Encoded(source, start, layout, count)
     source.skip_to(start + nbytes, "the data")
-
-
-def tensor_at(source: Source, start: int, layout: Layout, count: int) -> LazyTensor:
-    """The array within the ``count`` elements from byte ``start`` on."""
-    load = partial(read_array, source, start, layout, count)
-    return Encoded(layout, load, partial(parts_at, source, start, layout), lasts=source.seekable)
-
-
-def parts_at(file: RandomAccess, start: int, layout: Layout) -> LazyTensor | None:
-    """None if the layout's strides leave gaps."""
-    axes = slowest_first(layout)
-    as_it_lies = layout.permute(axes)
-    if not as_it_lies.is_dense():
-        return None
-    back = tuple(axes.index(axis) for axis in range(layout.ndim))
-    return permuted(Stored(file, start, as_it_lies.shape, layout.dtype), back)
-
-
-def read_array(source: Source, start: int, layout: Layout, count: int) -> Array:
-    source.skip_to(start, "the data")
-    elements = _read_elements(source, layout.dtype, count)
-    order: Literal["C", "F"] = "F" if layout.order == "f" else "C"
-    if not layout.size:
-        return np.empty(layout.shape, elements.dtype, order)
-    view: Array = np.ndarray(layout.shape, elements.dtype, elements, 0, layout.strides)
-    if view.flags.forc and view.size == elements.size:
-        return view
-    return convert(view, order=order)
 
 
 def _read_elements(source: Source, dtype: DType, count: int) -> Array:

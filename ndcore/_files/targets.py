@@ -55,7 +55,7 @@ def format_to_write(file: Any) -> str:
     target = suffix_of(file) if suffix_of(file) in SUFFIXES else STREAM
     if is_path(file):
         _require_replaceable(name_of_file(file), target)
-    require_no_foreign_suffix(file)
+    _require_no_foreign_suffix(file)
     if target in WITH_NAMES and is_plain(file):
         with suppress(OSError):
             if file.tell():
@@ -65,7 +65,14 @@ def format_to_write(file: Any) -> str:
     return target
 
 
-def require_no_foreign_suffix(file: Any) -> None:
+def require_folder_name(path: str) -> None:
+    if not os.path.isdir(path):
+        _require_no_foreign_suffix(path)
+        if suffix_of(path) in SUFFIXES:
+            raise ArgumentError(f"{printable(path)} is a folder, and cannot be {suffix_of(path)}")
+
+
+def _require_no_foreign_suffix(file: Any) -> None:
     if suffix_of(file)[1:] in (*_FOREIGN, *_COMPRESSED):
         raise ArgumentError(
             f"{printable(name_of_file(file))}: ndcore does not write {suffix_of(file)}; "

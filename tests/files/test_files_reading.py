@@ -250,7 +250,4 @@ class TestWaysToNameAFile:
 @pytest.mark.once
 def test_importing_ndcore_imports_no_reader():
     code = "import sys, ndcore; print([m for m in sys.modules if m.startswith('ndcore._files.')])"
-    assert (
-        run_python("-c", code).stdout.strip()
-        == "['ndcore._files.functions', 'ndcore._files.parameters']"
-    )
+    assert run_python("-c", code).stdout.strip() == "['ndcore._files.functions']"

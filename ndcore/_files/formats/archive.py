@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 
 from ndcore._files.formats.array_stream import next_array
 from ndcore._files.formats.normalizer import normalizer_entries
 from ndcore._files.formats.zips import Zip
-from ndcore._files.source import Source
 from ndcore._files.stored import Entries
 
 # A member may inflate to the larger of these. The ratio is to the whole archive, because a fresh
@@ -23,24 +21,25 @@ def is_archive(archive: Zip) -> bool:
     return _MEMBERS[0] in archive.names
 
 
-@contextmanager
-def open_zip(source: Source) -> Iterator[Zip]:
-    yield _limited(Zip(source))
-
-
-def _limited(archive: Zip) -> Zip:
-    archive.limit = max(MAX_INFLATED_BYTES, MAX_INFLATION * archive.size)
-    return archive
+def require_ordinary_inflation(archive: Zip, names: Iterable[str]) -> None:
+    limit = max(MAX_INFLATED_BYTES, MAX_INFLATION * archive.size)
+    for name in names:
+        if (size := archive.members[name].file_size) > limit:
+            raise archive.source.error(
+                f"{name} inflates to {size} bytes, above the limit of {limit}; "
+                "if you trust the archive, unzip it and load that file"
+            )
 
 
 def archive_entries(archive: Zip) -> Entries:
-    members = [_limited(archive).checked(name) for name in _MEMBERS if name in archive.names]
-    if "noParams.marker" in archive.names:
-        members = [info for info in members if info.file_size]
-    for info in members:
-        with archive.member(info.filename) as member:
-            if info.filename == "normalizer.bin":
+    names = [name for name in _MEMBERS if name in archive.members]
+    if "noParams.marker" in archive.members:
+        names = [name for name in names if archive.members[name].file_size]
+    require_ordinary_inflation(archive, names)
+    for name in names:
+        with archive.member(name) as member:
+            if name == "normalizer.bin":
                 yield from normalizer_entries(member, in_archive=True)
             else:
-                yield from next_array(member, info.filename.removesuffix(".bin"))
+                yield from next_array(member, name.removesuffix(".bin"))
                 member.require_end()

@@ -6,18 +6,15 @@ import re
 import warnings
 import zipfile
 from collections.abc import Mapping
-from functools import partial
 from typing import IO, cast
 
-from ndcore._core.dtypes import Array
 from ndcore._core.errors import ArgumentError
-from ndcore._core.layout import Layout
 from ndcore._files.formats.npy import NPY, NPY_MARK, npy_header, read_npy_header
-from ndcore._files.formats.zips import Zip
+from ndcore._files.formats.zips import Member, Zip
 from ndcore._files.lazy_tensor import LazyTensor
 from ndcore._files.sink import Sink
 from ndcore._files.source import require_unicode
-from ndcore._files.stored import Contents, Encoded, Entries, parts_at, read_array
+from ndcore._files.stored import Contents, Entries
 from ndcore._files.writing import Advance, Writer, write_tensor
 
 NPZ = ".npz"
@@ -32,7 +29,7 @@ def npz_contents(archive: Zip) -> Contents | None:
     Masks and labels deflate a thousandfold, so the only limit is that members do not overlap.
     """
     source = archive.source
-    if sum(info.compress_size for info in archive.members) > archive.size:
+    if sum(info.compress_size for info in archive.members.values()) > archive.size:
         raise source.error("damaged zip: its members are larger than the file")
     # macOS adds a twin of each file to the zips that it makes.
     files = [name for name in archive.names if not name.endswith("/")]
@@ -51,8 +48,8 @@ def npz_contents(archive: Zip) -> Contents | None:
             warnings.warn(f"{source.name}: {message}", stacklevel=1)
         yield from ((name, _tensor(archive, member)) for name, member in members.items())
 
-    is_compressed = any(info.compress_type != zipfile.ZIP_STORED for info in archive.members)
-    return Contents(NPZ, entries(), {}, is_compressed, others)
+    methods = {info.compress_type for info in archive.members.values()}
+    return Contents(NPZ, entries(), {}, bool(methods - {zipfile.ZIP_STORED}), others)
 
 
 def _is_array(archive: Zip, name: str) -> bool:
@@ -69,22 +66,7 @@ def _tensor(archive: Zip, name: str) -> LazyTensor:
         member.require(nbytes, f"the data of {layout.size} elements")
         if member.remaining != nbytes:
             raise member.error(f"unexpected bytes follow the data, from byte {start + nbytes}")
-
-    def load() -> Array:
-        with archive.member(name) as member:
-            return read_array(member, start, layout, layout.size)
-
-    return Encoded(layout, load, partial(_parts, archive, name, start, layout))
-
-
-def _parts(archive: Zip, name: str, start: int, layout: Layout) -> LazyTensor | None:
-    """A member that is not compressed is read where it lies, once its checksum is found right."""
-    position = archive.position(name)
-    stored = None if position is None else parts_at(archive.source, position + start, layout)
-    if stored is not None:
-        with archive.member(name) as member:
-            member.skip_to(member.remaining or 0, "the data")
-    return stored
+    return Member(archive, name, start, layout)
 
 
 def npz_writer(tensors: Mapping[str, LazyTensor], is_compressed: bool) -> Writer:

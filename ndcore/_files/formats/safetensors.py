@@ -7,12 +7,11 @@ import re
 import reprlib
 import struct
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
 from itertools import accumulate
 from math import gcd, prod
-from operator import sub
-from typing import Any, NamedTuple, NoReturn
+from typing import Any, NamedTuple, TypeAlias
 
 from ndcore._core.dtypes import BYTE, FLOAT4_PAIR, TABLE, DType, as_dtype, row_of
 from ndcore._core.errors import ArgumentError, DTypeError, NdcoreError
@@ -20,7 +19,7 @@ from ndcore._core.layout import Shape, check_shape
 from ndcore._files.lazy_tensor import LazyTensor
 from ndcore._files.sink import Sink
 from ndcore._files.source import Source, file_error, open_source, require_unicode
-from ndcore._files.stored import Contents, Entries, RandomAccess, Stored, dense_layout, tensor_at
+from ndcore._files.stored import Contents, Encoded, Entries, RandomAccess, Stored, dense_layout
 from ndcore._files.writing import Advance, Writer, write_tensor
 
 SAFETENSORS = ".safetensors"
@@ -35,8 +34,7 @@ _MARKS = _PACKED_PREFIX, _BLOCK_PREFIX = "ndcore.packed.", "ndcore.block."
 _BLOCK = re.compile(r"[1-9][0-9]{0,18}(,[1-9][0-9]{0,18})*")
 _ROWS = {row.safetensors: row for row in TABLE.values() if row.safetensors}
 _FLOAT4 = TABLE["float4_e2m1fn"]
-# No gaps are allowed, so a tensor is aligned only if those of odd sizes come after it.
-_ALIGNMENTS = (8, 4, 2, 1)
+_ALIGNMENT = 8
 
 # An object is read as the tuple of its pairs, in which a repeated key can still be seen.
 _pairs = json.JSONDecoder(object_pairs_hook=tuple).decode
@@ -59,21 +57,17 @@ class _Kind(NamedTuple):
     unpacked_shape: Shape | None = None
 
 
-class _Columns(NamedTuple):
-    metadata: Any
-    names: list[str]
-    kinds: list[_Kind]
-    starts: list[int]
-    stops: list[int]
+class _Table(NamedTuple):
+    """A header that has been checked."""
 
-
-class _Spelling(NamedTuple):
-    """How tensors of one dtype and shape are written."""
-
-    text: str
-    dtype: DType
+    metadata: dict[str, str]
+    marks: dict[str, str]
+    places: dict[str, tuple[_Kind, int]]  # The number is where a tensor starts in the data.
     nbytes: int
-    alignment: int
+
+
+# These are the metadata as it was parsed, and the tensors' names, kinds, starts and stops.
+_Columns: TypeAlias = tuple[Any, list[str], list[_Kind], list[int], list[int]]
 
 
 def is_safetensors(head: bytes) -> bool:
@@ -93,34 +87,29 @@ class Header(Mapping[str, LazyTensor]):
         length = source.number("<Q", _WHAT)
         if length > MAX_HEADER_BYTES:
             raise source.error(f"{_WHAT} has {length} bytes, above the limit of {MAX_HEADER_BYTES}")
+        content = source.read(length, _WHAT)
         try:
-            text = source.read(length, _WHAT).decode()
-            columns = _compact_columns(text) or _json_columns(source, text)
-            self._rows = _numbered(columns.names)
-            metadata = _checked_metadata(columns.metadata)
-        except NdcoreError:
-            raise
+            table = _table(content)
+        except NdcoreError as error:
+            raise source.error(str(error)) from None
         except (ValueError, RecursionError) as error:
             raise source.error(f"{_WHAT} is damaged: {error}") from error
-        own = [key for key in metadata if key.startswith(_MARKS) and self._is_mark(key)]
-        self._marks, self.metadata = {key: metadata.pop(key) for key in own}, metadata
-        self._kinds, self._starts = columns.kinds, columns.starts
-        self._base, self.end = source.position, source.position + _data_size(source, columns)
+        self.metadata, self._marks, self._places, nbytes = table
+        self._base, self.end = source.position, source.position + nbytes
+        if source.remaining not in (None, nbytes):
+            source.require(nbytes, "the data that the offsets describe")
+            raise source.error(f"unexpected bytes follow the data, from byte {self.end}")
         self._pipe = None if source.seekable else source
         self._file = file or source
 
-    def _is_mark(self, key: str) -> bool:
-        return any(key.removeprefix(prefix) in self._rows for prefix in _MARKS if prefix in key)
-
     def __getitem__(self, name: str) -> LazyTensor:
-        row = self._rows[name]
-        shape, dtype, _, packed, unpacked_shape = self._kinds[row]
-        start = self._base + self._starts[row]
+        (shape, dtype, _, packed, unpacked_shape), start = self._places[name]
         tensor: LazyTensor
         if self._pipe is None:
-            tensor = Stored(self._file, start, shape, dtype)
+            tensor = Stored(self._file, self._base + start, shape, dtype)
         else:
-            tensor = tensor_at(self._pipe, start, dense_layout(shape, dtype), prod(shape))
+            layout = dense_layout(shape, dtype)
+            tensor = Encoded(self._pipe, self._base + start, layout, layout.size)
         if packed:
             tensor.packed, tensor.unpacked_shape = packed, unpacked_shape
         if self._marks:
@@ -137,11 +126,11 @@ class Header(Mapping[str, LazyTensor]):
 
     def __iter__(self) -> Iterator[str]:
         if self._pipe is None:
-            return iter(self._rows)
-        return iter(sorted(self._rows, key=lambda name: self._starts[self._rows[name]]))
+            return iter(self._places)
+        return iter(sorted(self._places, key=lambda name: self._places[name][1]))
 
     def __len__(self) -> int:
-        return len(self._rows)
+        return len(self._places)
 
 
 def safetensors_contents(source: Source) -> Contents:
@@ -153,6 +142,30 @@ def safetensors_contents(source: Source) -> Contents:
         source.require_end()
 
     return Contents(SAFETENSORS, entries(), header.metadata)
+
+
+def _table(header: bytes) -> _Table:
+    text = header.decode()
+    pairs, names, kinds, starts, stops = _compact_columns(text) or _json_columns(text)
+    places = _unique(list(zip(names, zip(kinds, starts, strict=True), strict=True)))
+    end, previous = 0, ""
+    for start, stop, name, kind in sorted(zip(starts, stops, names, kinds, strict=True)):
+        if stop - start != kind.nbytes:
+            raise ValueError(
+                f"{_shown(name)} needs {kind.nbytes} bytes, but its offsets are {start} and {stop}"
+            )
+        if start < end:
+            raise ValueError(f"the offsets of {previous[:200]!r} and {name[:200]!r} overlap")
+        if start > end:
+            raise ValueError(f"the offsets leave a gap before {_shown(name)}")
+        end, previous = stop, name
+    pairs = () if pairs is None else pairs
+    if type(pairs) is not tuple or any(type(value) is not str for _, value in pairs):
+        raise ValueError("its metadata must map names to strings")
+    metadata = _unique(pairs)
+    own = [key for key in metadata if key.startswith(_MARKS) and key.split(".", 2)[2] in places]
+    marks = {key: metadata.pop(key) for key in own}
+    return _Table(metadata, marks, places, end)
 
 
 def _compact_columns(text: str) -> _Columns | None:
@@ -170,7 +183,7 @@ def _compact_columns(text: str) -> _Columns | None:
     if last[0] or [key for key, _ in before] not in ([], [_METADATA]) or _METADATA in names:
         return None
     starts, stops = list(map(int, parts[3::5])), list(map(int, parts[4::5]))
-    return _Columns(dict(before).get(_METADATA), names, kinds, starts, stops)
+    return dict(before).get(_METADATA), names, kinds, starts, stops
 
 
 @lru_cache(maxsize=1024)
@@ -179,54 +192,37 @@ def _spelled_kind(text: str) -> _Kind:
     return _kind(fields["dtype"], tuple(fields["shape"]))
 
 
-def _json_columns(source: Source, text: str) -> _Columns:
-    header = _fields_of(_pairs(text))
-    columns = _Columns(header.pop(_METADATA, None), list(header), [], [], [])
+def _json_columns(text: str) -> _Columns:
+    header = _unique(_pairs(text))
+    metadata, kinds, starts, stops = header.pop(_METADATA, None), [], [], []
     for name, value in header.items():
-        what = f"tensor {name[:200]!r}"
-        match fields := _fields_of(value) if type(value) is tuple else value:
+        match fields := _unique(value) if type(value) is tuple else value:
             case {"dtype": str(code), "shape": list(shape), "data_offsets": [start, stop]} if all(
                 type(number) is int and 0 <= number < 2**64 for number in (*shape, start, stop)
             ):
-                pass
+                starts.append(start)
+                stops.append(stop)
             case _:
                 raise ValueError(
-                    f"{what} needs a dtype, and a shape and two data_offsets that are whole "
-                    f"numbers from 0; got {reprlib.repr(fields)}"
+                    f"{_shown(name)} needs a dtype, and a shape and two data_offsets that are "
+                    f"whole numbers from 0; got {reprlib.repr(fields)}"
                 )
         try:
-            columns.kinds.append(_kind(code, tuple(shape)))
+            kinds.append(_kind(code, tuple(shape)))
         except ValueError as error:
-            raise source.error(f"{what}: {error}") from None
-        columns.starts.append(start)
-        columns.stops.append(stop)
-    return columns
+            raise ArgumentError(f"{_shown(name)}: {error}") from None
+    return metadata, list(header), kinds, starts, stops
 
 
-def _fields_of(pairs: Any) -> dict[str, Any]:
-    if type(pairs) is not tuple:
-        raise ValueError("it is no JSON object")
+def _shown(name: str) -> str:
+    return f"tensor {name[:200]!r}"
+
+
+def _unique(pairs: Sequence[tuple[str, Any]]) -> dict[str, Any]:
     if len(fields := dict(pairs)) < len(pairs):
-        _refuse_repeat([key for key, _ in pairs])
+        ((key, _),) = Counter(key for key, _ in pairs).most_common(1)
+        raise ValueError(f"{reprlib.repr(key)} occurs twice")
     return fields
-
-
-def _numbered(names: list[str]) -> dict[str, int]:
-    if len(rows := dict(zip(names, range(len(names)), strict=True))) < len(names):
-        _refuse_repeat(names)
-    return rows
-
-
-def _refuse_repeat(keys: Sequence[str]) -> NoReturn:
-    raise ValueError(f"{reprlib.repr(Counter(keys).most_common(1)[0][0])} occurs twice")
-
-
-def _checked_metadata(pairs: Any) -> dict[str, str]:
-    if pairs is None:
-        return {}
-    if type(pairs) is not tuple or any(type(value) is not str for _, value in pairs):
-        raise ValueError("its metadata must map names to strings")
-    return _fields_of(pairs)
 
 
 def _kind(code: str, shape: Shape) -> _Kind:
@@ -250,33 +246,6 @@ def _little_endian(dtype: DType) -> DType:
     return dtype if dtype == little else little
 
 
-def _data_size(source: Source, columns: _Columns) -> int:
-    """The tensors must have their sizes, and fill the data. Only a fault is sought one by one."""
-    _, names, kinds, starts, stops = columns
-    *edges, end = [0, *sorted(stops)]
-    has_sizes = list(map(sub, stops, starts)) == [kind.nbytes for kind in kinds]
-    if has_sizes and sorted(starts) == edges and source.remaining in (None, end):
-        return end
-    end, previous = 0, ""
-    for start, stop, name, kind in sorted(zip(starts, stops, names, kinds, strict=True)):
-        what = f"tensor {name[:200]!r}"
-        if stop - start != kind.nbytes:
-            raise source.error(
-                f"{what} needs {kind.nbytes} bytes, but its offsets are {start} and {stop}"
-            )
-        if source.remaining is not None and stop > source.remaining:
-            raise source.error(
-                f"truncated, or offsets out of range: {what} ends at byte {stop} of the data, "
-                f"which has {source.remaining}"
-            )
-        if start < end:
-            raise source.error(f"the offsets of {previous[:200]!r} and {name[:200]!r} overlap")
-        if start > end:
-            raise source.error(f"the offsets leave a gap before {what}")
-        end, previous = stop, name
-    raise source.error(f"unexpected bytes follow the data, from byte {source.position + end}")
-
-
 def json_file(path: str) -> dict[str, Any]:
     """An index or a config."""
     with open_source(path) as source:
@@ -296,38 +265,36 @@ def safetensors_writer(tensors: Mapping[str, LazyTensor], metadata: Mapping[str,
     if _METADATA in tensors:
         raise ArgumentError(f"safetensors reserves the name {_METADATA}")
     require_unicode([*tensors, *metadata, *metadata.values()])
-    spellings = [_spelling_of(name, tensor) for name, tensor in tensors.items()]
     if marks := dict(_marks(tensors)):
         metadata = {**FOR_PYTORCH, **metadata, **marks}
-    header = _header(tensors, spellings, metadata)
+    # No gaps are allowed, so a tensor is aligned only if those of odd sizes come after it.
+    in_file = sorted(tensors, key=lambda name: -gcd(tensors[name].nbytes, _ALIGNMENT))
+    starts = accumulate((tensors[name].nbytes for name in in_file), initial=0)
+    header = _header(tensors, dict(zip(in_file, starts, strict=False)), metadata)
 
     def write(sink: Sink, advance: Advance) -> None:
         sink.write(struct.pack("<Q", len(header)))
         sink.write(memoryview(header))
-        for alignment in _ALIGNMENTS:
-            for tensor, spelling in zip(tensors.values(), spellings, strict=True):
-                if spelling.alignment == alignment:
-                    write_tensor(tensor, sink, spelling.dtype, "c", advance)
+        for tensor in map(tensors.__getitem__, in_file):
+            write_tensor(tensor, sink, _little_endian(tensor.dtype), "c", advance)
 
     return write
 
 
 def _header(
-    names: Iterable[str], spellings: list[_Spelling], metadata: Mapping[str, str]
+    tensors: Mapping[str, LazyTensor], starts: Mapping[str, int], metadata: Mapping[str, str]
 ) -> bytearray:
-    sizes = dict.fromkeys(_ALIGNMENTS, 0)
-    for spelling in spellings:
-        sizes[spelling.alignment] += spelling.nbytes
-    next_start = dict(zip(sizes, accumulate(sizes.values(), initial=0), strict=False))
     header = bytearray(b"{")
     if metadata:
         header += f'"{_METADATA}":{_to_json(dict(metadata))},'.encode()
-    for name, (text, _, nbytes, alignment) in zip(names, spellings, strict=True):
-        start = next_start[alignment]
-        next_start[alignment] = stop = start + nbytes
-        header += f'{_to_json(name)}:{{{text},"data_offsets":[{start},{stop}]}},'.encode()
+    for name, tensor in tensors.items():
+        kind = _spelling(tensor.shape, tensor.dtype, tensor.packed, tensor.unpacked_shape)
+        if kind is None:
+            raise DTypeError(f"safetensors cannot record dtype {tensor.dtype}, which {name!r} has")
+        start, stop = starts[name], starts[name] + tensor.nbytes
+        header += f'{_to_json(name)}:{{{kind},"data_offsets":[{start},{stop}]}},'.encode()
     header[max(len(header) - 1, 1) :] = b"}"  # This takes the place of the last comma.
-    header += b" " * (-len(header) % _ALIGNMENTS[0])
+    header += b" " * (-len(header) % _ALIGNMENT)
     if len(header) > MAX_HEADER_BYTES:
         raise ArgumentError(f"these tensors need a header above {MAX_HEADER_BYTES} bytes")
     return header
@@ -341,21 +308,13 @@ def _marks(tensors: Mapping[str, LazyTensor]) -> Iterator[tuple[str, str]]:
             yield _BLOCK_PREFIX + name, ",".join(map(str, tensor.block))
 
 
-def _spelling_of(name: str, tensor: LazyTensor) -> _Spelling:
-    spelling = _spelling(tensor.shape, tensor.dtype, tensor.packed, tensor.unpacked_shape)
-    if spelling is None:
-        raise DTypeError(f"safetensors cannot record dtype {tensor.dtype}, which {name!r} has")
-    return spelling
-
-
 @lru_cache(maxsize=1024)
 def _spelling(
     shape: Shape, dtype: DType, packed: str | None, unpacked_shape: Shape | None
-) -> _Spelling | None:
-    nbytes, row = prod(shape) * dtype.itemsize, row_of(dtype)
+) -> str | None:
+    row = row_of(dtype)
     if shape and (packed == _FLOAT4.name or dtype == FLOAT4_PAIR):
         row, shape = _FLOAT4, unpacked_shape or (*shape[:-1], 2 * shape[-1])
     elif row is None or row.safetensors is None or row.bits < 8:
         return None
-    text = f'"dtype":"{row.safetensors}","shape":[{",".join(map(str, shape))}]'
-    return _Spelling(text, _little_endian(dtype), nbytes, gcd(nbytes, _ALIGNMENTS[0]))
+    return f'"dtype":"{row.safetensors}","shape":[{",".join(map(str, shape))}]'

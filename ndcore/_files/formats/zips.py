@@ -12,7 +12,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import IO
 
+from ndcore._core.dtypes import Array
+from ndcore._core.layout import Layout
+from ndcore._files.lazy_tensor import LazyTensor
 from ndcore._files.source import CHUNK_BYTES, Source, file_error
+from ndcore._files.stored import Encoded
 
 _ENCRYPTED = 1
 _ORDINARY_INFLATION = 4
@@ -25,7 +29,6 @@ class Zip:
 
     def __init__(self, source: Source) -> None:
         self.source = source
-        self.limit: int | None = None  # on what a member inflates to
         file = source.file
         if not source.seekable:  # a zip's directory is at its end, so a pipe has to be read whole
             file = io.BytesIO()
@@ -35,45 +38,53 @@ class Zip:
         self.size: int = file.tell()
         with _reporting_damage(source.name):
             self._zip = zipfile.ZipFile(file)
-        self.members = self._zip.infolist()
+        self.members = {info.filename: info for info in self._zip.infolist()}
         self.names = self._zip.namelist()
 
-    def checked(self, name: str) -> zipfile.ZipInfo:
-        info = self._zip.getinfo(name)
+    @contextmanager
+    def member(self, name: str) -> Iterator[Source]:
+        """Its checksum is compared when its end is read."""
+        info, label = self.members[name], f"{self.source.name}: {name}"
         if info.flag_bits & _ENCRYPTED:
             raise self.source.error(f"{name} is encrypted")
         # zipfile puts no bound on what one read of the other methods inflates to.
         if info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
             raise self.source.error(f"{name} is compressed by a method other than deflate")
-        if self.limit is not None and info.file_size > self.limit:
-            raise self.source.error(
-                f"{name} inflates to {info.file_size} bytes, above the limit of {self.limit}; "
-                "if you trust the archive, unzip it and load that file"
-            )
-        return info
-
-    @contextmanager
-    def member(self, name: str) -> Iterator[Source]:
-        """Its checksum is compared when its end is read."""
-        info, label = self.checked(name), f"{self.source.name}: {name}"
         with _reporting_damage(label):
             opened = self._zip.open(info)
         with opened:
-            member = Source(_Member(opened, label), label, info.file_size)
+            member = Source(_Inflating(opened, label), label, info.file_size)
             member.has_honest_size = info.file_size <= _ORDINARY_INFLATION * self.size
             yield member
 
-    def position(self, name: str) -> int | None:
-        """Where the bytes of a member lie in the source, if one can read them there."""
-        info = self.checked(name)
-        if not self.source.seekable or info.compress_type != zipfile.ZIP_STORED:
+
+class Member(Encoded):
+    """The dense array that fills a member of a zip from byte ``start`` on."""
+
+    def __init__(self, archive: Zip, name: str, start: int, layout: Layout) -> None:
+        super().__init__(archive.source, start, layout, layout.size)
+        self._archive, self._name = archive, name
+
+    def load(self) -> Array:
+        with self._archive.member(self._name) as member:
+            return self._read_from(member)
+
+    def kept(self) -> LazyTensor:
+        return self
+
+    def _position(self) -> int | None:
+        """One that is not compressed is read where it lies, once its checksum is found right."""
+        source, info = self._source, self._archive.members[self._name]
+        if not source.seekable or info.compress_type != zipfile.ZIP_STORED:
             return None
-        self.source.seek(info.header_offset)
-        header = self.source.read(_LOCAL_HEADER.size, "a member's header")
-        return info.header_offset + len(header) + int(sum(_LOCAL_HEADER.unpack(header)))
+        with self._archive.member(self._name) as member:
+            member.skip_to(info.file_size, "the data")
+        source.seek(info.header_offset)
+        lengths = _LOCAL_HEADER.unpack(source.read(_LOCAL_HEADER.size, "a member's header"))
+        return source.position + int(sum(lengths)) + self._start
 
 
-class _Member:
+class _Inflating:
     def __init__(self, file: IO[bytes], name: str) -> None:
         self._file = file
         self._name = name

@@ -6,11 +6,12 @@ from math import prod
 
 from ndcore._core.dtypes import Array
 from ndcore._core.layout import Shape
-from ndcore._files.formats.archive import open_zip
+from ndcore._files.formats.archive import require_ordinary_inflation
 from ndcore._files.formats.array_stream import next_array
 from ndcore._files.formats.dl4j.layers import Parameter
 from ndcore._files.formats.dl4j.network import network_parameters
 from ndcore._files.formats.dl4j.settings import MAX_BYTES, parse, shown
+from ndcore._files.formats.zips import Zip
 from ndcore._files.source import Source
 from ndcore._ops.converting import convert
 
@@ -20,14 +21,15 @@ _CONFIGURATION, _COEFFICIENTS = "configuration.json", "coefficients.bin"
 def read_parameters(source: Source) -> dict[str, Array]:
     if source.peek(2) != b"PK":
         raise source.error("is not a zip, so not a DL4J model archive")
-    with open_zip(source) as archive:
-        for name in (_CONFIGURATION, _COEFFICIENTS):
-            if name not in archive.names:
-                raise source.error(f"a zip without {name} is not a DL4J model archive")
-        with archive.member(_CONFIGURATION) as member:
-            parameters = _described_by(member)
-        with archive.member(_COEFFICIENTS) as member:
-            return _cut_from(member, parameters)
+    archive = Zip(source)
+    for name in (_CONFIGURATION, _COEFFICIENTS):
+        if name not in archive.members:
+            raise source.error(f"a zip without {name} is not a DL4J model archive")
+    require_ordinary_inflation(archive, (_CONFIGURATION, _COEFFICIENTS))
+    with archive.member(_CONFIGURATION) as member:
+        parameters = _described_by(member)
+    with archive.member(_COEFFICIENTS) as member:
+        return _cut_from(member, parameters)
 
 
 def _described_by(member: Source) -> list[Parameter]:
