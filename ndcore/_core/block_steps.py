@@ -11,7 +11,8 @@ from typing import NamedTuple
 from ndcore._core.layout import Layout, Shape
 
 # A step's ``packing`` is a position in this. Unpacked codes have their own dtype.
-PACKINGS = (None, "int4", "float4_e2m1fn")
+PACKINGS = (None, "int4", "float4_e2m1fn", "uint4")
+CODEBOOK_LENGTH = 16
 
 NOT_FINITE_MESSAGE = (
     "x holds a NaN, an infinity or a value beyond float32, which no scale can serve"
@@ -29,10 +30,16 @@ class Quantize(NamedTuple):
 
 
 class Dequantize(NamedTuple):
-    """``target = float32(source) * float32(scale)``."""
+    """``target = (float32(source) - float32(zero point)) * float32(scale)``.
+
+    Only integer codes have zero points, which are shaped like the scales. Only uint4 codes have a
+    codebook, whose entries then stand in for them. No step has both.
+    """
 
     source: Layout
     target: Layout
     scales: Layout
     block: Shape
     packing: int
+    zero_points: Layout | None = None
+    codebook: Layout | None = None

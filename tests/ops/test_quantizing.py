@@ -14,8 +14,14 @@ from small_floats import E8M0, FLOAT4, FLOAT8S, as_float64, every_code, magnitud
 import ndcore as nd
 
 LARGEST = {"int8": 127, "int4": 7, "float8_e4m3fn": 448, "float8_e5m2": 57344, "float4_e2m1fn": 6}
-PACKED = ("int4", "float4_e2m1fn")
-READ = [*LARGEST, "float8_e4m3fnuz", "float8_e5m2fnuz"]
+PACKED = ("int4", "uint4", "float4_e2m1fn")
+READ = [*LARGEST, "uint8", "uint4", "float8_e4m3fnuz", "float8_e5m2fnuz"]
+# Each format by itself, and with each option that it takes.
+READINGS = [
+    *((name, None) for name in READ),
+    *((name, "zero_points") for name in READ if "int" in name),
+    ("uint4", "codebook"),
+]
 SCALE_DTYPES = ("float32", "float8_e8m0fnu")
 FLOATS = [*map(np.dtype, ("f4", "f4", BFLOAT16, BFLOAT16, "f2", "f8")), FLOAT8S[0]]
 
@@ -62,11 +68,16 @@ def plain_quantize(x, name, block, scale_dtype="float32"):
     return q, scales
 
 
-def plain_dequantize(q, scales, block, dtype, packed):
+def plain_dequantize(q, scales, block, dtype, packed, zero_points=None, codebook=None):
     if packed:
         q = np.stack([q & 15, q >> 4], -1).reshape(*q.shape[:-1], -1).view(packed)
+    blocks = np.ix_(*block_numbers(q.shape, block))
     with np.errstate(all="ignore"):
-        values = as_float32(q) * as_float32(scales)[np.ix_(*block_numbers(q.shape, block))]
+        if codebook is not None:
+            q = codebook[bits(q)]
+        if zero_points is not None:
+            q = as_float64(q) - as_float64(zero_points)[blocks]
+        values = as_float32(q) * as_float32(scales)[blocks]
     return rounded(values, dtype)
 
 
@@ -127,8 +138,15 @@ def test_quantize_in_any_layout(name, levels):
         assert source.is_unchanged()
 
 
-@pytest.mark.parametrize("name", READ)
-def test_dequantize_in_any_layout(name, levels):
+def random_option(rng, option, counts):
+    if option == "codebook":
+        return {option: rounded(rng.normal(size=16), FLOATS[rng.integers(len(FLOATS))])}
+    dtype = rng.choice(["u1", "i1", "i2", "i4", "i8", "f2", "f4"])
+    return {option: rng.uniform(0, 127, counts).astype(dtype)} if option else {}
+
+
+@pytest.mark.parametrize(("name", "option"), READINGS)
+def test_dequantize_in_any_layout(name, option, levels):
     rng = np.random.default_rng(list(name.encode()))
     packed = name if name in PACKED else None
     for _ in range(30):
@@ -140,11 +158,14 @@ def test_dequantize_in_any_layout(name, levels):
         if rng.random() < 0.2:
             scales = rng.integers(0, 256, counts, "u1").view(E8M0)
         dtype = FLOATS[rng.integers(len(FLOATS))]
-        expected = plain_dequantize(q, scales, block, dtype, packed)
+        options = random_option(rng, option, counts)
+        expected = plain_dequantize(q, scales, block, dtype, packed, **options)
+        options = {key: placed(rng, values, 3).array for key, values in options.items()}
         inputs = [placed(rng, q, 0).array, placed(rng, scales, 1).array]
         for _ in each_setting(rng, levels):
             out = placed(rng, np.zeros(shape, dtype), 2)
-            assert nd.dequantize(*inputs, block, packed=packed, out=out.array) is out.array
+            result = nd.dequantize(*inputs, block, packed=packed, out=out.array, **options)
+            assert result is out.array
             assert_same_values(clean(out.array), expected)
             assert out.guards_are_unchanged()
 
@@ -197,6 +218,49 @@ def test_every_code_with_extreme_scales(name, levels):
                 )
 
 
+@pytest.mark.parametrize("length", [16, 32, 128])
+@pytest.mark.parametrize("scale", [1, 0.3])
+def test_zero_points_and_codebooks_of_every_kind_under_one_scale(length, scale, levels):
+    """Neither a table of products nor a power of two may hide them."""
+    odd = np.uint32([0x7FFFFFFF, 0x7F800000, 0x80000000, 1, 0x3F808000, 0x3F808001]).view("f4")
+    q = np.tile(np.arange(256, dtype="u1"), (2, 4))
+    scales = np.full((2, 2048 // length), scale, "f4")
+    for options in (
+        {"zero_points": np.resize(np.int32([3, 3, -300, 2**24, -(2**24)]), scales.shape)},
+        {"zero_points": np.resize(odd, scales.shape)},
+        {"codebook": np.resize(odd, 16)},
+    ):
+        for dtype in ("f4", BFLOAT16):
+            expected = plain_dequantize(q, scales, (1, length), np.dtype(dtype), "uint4", **options)
+            for level in levels:
+                with engine_settings(level):
+                    got = nd.dequantize(q, scales, (1, length), dtype, packed="uint4", **options)
+                assert_same_values(got, expected)
+
+
+def test_a_power_of_two_that_overflows_gives_infinity(levels):
+    q = np.full((2, 256), 448, "float8_e4m3fn")
+    for block in ((1, 32), (1, 128)):
+        scales = np.full((2, 256 // block[1]), 2.0**121, "f4")
+        for level in levels:
+            with engine_settings(level):
+                assert np.isposinf(nd.dequantize(q, scales, block, BFLOAT16).astype("f4")).all()
+
+
+@pytest.mark.parametrize("name", LARGEST)
+@pytest.mark.parametrize("scale_dtype", SCALE_DTYPES)
+def test_the_ends_of_a_float_come_back_finite(name, scale_dtype, levels):
+    packed = name if name in PACKED else None
+    for dtype in map(np.dtype, ("f4", "f2", BFLOAT16)):
+        x = np.tile(np.array([[1], [-1]], dtype) * ml_dtypes.finfo(dtype).max, 40)
+        for level in levels:
+            with engine_settings(level):
+                q, scales = nd.quantize(x, name, (1, -1), scale_dtype=scale_dtype)
+                back = nd.dequantize(q, scales, (1, -1), dtype, packed=packed)
+            tolerance = 1e-6 if scale_dtype == "float32" else 0.25
+            assert np.allclose(as_float64(back), as_float64(x), rtol=tolerance)
+
+
 @pytest.mark.parametrize("bad", [np.nan, np.inf, -np.inf, 1e39])
 @pytest.mark.parametrize("block", [None, (1, 1), (1, 32), (-1, 5)], ids=str)
 def test_what_is_not_finite_is_refused(bad, block, levels):
@@ -223,6 +287,10 @@ def test_one_scale_for_the_whole_array_may_have_any_rank():
     q = np.int8([[1, 2], [3, 4]])
     for scale in (0.5, np.float16([0.5]), np.float32([[0.5]])):
         assert_same(nd.dequantize(q, scale), np.float32([[0.5, 1], [1.5, 2]]))
+
+
+def test_one_zero_point_for_the_whole_array_may_be_a_number():
+    assert_same(nd.dequantize(np.uint8([0, 255]), 2.0, zero_points=128), np.float32([-256, 254]))
 
 
 def test_a_block_may_be_longer_than_its_axis():
@@ -256,7 +324,15 @@ REFUSALS = {
     "even length": lambda: nd.quantize(X[:, :5], "int4"),
     r"needs scales of shape \(2, 2\), got \(1, 1\)": lambda: nd.dequantize(Q, ONE, (2, 4)),
     "block=None": lambda: nd.dequantize(Q, X[:, :1]),
-    "uint8 with packed=": lambda: nd.dequantize(bits(Q), ONE),
+    "int8, uint8 or a float8": lambda: nd.dequantize(Q.astype("i2"), ONE),
+    r"needs zero_points of shape \(1, 1\)": lambda: nd.dequantize(Q, ONE, (4, 6), zero_points=Q),
+    "zero_points need integer codes": lambda: nd.dequantize(Q.view(FLOAT8S[0]), ONE, zero_points=0),
+    "zero_points must hold": lambda: nd.dequantize(Q, ONE, zero_points=1j),
+    "must lie within": lambda: nd.dequantize(Q, ONE, zero_points=2**24 + 1),
+    "needs packed='uint4'": lambda: nd.dequantize(bits(Q), ONE, codebook=np.ones(16)),
+    r"needs shape \(16,\)": lambda: nd.dequantize(Q, ONE, packed="uint4", codebook=np.ones(8)),
+    "codebook must hold": lambda: nd.dequantize(Q, ONE, packed="uint4", codebook=np.arange(16)),
+    "not both": lambda: nd.dequantize(Q, ONE, packed="uint4", zero_points=8, codebook=np.ones(16)),
     "got float8_e8m0fnu": lambda: nd.dequantize(every_code(E8M0), 1.0),
     "packed q must be uint8": lambda: nd.dequantize(X, ONE, packed="int4"),
     "packed must be one of": lambda: nd.dequantize(bits(Q), ONE, packed="int8"),

@@ -27,7 +27,13 @@ def quantize(step: Quantize, buffers: Buffers) -> Callable[[], None]:
 
 def dequantize(step: Dequantize, buffers: Buffers) -> Callable[[], None]:
     codes, values, scales = map(buffers.view, step[:3])
-    return partial(_dequantize, codes, values, scales, step.block, step.packing)
+    zero_points, codebook = (
+        None if layout is None else np.atleast_1d(buffers.view(layout))
+        for layout in (step.zero_points, step.codebook)
+    )
+    return partial(
+        _dequantize, codes, values, scales, step.block, step.packing, zero_points, codebook
+    )
 
 
 def _quantize(values: Array, codes: Array, scales: Array, block: Shape, packing: int) -> None:
@@ -53,6 +59,8 @@ def _quantize(values: Array, codes: Array, scales: Array, block: Shape, packing:
         else:
             np.divide(maxima, np.float32(largest), out=scales)
             scales[scales == 0] = 1
+            # A scale that was rounded up can carry the largest code past the end of float32.
+            scales.view(np.int32)[...] -= np.isinf(scales * np.float32(largest))
             factors, apply = scales, np.divide  # type: ignore[assignment]
         for box, blocks, lengths in _pieces(values.shape, block or (1,)):
             ratios = apply(_as_float32(values[box]), _spread(factors[blocks], lengths))
@@ -67,7 +75,15 @@ def _quantize(values: Array, codes: Array, scales: Array, block: Shape, packing:
                 codes[box] = piece
 
 
-def _dequantize(codes: Array, values: Array, scales: Array, block: Shape, packing: int) -> None:
+def _dequantize(
+    codes: Array,
+    values: Array,
+    scales: Array,
+    block: Shape,
+    packing: int,
+    zero_points: Array | None,
+    codebook: Array | None,
+) -> None:
     name = PACKINGS[packing] or name_of(codes.dtype)
     values, codes, scales = np.atleast_1d(values, codes.view(BYTE), scales)
     for box, blocks, lengths in _pieces(values.shape, block or (1,)):
@@ -76,9 +92,17 @@ def _dequantize(codes: Array, values: Array, scales: Array, block: Shape, packin
             piece = np.stack([pairs & 0xF, pairs >> 4], -1).reshape(*pairs.shape[:-1], -1)
         else:
             piece = codes[box]
-        numbers = piece.view(np.int8) if name == "int8" else decoded(piece, name)
+        numbers = _numbers(piece, name) if codebook is None else _as_float32(codebook)[piece]
         with np.errstate(all="ignore"):
+            if zero_points is not None:
+                numbers = numbers - _spread(_as_float32(zero_points[blocks]), lengths)
             convert_into(values[box], numbers * _spread(_as_float32(scales[blocks]), lengths))
+
+
+def _numbers(codes: Array, name: str) -> Array:
+    if name in ("uint8", "uint4"):
+        return codes
+    return codes.view(np.int8) if name == "int8" else decoded(codes, name)
 
 
 def _pieces(shape: Shape, block: Shape) -> Iterator[tuple[Box, Box, list[Array]]]:

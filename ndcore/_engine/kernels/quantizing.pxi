@@ -4,7 +4,7 @@ from libc.stdint cimport uint32_t
 
 cdef extern from "kernels/quantizing/quantizing.h" nogil:
     enum:
-        PACKED_INT4, PACKED_FLOAT4, SCALE_GROUP, WIDE_GROUP
+        PACKED_INT4, PACKED_FLOAT4, PACKED_UINT4, SCALE_GROUP, WIDE_GROUP, CODEBOOK_LENGTH
         SCALE_EACH, SHARED_SCALES, EXACT_SCALES, WIDE_SCALES
 
     ctypedef struct Lines:
@@ -12,8 +12,14 @@ cdef extern from "kernels/quantizing/quantizing.h" nogil:
         const char* source
         int64_t count
 
+    ctypedef struct Scaling:
+        const float* scales
+        const float* zero_points
+        const float* codebook
+        int sharing
+
     ctypedef void (*Encode)(char*, const char*, int64_t, const float*, int) noexcept nogil
-    ctypedef void (*Decode)(char*, const char*, int64_t, const float*, int, Lines*) noexcept nogil
+    ctypedef void (*Decode)(char*, const char*, int64_t, const Scaling*, Lines*) noexcept nogil
     ctypedef void (*Measure)(uint32_t*, const char*, int64_t, int64_t) noexcept nogil
 
     ctypedef struct QuantizingKernels:

@@ -8,6 +8,7 @@ cdef enum:
     # Along the columns, the stride of packed codes is from one pair to the next.
     CODES = SOURCE
     VALUES = TARGET
+    ZERO_POINTS = OFFSET
     SHORT_ROW = 24  # On fewer elements, a kernel would spend longer starting than working.
 
 
@@ -29,19 +30,22 @@ cdef class BlockStep(Step):
     cdef Element working  # The kernels take the values as this.
     cdef bint is_staged  # The engine copies each tile of values to or from a dense buffer.
 
-    cdef int take_blocks(self, const View* codes, const View* values, const View* scales) except -1:
+    cdef int take_blocks(
+        self, const View* codes, const View* values, const View* scales, const View* zero_points
+    ) except -1:
         cdef const int64_t* block = self.take_integers("block", values.rank)
         cdef int64_t packing = self.take_integer("packing", len(PACKINGS) - 1)
-        self.views[:] = [codes, values, scales, NULL]
+        self.views[:] = [codes, values, scales, zero_points]
         self.kernels = kernels_by_level[level]
         self.coders = &self.kernels.quantizing
         self.packs, self.format, self.axes = packing != 0, codes.element.number, self.nest.axes
         if self.packs:
-            self.format = PACKED_INT4 if packing == 1 else PACKED_FLOAT4
+            self.format = PACKED_INT4 + packing - 1  # The two lists are in the same order.
         require(
             self.packs <= values.rank == codes.rank == scales.rank <= MAX_RANK,
             "a step's codes, values and scales differ in rank",
         )
+        require_shape(zero_points, scales)
         if codes.element.size != 1 or self.format == RAW:
             raise DTypeError("a step's codes are not bytes")
         if not self.coders.dequantize[self.format][0]:
@@ -144,7 +148,7 @@ cdef class BlockStep(Step):
         return tile.base[CODES] - self.packs * (tile.start[0] // 2) * self.axes[0].stride[CODES]
 
     cdef const float* spread(self, float* row, float* scales, const Tile* tile) noexcept nogil:
-        """Turn a scale for each block in a row of the tile into one for each group."""
+        """Turn a value for each block in a row of the tile into one for each group."""
         cdef int64_t block = self.axes[0].block
         if block <= self.group:
             return scales

@@ -3,18 +3,21 @@
 cdef enum:
     DECODED_BYTES = 4096  # This much is decoded at a time, for another dtype or for streaming.
 
+# These are a row's scales or its zero points, in float32.
+cdef struct RowFactors:
+    float* by_block
+    float* by_group
+    const char* origin  # They were read from here, and the other rows of a block want them again.
+
 # This is one thread's memory.
 cdef struct Decoder:
-    float* scales
-    float* spread
+    RowFactors scales, zero_points
+    float codebook[CODEBOOK_LENGTH]
+    Scaling scaling
+    int64_t first_column  # The scaling is of the row that starts here.
     char* codes
     char* decoded
     char* staged
-    # The row's scales were made for these, and the other rows of a block want the same again.
-    const float* row_scales
-    int sharing
-    const char* first_scale
-    int64_t first_column
     # Two buffers take turns: the kernel fills one while it streams the waiting lines of the other.
     char* filled
     char* other
@@ -22,24 +25,41 @@ cdef struct Decoder:
     Carry carry
 
 
+cdef Conversion plan_reading_floats(const View* view) except *:
+    cdef Element floats = native_element(FLOAT32, 4)
+    require_convertible(view.element, floats)
+    return plan_conversion(view.element, floats)
+
+
 @cython.final
 @cython.internal
 cdef class DequantizeStep(BlockStep):
     cdef Decode decode
-    cdef Conversion read_scales, finish
+    cdef Conversion read_scales, read_zero_points, read_codebook, finish
+    cdef const View* codebook
     cdef bint streams
 
     cdef int prepare(self) except -1:
         cdef const View* values = self.take_output("target")
         cdef const View* scales = self.take_input("scales")
+        cdef const View* zero_points = self.take_optional("zero_points")
         cdef Axis* axes = self.nest.axes
         cdef Decoder decoder
         cdef int64_t elements = max(thresholds.tile_bytes // 4, 64)
-        self.take_blocks(self.take_input("source"), values, scales)
+        self.codebook = self.take_optional("codebook")
+        self.take_blocks(self.take_input("source"), values, scales, zero_points)
+        if self.codebook:
+            require(
+                self.codebook.rank == 1 and self.codebook.shape[0] == CODEBOOK_LENGTH,
+                "a step's codebook has not one entry for each code",
+            )
+            self.read_codebook = plan_reading_floats(self.codebook)
+        if zero_points:
+            self.read_zero_points = plan_reading_floats(zero_points)
         if self.is_empty:
             return 0
         self.decode = self.coders.dequantize[self.format][self.working.number == BFLOAT16]
-        self.read_scales = plan_conversion(scales.element, native_element(FLOAT32, 4))
+        self.read_scales = plan_reading_floats(scales)
         self.finish = plan_conversion(self.working, values.element)
         self.streams = (
             not self.is_staged
@@ -60,8 +80,11 @@ cdef class DequantizeStep(BlockStep):
 
     cdef int64_t lay_out(self, Decoder* decoder, char* memory) noexcept nogil:
         cdef int64_t used = 0, gathered = self.axes[0].tile * (self.axes[0].stride[CODES] != 1)
-        decoder.scales = <float*>carve(memory, &used, 4 * self.most_blocks())
-        decoder.spread = <float*>carve(memory, &used, self.spread_bytes())
+        decoder.scales.by_block = <float*>carve(memory, &used, 4 * self.most_blocks())
+        decoder.scales.by_group = <float*>carve(memory, &used, self.spread_bytes())
+        if self.views[ZERO_POINTS]:
+            decoder.zero_points.by_block = <float*>carve(memory, &used, 4 * self.most_blocks())
+            decoder.zero_points.by_group = <float*>carve(memory, &used, self.spread_bytes())
         decoder.codes = <char*>carve(memory, &used, gathered)
         decoder.decoded = <char*>carve(memory, &used, DECODED_BYTES)
         decoder.filled = <char*>carve(memory, &used, 2 * DECODED_BYTES + LINE)
@@ -76,6 +99,8 @@ cdef class DequantizeStep(BlockStep):
         cdef Tile tile
         memset(&decoder, 0, sizeof(Decoder))
         self.lay_out(&decoder, chunk.scratch)
+        if self.format == PACKED_UINT4:
+            self.load_codebook(&decoder, call)
         start_tiles(&tile, &self.nest, &operands, chunk.first, chunk.stop)
         while next_tile(&tile):
             self.decode_tile(&decoder, &tile)
@@ -91,6 +116,7 @@ cdef class DequantizeStep(BlockStep):
     cdef void decode_tile(self, Decoder* decoder, const Tile* tile) noexcept nogil:
         cdef const Axis* rows = &self.axes[1]
         cdef char* scales = tile.base[SCALE]
+        cdef char* zero_points = tile.base[ZERO_POINTS]
         cdef const char* codes
         cdef char* target
         cdef int64_t row, columns = tile.count[0], stride = self.axes[0].stride[CODES]
@@ -98,9 +124,14 @@ cdef class DequantizeStep(BlockStep):
         for row in range(tile.count[1]):
             if not rows_left:
                 scales, rows_left = scales + rows.stride[SCALE], rows.block
+                zero_points += rows.stride[ZERO_POINTS]
             rows_left -= 1
-            if scales != decoder.first_scale or tile.start[0] != decoder.first_column:
-                self.load_scales(decoder, tile, scales)
+            if (
+                scales != decoder.scales.origin
+                or zero_points != decoder.zero_points.origin
+                or tile.start[0] != decoder.first_column
+            ):
+                self.load_scaling(decoder, tile, scales, zero_points)
             codes = self.codes_of(tile) + row * rows.stride[CODES]
             if stride != 1:
                 self.kernels.move_strided(decoder.codes, 1, codes, stride, columns >> self.packs, 1)
@@ -112,9 +143,7 @@ cdef class DequantizeStep(BlockStep):
             elif self.streams or self.finish.count:
                 self.decode_in_runs(decoder, target, codes, columns)
                 continue
-            self.decode(
-                target, codes, columns, decoder.row_scales, decoder.sharing, &decoder.waiting
-            )
+            self.decode(target, codes, columns, &decoder.scaling, &decoder.waiting)
 
     cdef inline void fetch_row(self, const Tile* tile, int64_t row) noexcept nogil:
         """A transposed tile's runs of codes are too short for the processor to foresee."""
@@ -123,30 +152,60 @@ cdef class DequantizeStep(BlockStep):
         for line in range(min((tile.count[0] >> self.packs) // LINE + 1, 16)):
             prefetch_line(start + line * LINE)
 
-    cdef void load_scales(self, Decoder* decoder, const Tile* tile, char* first) noexcept nogil:
-        cdef int64_t count = blocks_touched(tile)
-        convert_strided(
-            &self.read_scales, <char*>decoder.scales, 4, first, self.axes[0].stride[SCALE], count
+    cdef void load_codebook(self, Decoder* decoder, const Call* call) noexcept nogil:
+        """Without a codebook, each code stands for itself."""
+        cdef int code
+        decoder.scaling.codebook = decoder.codebook
+        if not self.codebook:
+            for code in range(CODEBOOK_LENGTH):
+                decoder.codebook[code] = code
+            return
+        self.read_floats(
+            &self.read_codebook, decoder.codebook, start_of(self.codebook, call),
+            self.codebook.strides[0], CODEBOOK_LENGTH,
         )
-        decoder.sharing = self.sharing
-        if self.working.number == BFLOAT16 and self.coders.inspect_scales(decoder.scales, count):
-            if self.sharing == SHARED_SCALES:
-                decoder.sharing = EXACT_SCALES
-        decoder.row_scales = self.spread(decoder.spread, decoder.scales, tile)
-        decoder.first_scale, decoder.first_column = first, tile.start[0]
+
+    cdef void load_scaling(
+        self, Decoder* decoder, const Tile* tile, char* scales, char* zero_points
+    ) noexcept nogil:
+        cdef int64_t count = blocks_touched(tile)
+        cdef const int64_t* strides = self.axes[0].stride
+        cdef RowFactors* row = &decoder.scales
+        cdef Scaling* scaling = &decoder.scaling
+        cdef bint is_exact
+        is_exact = self.read_floats(&self.read_scales, row.by_block, scales, strides[SCALE], count)
+        scaling.scales, row.origin = self.spread(row.by_group, row.by_block, tile), scales
+        if zero_points:
+            row = &decoder.zero_points
+            self.read_floats(
+                &self.read_zero_points, row.by_block, zero_points, strides[ZERO_POINTS], count
+            )
+            scaling.zero_points = self.spread(row.by_group, row.by_block, tile)
+            row.origin = zero_points
+        scaling.sharing, decoder.first_column = self.sharing, tile.start[0]
+        # A difference or a codebook's entry may have more bits than a bfloat16.
+        if is_exact and self.sharing == SHARED_SCALES and not (zero_points or self.codebook):
+            scaling.sharing = EXACT_SCALES
+
+    cdef inline bint read_floats(
+        self, const Conversion* read, float* floats, char* first, int64_t stride, int64_t count
+    ) noexcept nogil:
+        """Return whether, as scales, they give products that need no rounding."""
+        convert_strided(read, <char*>floats, 4, first, stride, count)
+        return self.working.number == BFLOAT16 and self.coders.inspect_scales(floats, count)
 
     cdef void decode_in_runs(
         self, Decoder* decoder, char* target, const char* codes, int64_t count
     ) noexcept nogil:
         cdef int64_t length, size = self.finish.target_size
         cdef int64_t run = DECODED_BYTES // self.working.size, run_scales = run // self.group
-        cdef const float* scales = decoder.row_scales
+        cdef Scaling scaling = decoder.scaling
         cdef char* finished
         while True:
             length, finished = min(count, run), decoder.filled if self.streams else target
             self.decode(
-                decoder.decoded if self.finish.count else finished, codes, length, scales,
-                decoder.sharing, &decoder.waiting,
+                decoder.decoded if self.finish.count else finished, codes, length, &scaling,
+                &decoder.waiting,
             )
             if self.finish.count:
                 convert_run(&self.finish, finished, decoder.decoded, length)
@@ -155,7 +214,10 @@ cdef class DequantizeStep(BlockStep):
             if length == count:
                 return
             target, codes = target + run * size, codes + (run >> self.packs)
-            scales, count = scales + run_scales, count - run
+            count -= run
+            scaling.scales += run_scales
+            if scaling.zero_points:
+                scaling.zero_points += run_scales
 
     cdef void stream_ends(self, Decoder* decoder, char* target, int64_t size) noexcept nogil:
         """Streaming a run in one burst would leave the arithmetic idle, so its middle waits."""

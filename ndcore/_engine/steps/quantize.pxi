@@ -30,7 +30,7 @@ cdef class QuantizeStep(BlockStep):
         cdef const View* scales = self.take_output("scale_target")
         cdef bint is_bfloat16 = values.element.number == BFLOAT16
         cdef Encoder encoder
-        self.take_blocks(self.take_output("target"), values, scales)
+        self.take_blocks(self.take_output("target"), values, scales, NULL)
         self.has_powers = scales.element.number == FLOAT8_E8M0FNU
         self.encode = self.coders.quantize[self.format][self.has_powers][is_bfloat16]
         self.measure = self.coders.measure[is_bfloat16]

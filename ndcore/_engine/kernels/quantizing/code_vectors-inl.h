@@ -70,8 +70,9 @@ INLINE void decode_halves(Vector *halves, Vector codes, Addends addends, int for
 
 INLINE void decode_floats(Floats *x, const char *codes, int64_t k, Addends addends, int format) {
     Vector halves[2];
-    if (format == NUMBER_INT8) {
-        UNROLL(j, 4) x[j] = f32_from_i32(load_as_i32(codes + k + j * FLOATS, 1, 1));
+    if (is_byte(format)) {
+        const int is_signed = format == NUMBER_INT8;
+        UNROLL(j, 4) x[j] = f32_from_i32(load_as_i32(codes + k + j * FLOATS, 1, is_signed));
         return;
     }
     const Vector ordered = order_for_zip(load_codes(codes, k, format), 4);

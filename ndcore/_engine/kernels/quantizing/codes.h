@@ -6,8 +6,11 @@
 #include "quantizing.h"
 #include "simd/scalar.h"
 
-INLINE int is_packed(int format) { return format == PACKED_INT4 || format == PACKED_FLOAT4; }
-INLINE int is_integer_code(int format) { return format == PACKED_INT4 || format == NUMBER_INT8; }
+INLINE int is_packed(int format) { return format >= PACKED_INT4; }
+INLINE int is_byte(int format) { return format == NUMBER_INT8 || format == NUMBER_UINT8; }
+INLINE int is_integer_code(int format) {
+    return is_byte(format) || format == PACKED_INT4 || format == PACKED_UINT4;
+}
 
 /* These have no negative zero: its code is their one NaN. */
 INLINE int is_fnuz(int format) {
@@ -48,6 +51,7 @@ INLINE uint32_t least_normal_bits(int format) {
 INLINE uint32_t decode(uint32_t code, int format) {
     if (format == NUMBER_INT8) return bits_of((float)(int8_t)code);
     if (format == PACKED_INT4) return bits_of((float)((int32_t)(code ^ 8) - 8));
+    if (is_integer_code(format)) return bits_of((float)(int32_t)code);
     if (format == NUMBER_FLOAT8_E8M0FNU)
         return code << 23 | (code == 0 || code == 0xFF ? 0x400000 : 0);
     const int mantissa = mantissa_bits(format), sign = format == PACKED_FLOAT4 ? 3 : 7;

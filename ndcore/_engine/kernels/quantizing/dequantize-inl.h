@@ -1,4 +1,8 @@
-/* Multiplies runs of codes by their scales, to give float32 or bfloat16. */
+/* Multiplies runs of codes, less their zero points, by their scales, to give float32 or bfloat16. */
+
+INLINE float value_of_code(uint32_t code, int format, const float *codebook) {
+    return format == PACKED_UINT4 ? codebook[code] : float_of(decode(code, format));
+}
 
 #if HAS_SIMD
 
@@ -8,6 +12,31 @@
 INLINE Floats load_scales(const float *scales, int64_t k, int j, int has_each) {
     return has_each ? load_f32(scales + k + j * FLOATS)
                     : splat_f32(scales[(uint64_t)k / SCALE_GROUP + j * FLOATS / SCALE_GROUP]);
+}
+
+/* ---- Codebooks */
+
+/* Vector b holds byte b of each entry, so that one shuffle finds that byte for every code. */
+typedef struct {
+    Vector planes[4];
+} Codebook;
+
+INLINE Codebook load_codebook(const float *entries) {
+    Vector high[4], low[4];
+    UNROLL(j, 4) {
+        high[j] = load(entries + j * FLOATS % CODEBOOK_LENGTH);
+        low[j] = shift_left_u32(high[j], 16);
+    }
+    return (Codebook){
+        {byte_plane(low, 2), byte_plane(low, 3), byte_plane(high, 2), byte_plane(high, 3)}};
+}
+
+INLINE void look_up_floats(Floats *x, const char *codes, int64_t k, const Codebook *codebook) {
+    const Vector slots = order_for_zip(load_codes(codes, k, PACKED_UINT4), 4);
+    Vector bytes[4], words[4];
+    UNROLL(b, 4) bytes[b] = shuffle_u8(codebook->planes[b], slots);
+    zip_four_u8(words, bytes);
+    UNROLL(j, 4) x[j] = as_floats(words[j]);
 }
 
 /* ---- To bfloat16, under a scale that many codes share
@@ -21,20 +50,22 @@ typedef struct {
     uint32_t shifted[16]; /* what add_addends adds for that code, in the high half */
 } Multiplicands;
 
-INLINE Multiplicands multiplicands_for(int format) {
+INLINE Multiplicands multiplicands_for(int format, const float *codebook) {
     Multiplicands made;
     UNROLL(code, 16) {
-        made.values[code] = float_of(decode(code, format));
+        made.values[code] = value_of_code(code, format, codebook);
         made.shifted[code] = is_packed(format) ? 0 : (uint32_t)code << (23 - mantissa_bits(format));
     }
     return made;
 }
 
-INLINE Addends scaled_addends(const Multiplicands *codes, float scale) {
+INLINE Addends scaled_addends(const Multiplicands *codes, float scale, float zero, int format) {
     Vector v[4];
     UNROLL(j, 4) {
         const int first = j * FLOATS % 16;
-        const Floats x = mul_f32(load_f32(codes->values + first), splat_f32(scale));
+        Floats x = load_f32(codes->values + first);
+        if (is_integer_code(format)) x = sub_f32(x, splat_f32(zero));
+        x = mul_f32(x, splat_f32(scale));
         v[j] = sub_i32(round_to_bf16(x), load(codes->shifted + first));
     }
     return (Addends){byte_plane(v, 2), byte_plane(v, 3)};
@@ -64,12 +95,16 @@ INLINE int scale_by_table(char *target, Vector codes, Addends addends, int forma
 /* ---- Runs */
 
 INLINE int64_t dequantize_vectors(char *target, const char *source, int64_t count,
-                                  const float *scales, int sharing, Lines *ready, int format,
+                                  const Scaling *scaling, int sharing, Lines *ready, int format,
                                   int number) {
+    const float *const scales = scaling->scales;
+    const float *const zero_points = is_integer_code(format) ? scaling->zero_points : NULL;
     const Addends addends = addends_for(format, NUMBER_BFLOAT16);
-    const Multiplicands multiplicands = multiplicands_for(format);
+    const Multiplicands multiplicands = multiplicands_for(format, scaling->codebook);
+    const Codebook codebook = load_codebook(multiplicands.values);
     Addends products = addends;
     uint32_t tabled = 0x7FFFFFFF; /* the scale of `products`; inspect_scales leaves no such NaN */
+    uint32_t tabled_zero = 0;
     int has_table = 0;
     Lines lines = *ready;
     for (int64_t k = 0; k + CODES <= count; k += CODES) {
@@ -79,17 +114,22 @@ INLINE int64_t dequantize_vectors(char *target, const char *source, int64_t coun
         prefetch_line((uintptr_t)source + ((k + CODES_AHEAD) >> is_packed(format)));
         if (sharing == WIDE_SCALES) {
             const float scale = scales[(uint64_t)k / SCALE_GROUP];
-            if (bits_of(scale) != tabled) {
-                tabled = bits_of(scale), has_table = is_packed(format) || is_moderate(tabled);
-                products = scaled_addends(&multiplicands, scale);
+            const float zero = zero_points ? zero_points[(uint64_t)k / SCALE_GROUP] : 0;
+            if (bits_of(scale) != tabled || bits_of(zero) != tabled_zero) {
+                tabled = bits_of(scale), tabled_zero = bits_of(zero);
+                has_table = is_packed(format) || is_moderate(tabled);
+                products = scaled_addends(&multiplicands, scale, zero, format);
             }
             const Vector codes = order_for_zip(load_codes(source, k, format), 8);
             if (LIKELY(has_table && scale_by_table(target + 2 * k, codes, products, format)))
                 continue;
         }
-        decode_floats(x, source, k, addends, format);
+        if (format == PACKED_UINT4) look_up_floats(x, source, k, &codebook);
+        else decode_floats(x, source, k, addends, format);
         UNROLL(j, 4) {
-            x[j] = mul_f32(x[j], load_scales(scales, k, j, sharing == SCALE_EACH));
+            const int has_each = sharing == SCALE_EACH;
+            if (zero_points) x[j] = sub_f32(x[j], load_scales(zero_points, k, j, has_each));
+            x[j] = mul_f32(x[j], load_scales(scales, k, j, has_each));
             v[j] = sharing == EXACT_SCALES ? as_bits(x[j]) : round_to_bf16(x[j]);
             if (number == NUMBER_FLOAT32) store_f32(target + 4 * k + j * VECTOR_BYTES, x[j]);
         }
@@ -105,10 +145,11 @@ INLINE int64_t dequantize_vectors(char *target, const char *source, int64_t coun
 
 /* Past the vectors, each group of a scale is a loop of its own, which compilers can vectorise. */
 INLINE void dequantize(char *restrict target, const char *restrict source, int64_t count,
-                       const float *restrict scales, int sharing, Lines *ready, int format,
-                       int number) {
+                       const Scaling *scaling, int sharing, Lines *ready, int format, int number) {
+    const float *const scales = scaling->scales, *const codebook = scaling->codebook;
+    const float *const zero_points = is_integer_code(format) ? scaling->zero_points : NULL;
     int64_t first =
-        IF_SIMD(dequantize_vectors(target, source, count, scales, sharing, ready, format, number));
+        IF_SIMD(dequantize_vectors(target, source, count, scaling, sharing, ready, format, number));
     for (; first < count; first += SCALE_GROUP) {
         const int64_t length = smaller(count - first, SCALE_GROUP);
         const uint8_t *codes = (const uint8_t *)source + (first >> is_packed(format));
@@ -119,8 +160,10 @@ INLINE void dequantize(char *restrict target, const char *restrict source, int64
             codes = unpacked;
         }
         for (int64_t k = 0; k < length; k++) {
-            const float scale = scales[sharing == SCALE_EACH ? first + k : first / SCALE_GROUP];
-            uint32_t bits = bits_of(float_of(decode(codes[k], format)) * scale);
+            const int64_t place = sharing == SCALE_EACH ? first + k : first / SCALE_GROUP;
+            float value = value_of_code(codes[k], format, codebook);
+            if (zero_points) value -= zero_points[place];
+            uint32_t bits = bits_of(value * scales[place]);
             if (number == NUMBER_BFLOAT16) bits = bfloat16_of(bits);
             put_bits(target, first + k, bits, number);
         }
@@ -129,28 +172,29 @@ INLINE void dequantize(char *restrict target, const char *restrict source, int64
 
 /* Each case has a loop of its own. */
 INLINE void dequantize_by_sharing(char *restrict target, const char *restrict source, int64_t count,
-                                  const float *restrict scales, int sharing, Lines *ready,
-                                  int format, int number) {
-    const int has_shortcuts = IF_SIMD(number == NUMBER_BFLOAT16);
+                                  const Scaling *scaling, Lines *ready, int format, int number) {
+    const int sharing = scaling->sharing, has_shortcuts = IF_SIMD(number == NUMBER_BFLOAT16);
     if (sharing == SCALE_EACH)
-        dequantize(target, source, count, scales, SCALE_EACH, ready, format, number);
-    else if (sharing == WIDE_SCALES && has_shortcuts && format != NUMBER_INT8)
-        dequantize(target, source, count, scales, WIDE_SCALES, ready, format, number);
+        dequantize(target, source, count, scaling, SCALE_EACH, ready, format, number);
+    else if (sharing == WIDE_SCALES && has_shortcuts && !is_byte(format))
+        dequantize(target, source, count, scaling, WIDE_SCALES, ready, format, number);
     else if (sharing == EXACT_SCALES && has_shortcuts)
-        dequantize(target, source, count, scales, EXACT_SCALES, ready, format, number);
+        dequantize(target, source, count, scaling, EXACT_SCALES, ready, format, number);
     else
-        dequantize(target, source, count, scales, SHARED_SCALES, ready, format, number);
+        dequantize(target, source, count, scaling, SHARED_SCALES, ready, format, number);
 }
 
 #define DECODER(name, format, number) \
     static void name(char *restrict target, const char *restrict source, int64_t count, \
-                     const float *restrict scales, int sharing, Lines *ready) { \
-        dequantize_by_sharing(target, source, count, scales, sharing, ready, format, number); \
+                     const Scaling *scaling, Lines *ready) { \
+        dequantize_by_sharing(target, source, count, scaling, ready, format, number); \
     }
 
 #define FOR_QUANTIZED(X) \
     X(NUMBER_INT8) X(PACKED_INT4) X(PACKED_FLOAT4) X(NUMBER_FLOAT8_E4M3FN) X(NUMBER_FLOAT8_E5M2)
-#define FOR_DEQUANTIZED(X) FOR_QUANTIZED(X) X(NUMBER_FLOAT8_E4M3FNUZ) X(NUMBER_FLOAT8_E5M2FNUZ)
+#define FOR_DEQUANTIZED(X) \
+    FOR_QUANTIZED(X) X(NUMBER_UINT8) X(PACKED_UINT4) \
+    X(NUMBER_FLOAT8_E4M3FNUZ) X(NUMBER_FLOAT8_E5M2FNUZ)
 
 #define DEQUANTIZERS(FORMAT) \
     DECODER(FORMAT##_to_float, FORMAT, NUMBER_FLOAT32) \

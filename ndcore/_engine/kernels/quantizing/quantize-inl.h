@@ -145,7 +145,9 @@ static int choose_scales(float *restrict scales, uint8_t *restrict powers,
     if (!powers) {
         for (int64_t k = 0; k < count; k++) {
             const float scale = float_of(maxima[k]) / largest;
-            scales[k] = scale == 0 ? 1 : scale;
+            /* A scale that was rounded up can carry the largest code past the end of float32. */
+            const int overflows = bits_of(scale * largest) == FLOAT_INFINITY;
+            scales[k] = scale == 0 ? 1 : float_of(bits_of(scale) - overflows);
         }
         return is_finite;
     }

@@ -7,10 +7,11 @@
 #include "kernels/numbers.h"
 
 /* A format of codes is a Number, or one of these, which lie two to a byte. */
-enum { PACKED_INT4 = NUMBERS, PACKED_FLOAT4, CODE_FORMATS };
+enum { PACKED_INT4 = NUMBERS, PACKED_FLOAT4, PACKED_UINT4, CODE_FORMATS };
 
 #define SCALE_GROUP 16
 #define WIDE_GROUP 64
+#define CODEBOOK_LENGTH 16
 
 /* Element k has scale k, or in all the other cases scale k / SCALE_GROUP. The last two only allow
  * quicker ways to bfloat16. */
@@ -21,20 +22,18 @@ enum Sharing {
     WIDE_SCALES   /* They change only at multiples of WIDE_GROUP. */
 };
 
-/* Two buffers take turns to hold a piece of the target. Each has a spare line before it, where the
- * ragged end of the piece before is held until its line is whole. Start with all else zero. */
+/* A run's value is (code - zero point) * scale. Only integer codes may have zero points, which are
+ * shared as the scales are. A code of PACKED_UINT4 always stands for its entry in the codebook. */
 typedef struct {
-    char *next, *other; /* where to make the next piece, and where the last one is */
-    char *end;          /* of the last piece, in the target */
-    int64_t held;
-    Lines ready;
-} Outlet;
+    const float *scales, *zero_points, *codebook;
+    int sharing;
+} Scaling;
 
 typedef void (*Encode)(char *restrict target, const char *restrict source, int64_t count,
                        const float *restrict scales, int sharing);
 /* While it decodes, this streams about as much of `ready` as it writes. */
 typedef void (*Decode)(char *restrict target, const char *restrict source, int64_t count,
-                       const float *restrict scales, int sharing, Lines *ready);
+                       const Scaling *scaling, Lines *ready);
 
 /* Raises maxima[b] to the largest magnitude in block b, as the bits of a float32. These order as
  * the magnitudes do, with infinity and NaN above the rest. */
@@ -52,10 +51,6 @@ typedef struct {
     void (*spread_scales)(float *restrict target, const float *restrict scales, int64_t count,
                           int64_t first, int64_t times);
     int (*inspect_scales)(float *scales, int64_t count);
-
-    /* Only for a level with vectors. */
-    void (*send_piece)(Outlet *outlet, char *target, int64_t bytes);
-    void (*flush_outlet)(Outlet *outlet);
 } QuantizingKernels;
 
 /* These say what each code of one float8 becomes in another. Prepare them before any cast. */
