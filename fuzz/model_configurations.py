@@ -1,18 +1,16 @@
 """``load_parameters`` with any bytes as ``configuration.json``.
 
-The first byte counts the edits that follow, three bytes each. An edit replaces one value of the
-parsed configuration, because few changes to the text alone leave it JSON.
+The input is a JSON text with edits, as ``json_edits`` reads it.
 """
 
-import contextlib
 import io
 import json
 import re
 from collections.abc import Iterator
-from typing import Any
 
 import dl4j_writer as dl4j
 import numpy as np
+from json_edits import edited
 
 import ndcore as nd
 from ndcore._files.formats.dl4j.layers import LAYERS
@@ -42,29 +40,8 @@ def seeds() -> Iterator[bytes]:
         yield bytes([1, 0, index, 5]) + text
 
 
-def _places(value: Any) -> Iterator[tuple[Any, Any]]:
-    if isinstance(value, dict | list):
-        for key in value if isinstance(value, dict) else range(len(value)):
-            yield value, key
-            yield from _places(value[key])
-
-
-def _edited(data: bytes) -> bytes:
-    end = 1 + 3 * (data[0] % 4 if data else 0)
-    edits, text = data[1:end], data[end:]
-    with contextlib.suppress(ValueError, RecursionError):
-        if edits and text:
-            root = [json.loads(text)]
-            for high, low, choice in zip(edits[::3], edits[1::3], edits[2::3], strict=True):
-                places = list(_places(root))
-                container, key = places[(256 * high + low) % len(places)]
-                container[key] = json.loads(json.dumps(_VALUES[choice % len(_VALUES)]))
-            return json.dumps(root[0]).encode()
-    return text
-
-
 def check(data: bytes) -> None:
-    text = _edited(data)
+    text = edited(data, _VALUES)
     try:
         assert nd.load_parameters(io.BytesIO(dl4j.model(text, 0))) == {}
         return
