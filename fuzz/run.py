@@ -11,7 +11,14 @@ from pathlib import Path
 
 import atheris
 
-TARGETS = ("file_readers", "model_configurations", "shape_words", "array_core", "execute_adapters")
+TARGETS = (
+    "file_readers",
+    "model_configurations",
+    "quantization_configs",
+    "shape_words",
+    "array_core",
+    "execute_adapters",
+)
 
 
 def main() -> None:
@@ -24,6 +31,7 @@ def main() -> None:
     with atheris.instrument_imports(include=["ndcore"]):
         for module in ("loading", "converting", "formats.dl4j.reading"):
             importlib.import_module(f"ndcore._files.{module}")
+        importlib.import_module("ndcore._models.weights.plain")
     target = importlib.import_module(name)
     if all(argument.startswith("-") for argument in arguments):
         # Kept afterwards, because libFuzzer ends the process itself.

@@ -20,6 +20,7 @@ _COMMANDS = {
     "ops": "list the ops",
     "show": "print the name, shape, dtype and order of each array in a file",
     "convert": "convert between ND4J, .npy, .npz and safetensors files",
+    "convert-model": "convert a model's folder, plain or quantised, to a float dtype or block FP8",
     "bench": "time ndcore beside NumPy and a plain copy",
 }
 # Shells report a process that a signal ended as 128 plus the signal's number.
@@ -56,7 +57,7 @@ def _parser(words: Sequence[str]) -> Parser:
     for name, summary in _COMMANDS.items():
         command = commands.add_parser(name, help=summary, description=summary)
         if name in words[:1]:  # so that no command pays for another's imports
-            module = import_module(f"ndcore._cli.{name}")
+            module = import_module(f"ndcore._cli.{name.replace('-', '_')}")
             module.add_arguments(command)
             command.set_defaults(run=module.run)
     return parser

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from functools import lru_cache
-from math import prod
+from math import lcm, prod
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +13,7 @@ from ndcore._core.dtypes import (
     BYTE,
     FLOAT32,
     POWERS_OF_TWO,
+    TABLE,
     Array,
     DType,
     as_dtype,
@@ -24,11 +25,12 @@ from ndcore._core.layout import Shape, check_shape
 from ndcore._files import writing
 from ndcore._files.casting import has_infinity, naming
 from ndcore._files.lazy_tensor import LazyTensor
-from ndcore._files.stored import as_dense
 from ndcore._ops import quantizing
 from ndcore._ops.converting import convert
 
 SCALES = "_scale_inv"
+
+_LARGEST_INTEGER_CODE = 255
 
 
 class _Grid(NamedTuple):
@@ -147,7 +149,7 @@ class _Scales(LazyTensor):
 
 def _largest_magnitude(x: LazyTensor) -> float:
     blocks = (convert(x.read(box), dtype=FLOAT32) for box in writing.boxes_of(x))
-    return float(np.max([np.abs(block).max() for block in blocks]))
+    return float(np.max([_magnitude(block) for block in blocks]))
 
 
 def _followed_by(values: Array, peak: float) -> Array:
@@ -162,13 +164,22 @@ class Dequantized(LazyTensor):
     """Scales in uint8 are the exponents of E8M0. A block that the codes record must agree."""
 
     def __init__(
-        self, q: LazyTensor, scales: LazyTensor, block: Shape | None, dtype: DType, name: str
+        self,
+        q: LazyTensor,
+        scales: LazyTensor,
+        block: Shape | None,
+        dtype: DType,
+        name: str,
+        *,
+        zero_points: LazyTensor | None = None,
+        codebook: Array | None = None,
     ) -> None:
-        if q.dtype == BYTE and not q.packed:
+        if q.dtype == BYTE and not q.packed and zero_points is None:
             raise DTypeError("the file does not say what this uint8 packs; use nd.dequantize")
         if q.unpacked_shape:
             raise ShapeError(f"4-bit codes need an even last axis, got shape {q.unpacked_shape}")
         self._q, self._scales, self._name = q, scales, name
+        self._zero_points, self._codebook = zero_points, codebook
         self._scale_dtype = as_dtype(POWERS_OF_TWO) if scales.dtype == BYTE else scales.dtype
         _try_dequantizing(q.dtype, self._scale_dtype, native(dtype), q.packed)
         self.shape = (*q.shape[:-1], 2 * q.shape[-1]) if q.packed else q.shape
@@ -176,23 +187,59 @@ class Dequantized(LazyTensor):
         self._grid = _fitting_grid(self.shape, scales.shape, block, q.block)
         # An axis that has one scale can be cut anywhere.
         chunks = tuple(n if count > 1 else 1 for n, count in zip(*self._grid, strict=True))
-        if q.packed and chunks[-1] % 2:
-            chunks = (*chunks[:-1], 2 * chunks[-1])
-        self.dtype, self.chunks, self.strides = dtype, chunks, q.strides
+        # The codes may be computed in chunks of their own, and a pair is never cut.
+        theirs = q.chunks or (1,) * q.ndim
+        if q.packed:
+            theirs = (*theirs[:-1], 2 * theirs[-1])
+        self.dtype, self.chunks, self.strides = dtype, tuple(map(lcm, chunks, theirs)), q.strides
 
     def _read_chunks(self, box: Box) -> Array:
-        q, (lengths, counts) = self._q, self._grid
-        if prod(counts) == 1:
-            scales = self._scales.load().reshape(counts)
-        else:
-            scales = self._scales.read(self._grid.blocks_in(box))
-        scales = as_dense(scales, self._scales.dtype).view(self._scale_dtype)
-        codes, dtype = q.read(_with_last(box, 1, 2) if q.packed else box), native(self.dtype)
-        values: Array = quantizing.dequantize(codes, scales, lengths, dtype, packed=q.packed)
+        q, dtype = self._q, native(self.dtype)
+        codes = q.read(_with_last(box, 1, 2) if q.packed else box)
+        stored = self._of_blocks(self._scales, box)
+        scales = stored.view(self._scale_dtype) if stored.dtype == BYTE else stored
+        scales = convert(scales, dtype=FLOAT32)
+        zero_points = self._zero_points
+        zeros = None if zero_points is None else convert(self._of_blocks(zero_points, box))
+        values: Array = quantizing.dequantize(
+            codes,
+            scales,
+            self._grid.lengths,
+            dtype,
+            packed=q.packed,
+            zero_points=zeros,
+            codebook=self._codebook,
+        )
+        # The scales are few, and usually show that the values need not be searched.
+        if self._largest_code(zeros) * _magnitude(scales) <= _largest(name_of(dtype)):
+            return values
         if has_infinity(values) and not has_infinity(codes) and not has_infinity(scales):
             with naming(self._name):
                 raise ArgumentError(f"a finite value would become infinite in {dtype}")
         return values
+
+    def _of_blocks(self, tensor: LazyTensor, box: Box) -> Array:
+        """The scales or the zero points of a box."""
+        if prod(self._grid.counts) == 1:
+            return tensor.load().reshape(self._grid.counts)
+        return tensor.read(self._grid.blocks_in(box))
+
+    def _largest_code(self, zero_points: Array | None) -> float:
+        if self._codebook is not None:
+            return _magnitude(self._codebook)
+        name = self._q.packed or name_of(self._q.dtype)
+        if name.startswith("float"):
+            return _largest(name)
+        return _LARGEST_INTEGER_CODE + (0 if zero_points is None else _magnitude(zero_points))
+
+
+def _largest(name: str) -> float:
+    return TABLE[name].largest or 0
+
+
+def _magnitude(values: Array) -> float:
+    """The largest one, or NaN if there is a NaN."""
+    return max(float(values.max()), -float(values.min()))
 
 
 @lru_cache

@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, SupportsIndex
 
 from ndcore._core.dtypes import Array
 from ndcore._core.locks import IMPORT_LOCK
 from ndcore._files.functions import Path
-from ndcore._interop.kinds import ArrayLike
+from ndcore._interop.kinds import ArrayLike, DTypeLike
 
-__all__ = ["normalization", "open_checkpoint"]
+__all__ = ["convert_model", "normalization", "open_checkpoint"]
 
 if TYPE_CHECKING:
     from ndcore._files.checkpoint import Checkpoint
+    from ndcore._models.weights.converting import Report
 
 
 def normalization(mean: ArrayLike, std: ArrayLike) -> Array:
@@ -31,13 +33,45 @@ def normalization(mean: ArrayLike, std: ArrayLike) -> Array:
     return normalization_table(mean, std)
 
 
-def open_checkpoint(path: Path) -> Checkpoint:
+def open_checkpoint(path: Path, *, to: DTypeLike | None = None) -> Checkpoint:
     """A safetensors file or a model's folder, as a read-only mapping and a context manager.
 
     Its values have ``shape``, ``dtype``, slicing and ``np.asarray``, which read only what they
-    need. Its ``metadata`` is that of the files.
+    need. Its ``metadata`` is that of the files. With ``to``, which is float32, float16 or
+    bfloat16, it shows the tensors that ``convert_model`` would write: the plain model, whatever
+    quantised format its config describes.
+    """
+    if to is None:
+        with IMPORT_LOCK:
+            from ndcore._files.checkpoint import open_weights
+
+        return open_weights(path)
+    with IMPORT_LOCK:
+        from ndcore._models.weights.plain import open_plain
+
+    return open_plain(path, to)
+
+
+def convert_model(
+    source: Path,
+    target: Path,
+    to: DTypeLike,
+    *,
+    exclude: str | Iterable[str] = (),
+    max_shard_size: SupportsIndex | str | None = None,
+    progress: Callable[[int, int], object] | None = None,
+) -> Report:
+    """Write a model's folder anew, so that transformers loads it as it is.
+
+    The source is plain, or in any quantised format that ndcore reads. ``to`` is float32, float16,
+    bfloat16 or ``"fp8-block"``. ``exclude`` has globs of tensors to leave as they are, though a
+    quantised one is still dequantised. ``max_shard_size`` is as in ``save``, and defaults to the
+    size of the source's shards. ``progress`` is called with the bytes done and their total.
+
+    The target must be new or empty, and is as it was after a failure. The result lists the tensors
+    that were ``converted``, ``kept`` and ``dropped``, and the files that were ``left_out``.
     """
     with IMPORT_LOCK:
-        from ndcore._files.checkpoint import open_weights
+        from ndcore._models.weights.converting import convert_folder
 
-    return open_weights(path)
+    return convert_folder(source, target, to, exclude, max_shard_size, progress)

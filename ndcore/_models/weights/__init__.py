@@ -1,0 +1,1 @@
+"""Model folders: their quantised formats as plain weights, and their conversion."""
