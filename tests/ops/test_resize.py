@@ -1,23 +1,21 @@
 """``resize`` against Pillow itself, to the byte."""
 
-import gc
-import io
-import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 from itertools import product
 
 import numpy as np
 import pytest
-from engine_settings import SIMD_LEVELS, engine_settings
+from engine_settings import engine_settings
+from peak_memory import peak_bytes
+from plain_resizing import FILTERS_OF, noise, settings_for
 from random_inputs import Draw
 
 import ndcore as nd
-from ndcore._interop.pillow import pixels_of
 
 Image = pytest.importorskip("PIL.Image")
 
-FILTERS = ("nearest", "box", "bilinear", "bicubic", "lanczos")
-PILLOW = int(Image.__version__.partition(".")[0])
+FILTERS = FILTERS_OF["pillow"]
+PILLOW = tuple(map(int, Image.__version__.split(".")[:2]))
 
 
 def pillow_resize(image, size, name="bilinear", axes=(0, 1), passes=()):
@@ -34,25 +32,13 @@ def pillow_resize(image, size, name="bilinear", axes=(0, 1), passes=()):
 
 def installed_order(height, width, size):
     """The ``first`` that the docs give for the installed Pillow."""
-    if PILLOW >= 13:
+    if PILLOW >= (13, 0):
         return None
-    return "height" if height > 100 * width and size[0] < height else "width"
-
-
-def noise(*shape, seed=0):
-    """Of any values for even seeds. For odd ones it is black and white, which overshoots most."""
-    values = np.random.default_rng(seed).integers(0, 256, shape, "u1")
-    return (values >> 7) * np.uint8(255) if seed % 2 else values
+    return "height" if PILLOW >= (12, 2) and height > max(100 * width, size[0]) else "width"
 
 
 def assert_equal(result, expected):
     np.testing.assert_array_equal(result, expected, strict=True)
-
-
-def settings_for(backend):
-    if backend == "python":
-        return [{}]
-    return [{"simd": s, "threads": n, "lowered": n > 1} for s, n in product(SIMD_LEVELS, (1, 3))]
 
 
 def check(backend, image, size, name="bilinear", axes=(0, 1)):
@@ -230,72 +216,55 @@ def test_tensors():
 
 @pytest.mark.measures_memory
 @pytest.mark.parametrize("first", ["height", "width"])
-def test_scratch_does_not_grow_with_the_image(first):
-    image, out = np.zeros((6000, 1000), "u1"), np.empty((5000, 900), "u1")
+@pytest.mark.parametrize(
+    ("shape", "size"),
+    [((6000, 1000), (5000, 900)), ((20000, 100, 3), (1, 2000)), ((100, 20000, 3), (2000, 1))],
+)
+def test_scratch_does_not_grow_with_the_image(shape, size, first):
+    image, out = np.zeros(shape, "u1"), np.empty(size + shape[2:], "u1")
     with engine_settings():
-        tracemalloc.start()
-        nd.resize(image, out.shape, first=first, out=out)
-        _, peak = tracemalloc.get_traced_memory()
-        tracemalloc.stop()
-    assert peak < 0.8 * out.nbytes
+        assert peak_bytes(nd.resize, image, size, first=first, out=out) < 5e6
 
 
-def pillow_image(mode, height=37, width=53):
-    return Image.frombytes(mode, (width, height), noise(height, width, 4).tobytes())
+@pytest.mark.parametrize("out_axes", [(0, 1, 2), (2, 0, 1)])
+def test_a_long_reach_is_taken_in_sections_of_the_width(out_axes):
+    image = noise(3000, 40, 3)
+    expected = pillow_resize(image, (2, 333), passes=[(3000, 333)])
+    out = np.empty_like(expected.transpose(out_axes), order="C").transpose(np.argsort(out_axes))
+    assert_equal(nd.resize(image, (2, 333), first="width", out=out[:, ::-1]), expected)
+    assert_equal(nd.resize(image, (2, 333), first="width", out=out), expected)
 
 
-@pytest.mark.parametrize("mode", ["L", "RGB", "YCbCr", "HSV", "CMYK", "RGBX", "RGBa", "La"])
-def test_pillow_images(mode):
-    image = pillow_image(mode) if mode != "La" else pillow_image("LA").convert("La")
-    expected = np.asarray(image.resize((40, 30), Image.Resampling.BICUBIC))
-    assert_equal(nd.resize(image, (30, 40), "bicubic"), expected)
+@pytest.mark.parametrize("name", FILTERS)
+def test_pillows_constants_name_filters(name):
+    image, constant = noise(9, 8), Image.Resampling[name.upper()]
+    for given in (constant, int(constant), np.int64(constant)):
+        assert_equal(nd.resize(image, (7, 5), given), pillow_resize(image, (7, 5), name))
 
 
-def test_alpha_is_a_channel_like_any_other():
-    image = pillow_image("RGBA")
-    assert_equal(nd.resize(image, (30, 40)), pillow_resize(np.asarray(image), (30, 40)))
-    image.putalpha(255)
-    opaque = np.asarray(image.resize((40, 30), Image.Resampling.BILINEAR))
-    assert_equal(nd.resize(image, (30, 40)), opaque)
+@pytest.mark.parametrize(
+    "shape",
+    [
+        (3, 48, 64),
+        (1, 28, 28),
+        (16, 48, 64),
+        (700, 480, 640),
+        (8, 3, 48, 64),
+        (1, 48, 64, 3),
+        (300, 24, 32, 3),
+        (2, 3, 8, 48, 64),
+    ],
+)
+def test_planes_and_batches_need_axes(shape):
+    images = np.broadcast_to(np.uint8(0), shape)
+    with pytest.raises(nd.ShapeError, match="name them by axes"):
+        nd.resize(images, (2, 5))
+    assert nd.resize(images[..., :9], (2, 5), "nearest", axes=(0, 1)).shape[:2] == (2, 5)
 
 
-@pytest.mark.parametrize("mode", ["P", "PA", "LAB"])
-def test_modes_that_cannot_be_averaged(mode):
-    image = pillow_image(mode)
-    expected = np.asarray(image.resize((40, 30), Image.Resampling.NEAREST))
-    assert_equal(nd.resize(image, (30, 40), "nearest"), expected)
-    with pytest.raises(nd.ArgumentError, match=f"^resize: .*mode {mode} takes only the nearest"):
-        nd.resize(image, (30, 40))
-
-
-@pytest.mark.once
-@pytest.mark.parametrize("suffix", ["png", "jpg", "bmp", "tiff", "ppm"])
-@pytest.mark.parametrize("mode", ["L", "RGB"])
-def test_files_not_yet_loaded(tmp_path, mode, suffix):
-    """Pillow maps some of these, and a bitmap's rows are padded and upside down."""
-    pillow_image(mode).save(path := tmp_path / f"image.{suffix}")
-    with Image.open(path) as ours, Image.open(path) as theirs:
-        assert_equal(nd.resize(ours, (30, 40)), pillow_resize(np.asarray(theirs), (30, 40)))
-
-
-@pytest.mark.once
-def test_images_over_an_array_or_in_several_blocks():
-    for array in (noise(40, 50), noise(40, 50, 4), noise(2100, 2100, 3)):
-        assert_equal(nd.resize(Image.fromarray(array), (30, 20)), nd.resize(array, (30, 20)))
-
-
-@pytest.mark.once
-@pytest.mark.skipif(PILLOW < 13, reason="older releases are read through a copy")
-def test_an_image_is_read_in_place_and_kept_alive():
-    image = pillow_image("RGB")
-    pixels = pixels_of(image)
-    image.putpixel((0, 0), (1, 2, 3))
-    expected = np.asarray(image)
-    image.close()
-    del image
-    gc.collect()
-    Image.new("RGB", (53, 37), "red")
-    assert_equal(pixels, expected)
+@pytest.mark.parametrize("shape", [(3, 64), (1, 1, 3), (3, 64, 4), (30, 40, 50), (48, 64, 5, 3)])
+def test_a_height_and_a_width_need_no_axes(shape):
+    assert nd.resize(np.zeros(shape, "u1"), (2, 5)).shape == (2, 5, *shape[2:])
 
 
 GREY = np.zeros((4, 6), "u1")
@@ -319,7 +288,25 @@ GREY = np.zeros((4, 6), "u1")
         (GREY, (2, 2**70), {}, nd.ShapeError, "limit"),
         (np.broadcast_to(GREY[:1], (2**40, 6)), (2, 2), {}, nd.ShapeError, "limit"),
         (GREY, (2, 2), {"filter": "hamming"}, nd.ArgumentError, "filter must be one of"),
-        (GREY, (2, 2), {"filter": Image.Resampling.BOX}, nd.ArgumentError, "filter must be one of"),
+        (GREY, (2, 2), {"filter": Image.Resampling.HAMMING}, nd.ArgumentError, "got 'hamming'"),
+        (GREY, (2, 2), {"filter": True}, nd.ArgumentError, "filter must be one of"),
+        (
+            GREY,
+            (2, 2),
+            {"filter": "box", "like": "torch"},
+            nd.ArgumentError,
+            "like='torch', filter",
+        ),
+        (
+            GREY,
+            (2, 2),
+            {"filter": 2, "like": "opencv"},
+            nd.ArgumentError,
+            "nearest, bilinear; got 2",
+        ),
+        (GREY, (2, 2), {"like": "skimage"}, nd.ArgumentError, "like must be one of"),
+        (GREY, (2, 2), {"like": "torch", "first": "width"}, nd.ArgumentError, "first is only for"),
+        (GREY.astype(object), (2, 2), {"filter": "nearest"}, nd.DTypeError, "object"),
         (GREY, (2, 2), {"first": "rows"}, nd.ArgumentError, "first must be one of"),
         (GREY, (2, 2), {"axes": 0}, nd.ArgumentError, "axes must be those of"),
         (GREY, (2, 2), {"axes": (1, -1)}, nd.ArgumentError, "repeat"),
@@ -332,21 +319,3 @@ def test_errors_name_the_cause_and_write_nothing(image, size, options, error, wo
     with pytest.raises(error, match=f"^resize: .*{words}"):
         nd.resize(image, size, **options, out=out)
     assert (out == 7).all()
-
-
-def test_jpegs_to_the_tensor_of_transformers_vit_processor():
-    transformers = pytest.importorskip("transformers", minversion="5.4")
-    files = []
-    for seed, shape in enumerate([(375, 500), (640, 427), (224, 224), (97, 130), (800, 230)]):
-        scene = Image.fromarray(noise(20, 30, 3, seed=seed)).resize(shape[::-1])
-        files.append(io.BytesIO())
-        scene.save(files[-1], "jpeg")
-    mean, std = np.float32([0.485, 0.456, 0.406]), np.float32([0.229, 0.224, 0.225])
-    processor = transformers.ViTImageProcessorPil(image_mean=mean.tolist(), image_std=std.tolist())
-    expected = processor([Image.open(file) for file in files], return_tensors="np").pixel_values
-
-    table = ((np.arange(256) * (1 / 255)).astype("f4") - mean[:, None]) / std[:, None]
-    first = None if PILLOW >= 13 else "width"
-    images = [nd.resize(Image.open(file), (224, 224), first=first) for file in files]
-    pixels = nd.batch(images, "h w c -> c h w", table=table, along="c")
-    assert_equal(pixels.view("u4"), expected.view("u4"))

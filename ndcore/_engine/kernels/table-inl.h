@@ -24,6 +24,7 @@ BEGIN_TARGET(TARGET)
 #else
 #include "resizing/portable-inl.h"
 #endif
+#include "resizing/picking-inl.h"
 #include "quantizing/float8-inl.h"
 #include "quantizing/dequantize-inl.h"
 #include "quantizing/quantize-inl.h"
@@ -53,7 +54,9 @@ const Kernels TABLE = {
     .take_items = take_items,
     .repeat_items = repeat_items,
     .look_up = look_up,
-    .resize = RESIZE_KERNELS,
+    .resize.name = LEVEL_NAME,
+    PASS_ENTRIES
+    PICKING_ENTRIES
     CAST_ENTRIES
     FLOAT8_ENTRIES
     DEQUANTIZE_ENTRIES

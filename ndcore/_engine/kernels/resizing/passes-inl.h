@@ -5,6 +5,11 @@
  *
  * Each instruction set sums its products in its own way. */
 
+/* Short weights fit an int16, and need fewer multiplications. Each kind gets loops of its own. */
+typedef struct {
+    int is_short, bits;
+} Precision;
+
 #if defined(FOR_AVX512)
 #include "sums_avx512-inl.h"
 #elif defined(FOR_AVX2)
@@ -15,11 +20,15 @@
 
 enum { RUN_BYTES = 256 }; /* of a row, read at once; a strip of these fits the first-level cache */
 
-#ifndef FOR_AVX512 /* which has a shorter way */
-INLINE Vector weigh_one_group(const Vector *v, const int32_t *weights) {
-    Sums sums = no_sums();
-    add_group(&sums, v, weights);
-    return round_sums(&sums);
+INLINE int has_short_weights(const Resampling *axis) {
+    return TAKES_SHORT_WEIGHTS && axis->bits < WEIGHT_BITS;
+}
+
+#ifndef FOR_AVX512 /* That has a shorter way. */
+INLINE Vector weigh_one_group(const Vector *v, const int32_t *weights, Precision precision) {
+    Sums sums = no_sums(precision);
+    add_group(&sums, v, weights, precision);
+    return round_sums(&sums, precision);
 }
 #endif
 
@@ -100,24 +109,35 @@ static void write_block(uint8_t *target, const int64_t *rows, uint8_t *block, in
 }
 
 INLINE Vector weigh_block(const uint8_t *first, int64_t step, const int32_t *weights,
-                          int64_t count) {
-    Sums sums = no_sums();
+                          int64_t count, Precision precision) {
+    Sums sums = no_sums(precision);
     int64_t tap = 0;
     do {
         Vector v[TAP_GROUP];
         UNROLL(k, TAP_GROUP) v[k] = load(first + (tap + k) * step);
-        if (tap == 0 && count <= TAP_GROUP) return weigh_one_group(v, weights);
-        add_group(&sums, v, weights + tap);
+        if (tap == 0 && count <= TAP_GROUP) return weigh_one_group(v, weights, precision);
+        add_group(&sums, v, weights + tap, precision);
     } while ((tap += TAP_GROUP) < count);
-    return round_sums(&sums);
+    return round_sums(&sums, precision);
 }
 
-/* One pixel of a transposed block. */
-INLINE void weigh_pixel(uint8_t *restrict output, const uint8_t *first, RowFormat format,
-                        int64_t channels, const int32_t *restrict weights, int64_t count) {
-    for (int64_t c = 0; c < channels; c++)
-        store(output + c * VECTOR_BYTES, weigh_block(first + c * format.channel * VECTOR_BYTES,
-                                                     format.pixel * VECTOR_BYTES, weights, count));
+INLINE void weigh_channels(uint8_t *restrict output, const uint8_t *first, RowFormat format,
+                           int64_t channels, const int32_t *restrict weights, int64_t count,
+                           Precision precision) {
+    const int64_t step = format.pixel * VECTOR_BYTES;
+    for (int64_t c = 0; c < channels; c++, first += format.channel * VECTOR_BYTES)
+        store(output + c * VECTOR_BYTES, weigh_block(first, step, weights, count, precision));
+}
+
+/* Makes one pixel of a transposed block. */
+INLINE void weigh_pixel(uint8_t *output, const uint8_t *first, RowFormat format, int64_t channels,
+                        const int32_t *weights, int64_t count, Precision precision) {
+    if (count <= TAP_GROUP)
+        weigh_channels(output, first, format, channels, weights, TAP_GROUP, precision);
+    else if (count <= 2 * TAP_GROUP)
+        weigh_channels(output, first, format, channels, weights, 2 * TAP_GROUP, precision);
+    else
+        weigh_channels(output, first, format, channels, weights, count, precision);
 }
 
 /* The bytes of a row that outputs `first` to `stop` read, widened to 16 if the row has them. */
@@ -137,9 +157,9 @@ INLINE Span span_of(const Resampling *columns, int64_t first, int64_t stop) {
     return (Span){smaller(low, format.bytes - bytes), bytes};
 }
 
-static void resample_across(const Resampling *columns, uint8_t *target, const int64_t *target_rows,
-                   const uint8_t *source, const int64_t *source_rows, int64_t following,
-                   uint8_t *scratch) {
+INLINE void weigh_across(const Resampling *columns, uint8_t *target, const int64_t *target_rows,
+                         const uint8_t *source, const int64_t *source_rows, int64_t following,
+                         uint8_t *scratch, Precision precision) {
     const RowFormat format = columns->format;
     const int64_t channels = columns->channels, width = columns->outputs, chunk = columns->chunk;
     /* A last group reads past its inputs, into margins, and weighs what it finds there by 0. */
@@ -169,64 +189,71 @@ static void resample_across(const Resampling *columns, uint8_t *target, const in
             const int64_t column = format.origin + reach.start * format.pixel - span.low;
             uint8_t *output = outputs + (j - first) * channels * VECTOR_BYTES;
             const uint8_t *input = inputs + column * VECTOR_BYTES;
-            if (reach.count <= TAP_GROUP)
-                weigh_pixel(output, input, format, channels, weights, TAP_GROUP);
-            else if (reach.count <= 2 * TAP_GROUP)
-                weigh_pixel(output, input, format, channels, weights, 2 * TAP_GROUP);
-            else
-                weigh_pixel(output, input, format, channels, weights, reach.count);
+            weigh_pixel(output, input, format, channels, weights, reach.count, precision);
         }
         write_block(target + first * channels, target_rows, outputs, (stop - first) * channels);
     }
 }
 
+static void resample_across(const Resampling *columns, uint8_t *target, const int64_t *target_rows,
+                            const uint8_t *source, const int64_t *source_rows, int64_t following,
+                            uint8_t *scratch) {
+    if (has_short_weights(columns))
+        weigh_across(columns, target, target_rows, source, source_rows, following, scratch,
+                     (Precision){1, columns->bits});
+    else
+        weigh_across(columns, target, target_rows, source, source_rows, following, scratch,
+                     (Precision){0, WEIGHT_BITS});
+}
+
 INLINE Vector weigh_rows(const uint8_t *const *rows, int64_t at, const int32_t *weights,
-                         int64_t count, int64_t bytes) {
-    Sums sums = no_sums();
+                         int64_t count, int64_t bytes, Precision precision) {
+    Sums sums = no_sums(precision);
     int64_t tap = 0;
     do {
         Vector v[TAP_GROUP];
         UNROLL(k, TAP_GROUP)
             v[k] = bytes == VECTOR_BYTES ? load(rows[tap + k] + at)
                                          : load_partial(rows[tap + k], bytes);
-        if (tap == 0 && count <= TAP_GROUP) return weigh_one_group(v, weights);
-        add_group(&sums, v, weights + tap);
+        if (tap == 0 && count <= TAP_GROUP) return weigh_one_group(v, weights, precision);
+        add_group(&sums, v, weights + tap, precision);
     } while ((tap += TAP_GROUP) < count);
-    return round_sums(&sums);
+    return round_sums(&sums, precision);
 }
 
 INLINE void weigh_row(uint8_t *restrict target, const uint8_t *const *restrict rows,
-                      const int32_t *restrict weights, int64_t count, int64_t bytes) {
+                      const int32_t *restrict weights, int64_t count, int64_t bytes,
+                      Precision precision) {
     for (int64_t next = 0; next < bytes; next += VECTOR_BYTES) {
         const int64_t at = smaller(next, bytes - VECTOR_BYTES);
-        store(target + at, weigh_rows(rows, at, weights, count, VECTOR_BYTES));
+        store(target + at, weigh_rows(rows, at, weights, count, VECTOR_BYTES, precision));
     }
 }
 
-static void resample_down(uint8_t *restrict target, const uint8_t *const *restrict rows,
-                 const int32_t *restrict weights, int64_t count, int64_t bytes) {
+INLINE void weigh_down(const Resampling *axis, int64_t output, uint8_t *target,
+                       const uint8_t *const *rows, int64_t bytes, Precision precision) {
+    const int32_t *weights = axis->weights + output * axis->taps;
+    const int64_t count = axis->reaches[output].count;
     if (bytes < VECTOR_BYTES)
-        store_partial(target, weigh_rows(rows, 0, weights, count, bytes), bytes);
+        store_partial(target, weigh_rows(rows, 0, weights, count, bytes, precision), bytes);
     else if (count <= TAP_GROUP)
-        weigh_row(target, rows, weights, TAP_GROUP, bytes);
+        weigh_row(target, rows, weights, TAP_GROUP, bytes, precision);
     else if (count <= 2 * TAP_GROUP)
-        weigh_row(target, rows, weights, 2 * TAP_GROUP, bytes);
+        weigh_row(target, rows, weights, 2 * TAP_GROUP, bytes, precision);
     else
-        weigh_row(target, rows, weights, count, bytes);
+        weigh_row(target, rows, weights, count, bytes, precision);
 }
 
-static void pick_row(const Resampling *columns, uint8_t *restrict target, const uint8_t *source) {
-    const int64_t bytes = columns->outputs * columns->channels, terms = columns->picks.terms;
-    const int64_t *windows = columns->picks.windows;
-    const uint8_t *masks = columns->picks.masks;
-    for (int64_t next = 0; next < bytes; next += VECTOR_BYTES) {
-        Vector v = zeros();
-        for (int64_t term = 0; term < terms; term++, windows += WINDOWS, masks += VECTOR_BYTES)
-            v = pick(v, load_windows(source, windows), load(masks));
-        store(target + smaller(next, bytes - VECTOR_BYTES), v);
-    }
+static void resample_down(const Resampling *axis, int64_t output, uint8_t *target,
+                          const uint8_t *const *rows, int64_t bytes) {
+    if (has_short_weights(axis))
+        weigh_down(axis, output, target, rows, bytes, (Precision){1, axis->bits});
+    else
+        weigh_down(axis, output, target, rows, bytes, (Precision){0, WEIGHT_BITS});
 }
 
-#define RESIZE_KERNELS \
-    {LEVEL_NAME, TAP_GROUP, VECTOR_BYTES, pack_weights, resample_down, resample_across, pick_row, \
-     VECTOR_BYTES, WINDOW_BYTES}
+#define PASS_ENTRIES \
+    .resize.vector_bytes = VECTOR_BYTES, .resize.window_bytes = WINDOW_BYTES, \
+    .resize.group = TAP_GROUP, .resize.strip_rows = VECTOR_BYTES, \
+    .resize.takes_short_weights = TAKES_SHORT_WEIGHTS, .resize.pack = pack_weights, \
+    .resize.down = resample_down, .resize.across = resample_across,

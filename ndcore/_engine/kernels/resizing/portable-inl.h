@@ -7,8 +7,10 @@ INLINE uint8_t clipped(int32_t sum) {
     return (uint8_t)(sum < 0 ? 0 : sum > 255 ? 255 : sum);
 }
 
-static void resample_down(uint8_t *target, const uint8_t *const *rows, const int32_t *weights,
-                          int64_t count, int64_t bytes) {
+static void resample_down(const Resampling *axis, int64_t output, uint8_t *target,
+                          const uint8_t *const *rows, int64_t bytes) {
+    const int32_t *weights = axis->weights + output * axis->taps;
+    const int64_t count = axis->reaches[output].count;
     for (int64_t at = 0; at < bytes; at += RUN) {
         const int64_t length = smaller(RUN, bytes - at);
         int32_t sums[RUN];
@@ -51,4 +53,6 @@ static void resample_across(const Resampling *columns, uint8_t *target, const in
     }
 }
 
-#define RESIZE_KERNELS {LEVEL_NAME, 1, 1, NULL, resample_down, resample_across, NULL, 0, 0}
+#define PASS_ENTRIES \
+    .resize.group = 1, .resize.strip_rows = 1, .resize.down = resample_down, \
+    .resize.across = resample_across,

@@ -1,7 +1,9 @@
 /* Sums products in two parts: a weight is 65,536 times a signed byte, plus a signed 16-bit word.
- * The bytes' products need only 16 bits, since the whole sum needs only 32. */
+ * The bytes' products need only 16 bits, since the whole sum needs only 32. A short weight is only
+ * a word. */
 
 #define TAP_GROUP 2
+#define TAKES_SHORT_WEIGHTS 1
 
 /* The first word of a group gets its two low parts, and the second its two bytes, twice. */
 static void pack_weights(int32_t *weights, int64_t count) {
@@ -18,13 +20,14 @@ typedef struct {
     Vector low[4], high[2];
 } Sums;
 
-INLINE Sums no_sums(void) {
-    const Vector none = zeros(), half = splat_u16(1 << (WEIGHT_BITS - 17));
-    return (Sums){{none, none, none, none}, {half, half}};
+INLINE Sums no_sums(Precision precision) {
+    const Vector low = precision.is_short ? splat_u32(1 << precision.bits >> 1) : zeros();
+    const Vector high = splat_u16(1 << (WEIGHT_BITS - 17));
+    return (Sums){{low, low, low, low}, {high, high}};
 }
 
 /* No two weights add up to 2, which is where the product of bytes would saturate. */
-INLINE void add_group(Sums *sums, const Vector *v, const int32_t *weights) {
+INLINE void add_group(Sums *sums, const Vector *v, const int32_t *weights, Precision precision) {
     const Vector low = splat_u32(weights[0]), high = splat_u32(weights[1]);
     const Vector pairs[2] = {zip_low(v[0], v[1], 1), zip_high(v[0], v[1], 1)};
     UNROLL(k, 2) {
@@ -32,16 +35,19 @@ INLINE void add_group(Sums *sums, const Vector *v, const int32_t *weights) {
         const Vector second = _mm256_madd_epi16(zip_high(pairs[k], zeros(), 1), low);
         sums->low[2 * k] = add_i32(sums->low[2 * k], first);
         sums->low[2 * k + 1] = add_i32(sums->low[2 * k + 1], second);
-        sums->high[k] = add_i16(sums->high[k], _mm256_maddubs_epi16(pairs[k], high));
+        if (!precision.is_short)
+            sums->high[k] = add_i16(sums->high[k], dot_pairs_u8(pairs[k], high));
     }
 }
 
-INLINE Vector round_sums(const Sums *sums) {
+INLINE Vector round_sums(const Sums *sums, Precision precision) {
+    const Vector bits = splat_u32(precision.is_short ? precision.bits : 16);
     Vector whole[2];
     UNROLL(k, 2) {
-        const Vector carried = pack_i32_to_i16(shift_right_i32(sums->low[2 * k], 16),
-                                                  shift_right_i32(sums->low[2 * k + 1], 16));
-        whole[k] = shift_right_i16(add_i16(sums->high[k], carried), WEIGHT_BITS - 16);
+        whole[k] = pack_i32_to_i16(_mm256_srav_epi32(sums->low[2 * k], bits),
+                                   _mm256_srav_epi32(sums->low[2 * k + 1], bits));
+        if (!precision.is_short)
+            whole[k] = shift_right_i16(add_i16(sums->high[k], whole[k]), WEIGHT_BITS - 16);
     }
     return pack_i16_to_u8(whole[0], whole[1]);
 }

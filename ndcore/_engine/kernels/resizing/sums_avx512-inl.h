@@ -1,6 +1,7 @@
 /* Makes weighted sums by dot products of bytes: a weight is three signed digits of base 256. */
 
 #define TAP_GROUP 4
+#define TAKES_SHORT_WEIGHTS 0
 
 /* Word d of a group gets digit d of its four weights. */
 static void pack_weights(int32_t *weights, int64_t count) {
@@ -28,7 +29,7 @@ typedef struct {
 
 INLINE Vector one_half(void) { return splat_u32(1 << (WEIGHT_BITS - 1)); }
 
-INLINE Sums no_sums(void) {
+INLINE Sums no_sums(Precision precision) {
     Sums sums;
     UNROLL(k, 4) {
         sums.of[0][k] = CAST(Words, one_half());
@@ -41,7 +42,7 @@ INLINE Vector plus_products(Vector sum, Vector fours, int32_t digits) {
     return _mm512_dpbusd_epi32(sum, fours, splat_u32(digits));
 }
 
-INLINE void add_group(Sums *sums, const Vector *v, const int32_t *weights) {
+INLINE void add_group(Sums *sums, const Vector *v, const int32_t *weights, Precision precision) {
     Vector fours[4];
     zip_four_u8(fours, v);
     UNROLL(digit, 3) {
@@ -59,7 +60,7 @@ INLINE Vector pack_tops(const Vector *tops) {
                                shift_right_i16(high, WEIGHT_BITS - 16));
 }
 
-INLINE Vector round_sums(const Sums *sums) {
+INLINE Vector round_sums(const Sums *sums, Precision precision) {
     Vector tops[4];
     UNROLL(k, 4) {
         Vector sum = CAST(Vector, sums->of[0][k]);
@@ -70,7 +71,7 @@ INLINE Vector round_sums(const Sums *sums) {
 }
 
 /* Each digit's products go straight onto the carry from the one below. */
-INLINE Vector weigh_one_group(const Vector *v, const int32_t *weights) {
+INLINE Vector weigh_one_group(const Vector *v, const int32_t *weights, Precision precision) {
     Vector fours[4], tops[4];
     zip_four_u8(fours, v);
     UNROLL(k, 4) {

@@ -2,6 +2,7 @@
  * since the whole sum needs only 32. */
 
 #define TAP_GROUP 2
+#define TAKES_SHORT_WEIGHTS 0
 
 static void pack_weights(int32_t *weights, int64_t count) {
     for (int64_t k = 0; k < count; k++) weights[k] = (weights[k] + 0x8000) ^ 0x8000;
@@ -12,14 +13,14 @@ typedef struct {
     int16x8_t high[2];
 } Sums;
 
-INLINE Sums no_sums(void) {
+INLINE Sums no_sums(Precision precision) {
     Sums sums;
     sums.low[0] = sums.low[1] = sums.low[2] = sums.low[3] = vdupq_n_s32(0);
     sums.high[0] = sums.high[1] = vdupq_n_s16(0);
     return sums;
 }
 
-INLINE void add_group(Sums *sums, const Vector *v, const int32_t *weights) {
+INLINE void add_group(Sums *sums, const Vector *v, const int32_t *weights, Precision precision) {
     const int16x4_t parts = vreinterpret_s16_s32(vld1_s32(weights));
     UNROLL(k, 2) {
         const int16x8_t a = AS(s16, u16_from_u8(k ? vget_high_u8(v[0]) : vget_low_u8(v[0])));
@@ -38,6 +39,6 @@ INLINE uint8x8_t rounded_half(const Sums *sums, int k) {
     return vqrshrun_n_s16(vaddq_s16(sums->high[k], carried), WEIGHT_BITS - 16);
 }
 
-INLINE Vector round_sums(const Sums *sums) {
+INLINE Vector round_sums(const Sums *sums, Precision precision) {
     return vcombine_u8(rounded_half(sums, 0), rounded_half(sums, 1));
 }

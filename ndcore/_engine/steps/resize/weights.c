@@ -1,5 +1,5 @@
 /* Each output's inputs and weights. The order of every floating-point operation here decides
- * bytes of the result, and _backends/python/resizing.py has the same. */
+ * bytes of the result, and _backends/python/resize_taps.py has the same. */
 
 #include "internal.h"
 
@@ -29,15 +29,37 @@ int64_t most_resize_taps(int filter, int64_t inputs, int64_t outputs) {
     return smaller(inputs, (int64_t)(2 * RADII[filter] * stretch) + 2);
 }
 
-static void find_nearest(const Resampling *axis) {
-    const double step = (double)axis->inputs / (double)axis->outputs;
-    double position = step * 0.5;
-    for (int64_t j = 0; j < axis->outputs; j++, position += step) {
-        axis->reaches[j].start = (int32_t)smaller((int64_t)position, axis->inputs - 1);
-        axis->reaches[j].count = 1;
+static void find_nearest(const Resampling *axis, int library) {
+    const double inputs = (double)axis->inputs, outputs = (double)axis->outputs;
+    const double step = library == LIKE_OPENCV ? 1 / (outputs / inputs) : inputs / outputs;
+    const float short_step = (float)inputs / (float)outputs;
+    double sum = step * 0.5;
+    for (int64_t j = 0; j < axis->outputs; j++, sum += step) {
+        const double position = library == LIKE_PILLOW     ? sum
+                                : library == LIKE_PILLOW16 ? ((double)j + 0.5) * step
+                                : library == LIKE_TORCH    ? (double)((float)j * short_step)
+                                                           : (double)j * step;
+        axis->reaches[j] = (Reach){(int32_t)smaller((int64_t)position, axis->inputs - 1), 1};
     }
 }
 
+/* OpenCV's weights are in 2048ths. Beyond an edge, it gives all the weight to one column, but
+ * weighs one row twice. */
+static void weigh_neighbours(const Resampling *axis, int is_width) {
+    const double step = 1 / ((double)axis->outputs / (double)axis->inputs);
+    const int32_t last = (int32_t)axis->inputs - 1;
+    for (int64_t j = 0; j < axis->outputs; j++) {
+        const float position = (float)(((double)j + 0.5) * step - 0.5);
+        const int32_t start = position < 0 ? -1 : (int32_t)position;
+        const int is_inside = start >= 0 && start < last;
+        const float fraction = is_inside || !is_width ? position - (float)start : 0;
+        axis->reaches[j] = (Reach){(int32_t)smaller(larger(start, 0), last), 1 + is_inside};
+        axis->weights[2 * j] = (int32_t)lrintf((1 - fraction) * 2048);
+        axis->weights[2 * j + 1] = (int32_t)lrintf(fraction * 2048);
+    }
+}
+
+/* Leaves each weight with one bit more than any library keeps, and truncated. */
 INLINE void weigh_with(int filter, const Resampling *axis, double *restrict values) {
     const double step = (double)axis->inputs / (double)axis->outputs;
     const double stretch = step > 1 ? step : 1, shrink = 1 / stretch;
@@ -54,23 +76,49 @@ INLINE void weigh_with(int filter, const Resampling *axis, double *restrict valu
             sum += values[k];
         }
         if (sum == 0) sum = 1;
-        for (int32_t k = 0; k < count; k++) {
-            const double weight = values[k] / sum * (1 << WEIGHT_BITS);
-            weights[k] = (int32_t)(weight + copysign(0.5, weight));
-        }
+        for (int32_t k = 0; k < count; k++)
+            weights[k] = (int32_t)(values[k] / sum * (2 << WEIGHT_BITS));
         axis->reaches[j].start = start, axis->reaches[j].count = count;
     }
 }
 
-void weigh_resize_axis(const Resampling *axis, double *scratch) {
+/* Rounds such a weight to so many bits, with halves away from zero. */
+INLINE int32_t round_weight(int32_t weight, int bits) {
+    const int32_t size = ((abs(weight) >> (WEIGHT_BITS - bits)) + 1) >> 1;
+    return weight < 0 ? -size : size;
+}
+
+/* PyTorch keeps as many bits as leave the largest weight within an int16. */
+static int torch_bits(const int32_t *weights, int64_t count) {
+    int32_t largest = 0;
+    for (int64_t k = 0; k < count; k++) largest = weights[k] > largest ? weights[k] : largest;
+    int bits = 0;
+    while (bits < WEIGHT_BITS && round_weight(largest, bits + 1) <= INT16_MAX) bits++;
+    return bits;
+}
+
+static void weigh_antialiased(Resampling *axis, int library, double *scratch) {
     const int64_t count = axis->outputs * axis->taps;
-    memset(axis->weights, 0, (size_t)count * sizeof(int32_t));
+    int32_t *weights = axis->weights;
+    memset(weights, 0, (size_t)count * sizeof(int32_t));
     switch (axis->filter) {
-    case FILTER_NEAREST: find_nearest(axis); return;
     case FILTER_BOX: weigh_with(FILTER_BOX, axis, scratch); break;
     case FILTER_BILINEAR: weigh_with(FILTER_BILINEAR, axis, scratch); break;
     case FILTER_BICUBIC: weigh_with(FILTER_BICUBIC, axis, scratch); break;
     default: weigh_with(FILTER_LANCZOS, axis, scratch);
     }
-    if (axis->kernels->pack) axis->kernels->pack(axis->weights, count);
+    const int bits = library == LIKE_TORCH ? torch_bits(weights, count) : WEIGHT_BITS;
+    axis->bits = axis->kernels->takes_short_weights ? bits : WEIGHT_BITS;
+    const int32_t unit = 1 << (axis->bits - bits);
+    for (int64_t k = 0; k < count; k++) weights[k] = round_weight(weights[k], bits) * unit;
+    if (axis->kernels->pack) axis->kernels->pack(weights, count);
+}
+
+void weigh_resize_axis(Resampling *axis, int library, int is_width, double *scratch) {
+    if (axis->filter == FILTER_NEAREST)
+        find_nearest(axis, library);
+    else if (library == LIKE_OPENCV)
+        weigh_neighbours(axis, is_width);
+    else
+        weigh_antialiased(axis, library, scratch);
 }
