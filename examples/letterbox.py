@@ -2,7 +2,8 @@
 
 python examples/letterbox.py
 
-The resize is Pillow's bilinear one, which antialiases where OpenCV's does not.
+It gives the input that Ultralytics makes with `LetterBox(side)`, to the bit. For its `auto=True`,
+which pads frames of one size as little as it can, pass `multiple_of=32` in place of `size`.
 """
 
 from collections.abc import Sequence
@@ -16,7 +17,8 @@ TABLE = np.arange(256, dtype="float32") / 255
 
 def fitted(frame: np.ndarray, side: int) -> np.ndarray:
     ratio = side / max(frame.shape[:2])
-    return nd.resize(frame, [max(1, round(ratio * extent)) for extent in frame.shape[:2]])
+    size = [max(1, round(extent * ratio)) for extent in frame.shape[:2]]
+    return nd.resize(frame, size, like="opencv")
 
 
 def letterbox(frames: Sequence[np.ndarray], side: int = 640) -> np.ndarray:

@@ -10,20 +10,28 @@ from collections.abc import Sequence
 
 import numpy as np
 import onnxruntime
-from PIL import Image
+from PIL import Image, ImageOps
 
 import ndcore as nd
 
 SIDE = 224
-MEAN, STD = np.float32([[0.485], [0.456], [0.406]]), np.float32([[0.229], [0.224], [0.225]])
-TABLE = (np.arange(256, dtype="float32") / 255 - MEAN) / STD
+TABLE = nd.normalization([0.485, 0.456, 0.406], [0.229, 0.224, 0.225])
+
+
+def as_seen(image: Image.Image) -> Image.Image:
+    """In RGB, upright, and on white where it is transparent, as a viewer shows it."""
+    ImageOps.exif_transpose(image, in_place=True)
+    if image.has_transparency_data:
+        white = Image.new("RGBA", image.size, "white")
+        image = Image.alpha_composite(white, image.convert("RGBA"))
+    return image if image.mode == "RGB" else image.convert("RGB")
 
 
 def load_batch(paths: Sequence[str]) -> np.ndarray:
     images = []
     for path in paths:
         with Image.open(path) as image:
-            images.append(nd.resize(image.convert("RGB"), (SIDE, SIDE), "bicubic"))
+            images.append(nd.resize(as_seen(image), (SIDE, SIDE), "bicubic"))
     return nd.batch(images, "h w c -> c h w", table=TABLE, along="c")
 
 

@@ -10,9 +10,7 @@ import torch
 
 import ndcore as nd
 
-MEAN, STD = np.float32([[0.485], [0.456], [0.406]]), np.float32([[0.229], [0.224], [0.225]])
-# For each channel and byte, exactly what torchvision's ToTensor and Normalize give.
-TABLE = (np.arange(256, dtype="float32") / 255 - MEAN) / STD
+TABLE = nd.normalization([0.485, 0.456, 0.406], [0.229, 0.224, 0.225])
 
 
 class Pictures(torch.utils.data.Dataset):

@@ -1,5 +1,6 @@
 """Whole steps give the very bits of the tools that they replace, and the examples of them run."""
 
+import re
 import runpy
 from pathlib import Path
 
@@ -7,6 +8,7 @@ import numpy as np
 import pytest
 from child_process import run_python
 from exact_casts import assert_same
+from plain_resizing import plain_resize
 
 import ndcore as nd
 
@@ -20,9 +22,7 @@ def images(*sides):
 
 
 def table_of(processor):
-    """transformers rescales in float64, and normalises in float32."""
-    mean, std = (np.float32(each)[:, None] for each in (processor.image_mean, processor.image_std))
-    return ((np.arange(256) * processor.rescale_factor).astype("f4") - mean) / std
+    return nd.normalization(processor.image_mean, processor.image_std)
 
 
 @pytest.fixture
@@ -31,16 +31,40 @@ def processor():
     return lambda model: getattr(transformers, f"{model}ImageProcessorPil")(do_resize=False)
 
 
-def test_to_tensor_and_normalize():
-    torch = pytest.importorskip("torch")
-    (image,) = images((61, 83))
-    mean, std = torch.tensor(MEAN).view(3, 1, 1), torch.tensor(STD).view(3, 1, 1)
-    pixels = torch.from_numpy(image)
-    expected = pixels.permute(2, 0, 1).contiguous().to(torch.float32).div(255).sub_(mean).div_(std)
-    table = (np.arange(256, dtype="f4") / 255 - np.float32(MEAN)[:, None]) / np.float32(STD)[
-        :, None
-    ]
-    assert torch.equal(nd.convert(pixels, (2, 0, 1), table=table, along=2), expected)
+@pytest.fixture
+def recipes(monkeypatch, tmp_path):
+    """The names that the manual's recipes for images define."""
+    pytest.importorskip("PIL")
+    monkeypatch.chdir(tmp_path)
+    page = (EXAMPLES.parent / "docs" / "recipes.md").read_text("utf-8").partition("## Video")[0]
+    exec(
+        "\n".join(re.findall(r"^```python\n(.*?)^```", page, re.DOTALL | re.MULTILINE)), names := {}
+    )
+    return names
+
+
+@pytest.mark.parametrize(("suffix", "like"), [("", "torch"), ("Pil", "pillow")])
+def test_the_recipes_equal_each_backend_of_transformers(recipes, suffix, like):
+    transformers = pytest.importorskip("transformers", minversion="5.4")
+    pytest.importorskip(*{"torch": ("torchvision",), "pillow": ("PIL", "13")}[like])
+    vit = getattr(transformers, f"ViTImageProcessor{suffix}")(image_mean=MEAN, image_std=STD)
+    batch = images((375, 500), (97, 130), (800, 230))
+    table = recipes["fused"] if like == "torch" else recipes["normalise"]["table"]
+    resized = [nd.resize(image, (224, 224), like=like) for image in batch]
+    result = nd.batch(resized, "h w c -> c h w", table=table, along="c")
+    assert_same(result, vit(batch, return_tensors="np")["pixel_values"])
+
+
+@pytest.mark.once
+def test_a_photo_is_opened_upright_and_opaque(recipes):
+    pytest.importorskip("onnxruntime")
+    pillow, (pixels,) = recipes["Image"], images((4, 6))
+    exif = pillow.Exif()
+    exif[0x0112] = 6  # the orientation of a phone that is held upright
+    pillow.fromarray(pixels).save("turned.png", exif=exif)
+    for names in (recipes, runpy.run_path(str(EXAMPLES / "onnx_batch.py"))):
+        assert_same(np.asarray(names["as_seen"](pillow.open("turned.png"))), np.rot90(pixels, -1))
+        assert names["as_seen"](pillow.new("LA", (2, 2))).getpixel((0, 0)) == (255, 255, 255)
 
 
 def test_vit(processor):
@@ -91,7 +115,15 @@ def test_the_letterbox_example():
     assert_same(batch, expected)
 
 
+def test_the_letterbox_example_is_opencvs_resize_and_border():
+    letterbox = runpy.run_path(str(EXAMPLES / "letterbox.py"))["letterbox"]
+    (frame,) = images((91, 160))
+    expected = np.full((96, 96, 3), 114, "u1")
+    expected[20:75] = plain_resize(frame, (55, 96), like="opencv")  # the odd row goes below
+    assert_same(letterbox([frame], 96)[0], expected.transpose(2, 0, 1)[::-1] / np.float32(255))
+
+
 def test_the_token_example():
     names = runpy.run_path(str(EXAMPLES / "token_rows.py"))
     assert names["ids"].tolist() == [[50256] * (8 - len(row)) + row for row in names["rows"]]
-    assert_same(names["attention_mask"], names["ids"] != 50256)
+    assert_same(names["attention_mask"], (names["ids"] != 50256).astype("i8"))
