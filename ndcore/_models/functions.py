@@ -3,18 +3,34 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, SupportsIndex
+from typing import TYPE_CHECKING, SupportsIndex, TypeVar
 
 from ndcore._core.dtypes import Array
 from ndcore._core.locks import IMPORT_LOCK
 from ndcore._files.functions import Path
 from ndcore._interop.kinds import ArrayLike, DTypeLike
 
-__all__ = ["convert_model", "normalization", "open_checkpoint"]
+__all__ = ["accelerate", "convert_model", "normalization", "open_checkpoint"]
 
 if TYPE_CHECKING:
     from ndcore._files.checkpoint import Checkpoint
     from ndcore._models.weights.converting import Report
+
+_Processor = TypeVar("_Processor")
+
+
+def accelerate(processor: _Processor) -> _Processor:
+    """A copy of an image or video processor of transformers 5, with the same results, faster.
+
+    It is an instance of a subclass of the processor's class, so it is used, saved and pickled as
+    the original is. Only the steps that all processors share are replaced, each after a check
+    against the original. Inputs that a step does not handle, such as floats, go to the original.
+    """
+    with IMPORT_LOCK:
+        from ndcore._models.processors import accelerated
+
+    result: _Processor = accelerated(processor)
+    return result
 
 
 def normalization(mean: ArrayLike, std: ArrayLike) -> Array:

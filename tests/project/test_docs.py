@@ -17,7 +17,8 @@ EXAMPLES = {
 
 @pytest.mark.parametrize("name", sorted(EXAMPLES))
 def test_the_examples_of_a_page_run_in_order(name, tmp_path):
-    for module in re.findall(r"^import (torch|dask|zarr|av|h5py)\b", EXAMPLES[name], re.MULTILINE):
+    optional = r"^import (torch|dask|zarr|av|h5py|transformers)\b"
+    for module in re.findall(optional, EXAMPLES[name], re.MULTILINE):
         pytest.importorskip(module)
     (tmp_path / "page.py").write_text(EXAMPLES[name], "utf-8")
     done = run_python("page.py", cwd=tmp_path)
