@@ -67,11 +67,12 @@ cdef inline void start_area(
 
 
 cdef inline int64_t prefetch_distance(const Axis* axes, int side) noexcept nogil:
-    """Prefetches go along a long row, and otherwise to the next row."""
-    cdef int64_t row_bytes = llabs(axes[0].stride[side]) * axes[0].tile
-    if axes[1].tile > 1 and row_bytes < 2 * FETCH_AHEAD < 2 * llabs(axes[1].stride[side]):
-        return axes[1].stride[side]
-    return FETCH_AHEAD if axes[0].stride[side] > 0 else -FETCH_AHEAD
+    """Prefetches go along a long row, and otherwise the way that the rows go."""
+    cdef int64_t row_bytes = llabs(axes[0].stride[side]) * axes[0].extent
+    cdef int64_t step = axes[0].stride[side]
+    if axes[1].stride[side] and row_bytes < 2 * FETCH_AHEAD:
+        step = axes[1].stride[side]
+    return max(step, FETCH_AHEAD) if step > 0 else min(step, -FETCH_AHEAD)
 
 
 cdef inline void give_factors(PixelWorker* worker, char* scale, char* offset) noexcept nogil:
