@@ -238,3 +238,20 @@ def test_the_benchmarks_under_each_tuning(workload):
 def test_a_program_names_its_kernel(shape, dtype, axes, result, words):
     with engine_settings(SIMD_LEVELS[-1], 3):
         assert words in nd.explain(nd.convert, np.zeros(shape, dtype), axes, result)
+
+
+@each_level
+@each_tuning
+@pytest.mark.parametrize("dtype", ["f4", ">f4", "f8", "f2", "u1", "i4"])
+@pytest.mark.parametrize("along", [None, 0, 1, 2])
+def test_each_element_is_scaled_in_place_once(simd, tuning, dtype, along):
+    """A second scaling would show, as it would not in a copy."""
+    for shape, width in [((3, 5, 1100), 1077), ((4, 100, 3), 3), ((2, 30, 90), 77)]:
+        whole = (np.arange(prod(shape)) % 19).astype(dtype).reshape(shape)
+        x, expected = whole[..., :width], whole.copy()
+        scale = np.float32(2) if along is None else np.arange(x.shape[along], dtype="f4") % 3 + 2
+        spread = scale if along is None else np.expand_dims(scale, tuple({0, 1, 2} - {along}))
+        expected[..., :width] = x * spread + 1
+        with engine_settings(simd, 2, **tuning):
+            nd.convert(x, scale=scale, offset=1, along=along, out=x)
+        assert_same(whole, expected)

@@ -232,11 +232,26 @@ cdef inline void convert_range(
         start += length
 
 
+cdef void convert_in_place(
+    Conversion conversion, char* values, int64_t count, const Factors* factors
+) noexcept nogil:
+    """A pass's two sides must not overlap, so a lone one is replaced, or followed by a copy."""
+    cdef const Kernels* kernels = conversion.kernels
+    cdef int64_t size = conversion.source_size
+    cdef bint is_wide = size == 8
+    if conversion.count == 1:
+        if conversion.passes[0] == kernels.to_float[is_wide][ONE_FACTOR][FLOAT32 + is_wide]:
+            conversion.passes[0] = kernels.scale_in_place[is_wide]
+        else:
+            add_pass(&conversion, kernels.to_integer[UINT8 + min(size // 2, 3)][size])
+    convert_range(&conversion, values, values, factors, 0, count)
+
+
 cdef void convert_strided(
     const Conversion* conversion, char* target, int64_t target_stride, const char* source,
-    int64_t source_stride, int64_t count,
+    int64_t source_stride, int64_t count, const Factors* factors=&UNSCALED,
 ) noexcept nogil:
-    """Convert a run that has any strides and no factors."""
+    """Convert a run that has any strides. With factors, it has at most PASS_LENGTH elements."""
     cdef char gathered[PASS_LENGTH * WIDEST]
     cdef char converted[PASS_LENGTH * WIDEST]
     cdef const Kernels* kernels = conversion.kernels
@@ -255,10 +270,8 @@ cdef void convert_strided(
         if gathers:
             kernels.move_strided(gathered, source_size, source, source_stride, length, source_size)
         convert_run(
-            conversion,
-            &converted[0] if scatters else target,
-            <const char*>gathered if gathers else source,
-            length,
+            conversion, &converted[0] if scatters else target,
+            <const char*>gathered if gathers else source, length, factors,
         )
         if scatters:
             kernels.move_strided(target, target_stride, converted, target_size, length, target_size)

@@ -57,6 +57,9 @@ cdef void finish_row(Worker* worker, int64_t row, char* items, int64_t count) no
     if job.streams:
         stream_converted(worker, carry, written, items, elements, &factors)
         return
+    if written == items:
+        convert_in_place(job.conversion, written, elements, &factors)
+        return
     if tiling.lookahead:
         prefetch_for(worker, count)
     convert_run(

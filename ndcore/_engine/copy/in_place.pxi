@@ -1,5 +1,5 @@
-# Converting each element onto itself. A job may visit an element twice, so it reads a private copy
-# of a tile that fits the first cache.
+# Converting each element onto itself. Most movers may visit an element twice, so they read a
+# private copy of a tile that fits the first cache.
 
 cdef enum:
     SAVED_BYTES = 16 << 10
@@ -29,8 +29,11 @@ cdef int overwrite(Nest* nest, const Stage* stage, Operands operands) noexcept n
     cdef Overwrite task = Overwrite(nest, stage, &operands)
     cdef int64_t size = size_of(nest.axes, nest.rank) * stage.source.size
     cdef Work work
+    cdef Job job
     if keeps_bits(stage):
         return 0
+    if not stage.looks_up and plan_overwriting_job(&job, nest[0], stage):
+        return run_job(&job, operands)
     order_by_target(nest)
     follow_flips(&operands, nest)
     cut_tiles(nest, SAVED_BYTES // stage.source.size)

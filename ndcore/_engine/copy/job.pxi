@@ -18,6 +18,7 @@ cdef struct Request:
     Nest* nest  # It is in the target's order.
     const Stage* stage
     int64_t elements
+    int64_t stream_bytes  # Runs are streamed to a target of this size.
     Axis run  # It goes through one item, once the nest is one of items.
     uint64_t taken  # A bit is set for each of the nest's axes that the mover has taken.
 

@@ -2,20 +2,9 @@
 
 
 cdef void plan_job(Job* job, Nest* nest, const Stage* stage) noexcept nogil:
-    """The nest must not be empty. A table's entries are copied as they are."""
-    cdef Element source = stage.source, target = stage.target
+    """The nest must not be empty."""
     cdef Request request
-    order_by_target(nest)
-    request.nest, request.stage, request.elements = nest, stage, size_of(nest.axes, nest.rank)
-    job.kernels = kernels_by_level[level]
-    job.factor_kind = ONE_FACTOR if stage.scales else NO_FACTORS
-    job.conversion = plan_conversion(
-        target if stage.looks_up else source, target, job.factor_kind, stage.nearest
-    )
-    for k in range(2 if stage.scales else 0):
-        job.factors[k] = plan_conversion(stage.factors[k], working_float(source, target))
-    job.bytes = request.elements * ((source.size + target.size + 1) >> 1)
-    job.run, job.item, job.target_item = 1, source.size, target.size
+    start_job(job, &request, nest, stage)
     if offer(job, &request, ELEMENT_MOVERS):
         return
     gather_items(job, &request)
@@ -23,6 +12,38 @@ cdef void plan_job(Job* job, Nest* nest, const Stage* stage) noexcept nogil:
     if job.work.scratch_bytes > MAX_SCRATCH:
         hand_over(job, &request, &PLAIN)
         arrange_plainly(job, &request)
+
+
+cdef bint plan_overwriting_job(Job* job, Nest nest, const Stage* stage) noexcept nogil:
+    """Only runs can be converted onto themselves. Reading caches them, so none is streamed."""
+    cdef Request request
+    start_job(job, &request, &nest, stage)
+    request.stream_bytes = INT64_MAX
+    hand_over(job, &request, &LINEAR)
+    if not plan_linear(job, &request):
+        gather_items(job, &request)
+        hand_over(job, &request, &RUNS)
+        plan_runs(job, &request)
+    return job.may_overwrite
+
+
+cdef inline void start_job(
+    Job* job, Request* request, Nest* nest, const Stage* stage
+) noexcept nogil:
+    cdef Element source = stage.source, target = stage.target
+    order_by_target(nest)
+    request.nest, request.stage, request.elements = nest, stage, size_of(nest.axes, nest.rank)
+    request.stream_bytes = thresholds.ordered_stream_bytes
+    job.kernels = kernels_by_level[level]
+    job.factor_kind = ONE_FACTOR if stage.scales else NO_FACTORS
+    # A table's entries are copied as they are.
+    job.conversion = plan_conversion(
+        target if stage.looks_up else source, target, job.factor_kind, stage.nearest
+    )
+    for k in range(2 if stage.scales else 0):
+        job.factors[k] = plan_conversion(stage.factors[k], working_float(source, target))
+    job.bytes = request.elements * ((source.size + target.size + 1) >> 1)
+    job.run, job.item, job.target_item = 1, source.size, target.size
 
 
 cdef inline void hand_over(Job* job, Request* request, const Mover* mover) noexcept nogil:

@@ -11,7 +11,7 @@ cdef bint plan_linear(Job* job, Request* request) noexcept nogil:
         or not is_run(axis, job.item, job.target_item)
         or varies_factors(axis)
         or (job.item > LINE and job.bytes > thresholds.thread_bytes)
-        or axis.extent * job.target_item >= thresholds.ordered_stream_bytes
+        or axis.extent * job.target_item >= request.stream_bytes
     ):
         return False
     take_axis(job, request, 0)
@@ -37,21 +37,6 @@ cdef void run_linear(const Job* job, const Operands* operands, Chunk chunk) noex
         convert_in_place(job.conversion, target, count, &factors)
     else:
         convert_run(&job.conversion, target, source, count, &factors)
-
-
-cdef void convert_in_place(
-    Conversion conversion, char* values, int64_t count, const Factors* factors
-) noexcept nogil:
-    """A pass's two sides must not overlap, so a lone one is replaced, or followed by a copy."""
-    cdef const Kernels* kernels = conversion.kernels
-    cdef int64_t size = conversion.source_size
-    cdef bint is_wide = size == 8
-    if conversion.count == 1:
-        if conversion.passes[0] == kernels.to_float[is_wide][ONE_FACTOR][FLOAT32 + is_wide]:
-            conversion.passes[0] = kernels.scale_in_place[is_wide]
-        else:
-            add_pass(&conversion, kernels.to_integer[UINT8 + min(size // 2, 3)][size])
-    convert_range(&conversion, values, values, factors, 0, count)
 
 
 cdef Mover LINEAR = Mover("linear", plan_linear, run_linear, NULL)

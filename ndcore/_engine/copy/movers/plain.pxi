@@ -47,42 +47,27 @@ cdef void arrange_plainly(Job* job, Request* request) noexcept nogil:
         scale_each_element(job, request.stage)
 
 
-cdef void scale_strided(const Job* job, char** starts) noexcept nogil:
-    """Each operand goes through a dense buffer, a batch at a time."""
-    cdef char values[OPERANDS][BATCH * WIDEST]
+cdef inline void move_plainly(const Job* job, char** starts) noexcept nogil:
+    """Any factors go through dense buffers, a batch at a time."""
     cdef const Axis* axis = &job.nest.axes[0]
-    cdef const Conversion* conversion = &job.conversion
-    cdef int64_t count, done = 0, size = job.factors[0].target_size
-    cdef Factors factors = Factors(&values[SCALE][0], &values[OFFSET][0], size)
+    cdef char values[2][BATCH * WIDEST]
+    cdef Factors factors = UNSCALED
+    cdef int64_t done = 0, count = axis.extent
     cdef int k
+    if job.factor_kind:
+        factors = Factors(&values[0][0], &values[1][0], job.factors[0].target_size)
     while done < axis.extent:
-        count = min(axis.extent - done, BATCH)
-        for k in range(SCALE, OPERANDS):
+        for k in range(SCALE, OPERANDS if job.factor_kind else SCALE):
+            count = min(axis.extent - done, BATCH)
             convert_strided(
-                &job.factors[k - SCALE], values[k], size,
+                &job.factors[k - SCALE], values[k - SCALE], factors.stride,
                 starts[k] + done * axis.stride[k], axis.stride[k], count,
             )
-        job.kernels.move_strided(
-            values[SOURCE], conversion.source_size, starts[SOURCE] + done * axis.stride[SOURCE],
-            axis.stride[SOURCE], count, conversion.source_size,
-        )
-        convert_run(conversion, values[TARGET], values[SOURCE], count, &factors)
-        job.kernels.move_strided(
-            starts[TARGET] + done * axis.stride[TARGET], axis.stride[TARGET], values[TARGET],
-            conversion.target_size, count, conversion.target_size,
+        convert_strided(
+            &job.conversion, starts[TARGET] + done * axis.stride[TARGET], axis.stride[TARGET],
+            starts[SOURCE] + done * axis.stride[SOURCE], axis.stride[SOURCE], count, &factors,
         )
         done += count
-
-
-cdef inline void move_plainly(const Job* job, char** starts) noexcept nogil:
-    cdef const Axis* axis = &job.nest.axes[0]
-    if job.factor_kind:
-        scale_strided(job, starts)
-    else:
-        convert_strided(
-            &job.conversion, starts[TARGET], axis.stride[TARGET], starts[SOURCE],
-            axis.stride[SOURCE], axis.extent,
-        )
 
 
 cdef void run_plain(const Job* job, const Operands* operands, Chunk chunk) noexcept nogil:

@@ -20,7 +20,7 @@ cdef bint plan_runs(Job* job, Request* request) noexcept nogil:
         add_row_axis(&grouping, nest, k)
     cdef Tiling* tiling = start_tiling(job, request, &grouping)
     tiling.move_layer = move_runs
-    choose_stages(tiling, job, thresholds.ordered_stream_bytes)
+    choose_stages(tiling, job, request.stream_bytes)
     if job.streams and columns == 1:
         tiling.lookahead = ALONG_ROWS
     plan_factors(tiling, job, request.stage)
@@ -28,6 +28,7 @@ cdef bint plan_runs(Job* job, Request* request) noexcept nogil:
     cut_wide_tiles(tiling, job, False)
     cut_layers(tiling, job)
     tiling.strip_rows = tiling.rows.room
+    job.may_overwrite = job.conversion.count and not job.streams
     finish_tiling(tiling, job, False)
     return True
 
