@@ -40,3 +40,22 @@ def test_a_count_that_is_negative_or_too_large(dtype, count, length):
 def test_repeat_takes_8_bytes_for_each_count(dtype):
     x, counts = np.zeros(500_000, "u1"), np.ones(500_000, dtype)
     assert peak_bytes(nd.repeat, x, counts, out=np.empty_like(x)) < 8.5 * counts.size
+
+
+@pytest.mark.parametrize("width", [3, 5, 12, 16, 17, 32, 33, 63])
+def test_gathering_many_short_rows(width):
+    random = np.random.default_rng(width)
+    x, indices = random.integers(0, 256, (50, width), "u1"), random.integers(-50, 50, 5000)
+    assert_same(nd.gather(x, indices, 0), x[indices])
+    assert_same(nd.gather(x[::-1], indices.astype("i2"), 0), x[::-1][indices])
+    indices[-1] = 50
+    with pytest.raises(nd.BoundsError, match="index 50"):
+        nd.gather(x, indices, 0)
+
+
+@pytest.mark.parametrize("dtype", ["u1", "i2", ">f4", "f8", "c16"])
+@pytest.mark.parametrize("counts", [[9, 10], [0, 40, 1], [30, 0], [9] * 8, [9] * 9])
+def test_repeating_the_few_columns_of_many_rows(dtype, counts):
+    x = np.arange(2 * 3000 * len(counts)).astype(dtype).reshape(2, 3000, -1)[:, :0:-1]
+    expected = np.repeat(x, counts, 2)
+    assert_same(nd.repeat(x, counts, 2), expected.astype(expected.dtype.newbyteorder("=")))

@@ -92,9 +92,29 @@ INLINE int take_sized(char *target, const char *source, int64_t stride, const in
     return 1;
 }
 
-/* Writes adjacent items of those sizes. A negative index has `wrap` added. Returns false if one is
+/* Other items are long enough to be moved one by one. This clears `is_valid` for a bad index. */
+INLINE void take_each(char *target, const char *source, int64_t stride, const int64_t *indices,
+                      int64_t count, int64_t wrap, int64_t extent, int *is_valid, int64_t item,
+                      int is_exact, int word) {
+    for (int64_t k = 0; k < count; k++, target += item) {
+        int64_t index = indices[k];
+        if (!LIKELY((uint64_t)index < (uint64_t)extent)) {
+            if (!(*is_valid = index < 0 && index >= -wrap)) return;
+            index += wrap;
+        }
+        move_item(target, source + index * stride, item, word, is_exact);
+    }
+}
+
+/* Writes adjacent items. A negative index has `wrap` added. Returns false if one is
  * not below `extent`, and reads nothing for it. */
 static int take_items(char *target, const char *source, int64_t stride, const int64_t *indices,
                       int64_t count, int64_t wrap, int64_t extent, int64_t item) {
-    return WITH_SIZE_TO_16(item, take_sized, target, source, stride, indices, count, wrap, extent);
+    int is_valid = 1;
+    if (item <= 16 && !(item & (item - 1)))
+        return WITH_SIZE_TO_16(item, take_sized, target, source, stride, indices, count, wrap,
+                               extent);
+    WITH_WORD(item, take_each, target, source, stride, indices, count, wrap, extent, &is_valid,
+              item);
+    return is_valid;
 }

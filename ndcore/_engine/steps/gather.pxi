@@ -7,7 +7,7 @@ cdef enum:
     LISTED_BYTES = 64  # Beside this much of the result for each index, an offset is small.
 
 cdef enum GatherMethod:
-    BY_LIST, BY_WINDOWS, BY_WORDS, BY_LOOKUP
+    BY_LIST, BY_WINDOWS, BY_KERNEL, BY_LOOKUP
 
 
 @cython.final
@@ -46,15 +46,15 @@ cdef class GatherStep(IndexedStep):
         cdef int64_t window = max(2, thresholds.tile_bytes // 64)
         cdef Nest inner
         self.find_blocks(&inner, self.count)
-        cdef bint has_words = self.depth == 1 and self.has_plain_blocks
+        cdef bint is_plain = self.depth == 1 and self.has_plain_blocks
         if self.depth and self.count > window:
-            if has_words and self.outer_size == self.numbers.element.size == 1:
+            if is_plain and self.outer_size == self.numbers.element.size == 1:
                 if is_word(self.block_bytes, WIDEST):
                     self.plan_by_lookup()
                     return
             if self.batch.rank == 1 and self.outer_size * self.block_bytes < LISTED_BYTES:
-                has_words &= stride == self.block_bytes == self.block_conversion.source_size
-                self.method = BY_WORDS if has_words and is_word(stride, 16) else BY_WINDOWS
+                is_plain &= stride == self.block_bytes == self.block_conversion.source_size
+                self.method = BY_KERNEL if is_plain else BY_WINDOWS
                 self.table_entries, window = 0, ceiling(self.count, ceiling(self.count, window))
                 self.plan_listed(&inner, new_axis(window, LISTED, stride), False)
                 self.cut_windows(window, self.block_bytes + 8, 8 * window)
@@ -162,30 +162,26 @@ cdef class GatherStep(IndexedStep):
                 source + (extent - count) * stride, stride, count,
             )
 
-    cdef int move_window(
-        self, const Call* call, char* target, char* source, const Tile* tile, int64_t* spare
-    ) noexcept nogil:
+    cdef int move_tile(self, const Call* call, const Tile* tile, int64_t* spare) noexcept nogil:
         cdef int64_t window = self.windows.axes[0].tile
         cdef int64_t start = min(tile.start[0], self.count - window)  # The last one overlaps.
-        cdef Operands operands = operands_at(source, target)
+        cdef Operands operands = operands_at(tile.base[SOURCE], tile.base[TARGET])
         cdef Fault fault
-        if self.method == BY_WORDS:
-            return self.take_words(call, target, source, tile.start[0], tile.count[0], spare)
+        if self.method == BY_KERNEL:
+            return self.take_blocks(call, tile, spare)
         if not self.list_blocks(call, spare, start, window, &fault):
             return BAD_DATA
         operands.base[TARGET] += start * self.batch.axes[0].stride[TARGET]
         operands.listed[SOURCE] = spare
         return run_job(&self.job, operands)
 
-    cdef inline int take_words(
-        self, const Call* call, char* target, char* source, int64_t start, int64_t count,
-        int64_t* spare,
-    ) noexcept nogil:
+    cdef int take_blocks(self, const Call* call, const Tile* tile, int64_t* spare) noexcept nogil:
         """They come straight from their indices. Any change of byte order follows, in place."""
         cdef int64_t extent = self.source.shape[self.axis]
-        target += start * self.block_bytes
+        cdef int64_t start = tile.start[0], count = tile.count[0]
+        cdef char* target = tile.base[TARGET] + start * self.block_bytes
         if not self.kernels.take_items(
-            target, source, self.source.strides[self.axis],
+            target, tile.base[SOURCE], self.source.strides[self.axis],
             read_integers(&self.integers, spare, start_of(self.numbers, call), start, count),
             count, 0 if self.integers.is_unsigned else extent, extent, self.block_bytes,
         ):
@@ -195,8 +191,8 @@ cdef class GatherStep(IndexedStep):
         return 0
 
     cdef str describe(self, const Call* call):
-        if self.method == BY_WORDS:
-            return f"windows of {self.block_bytes}-byte words, {Step.describe(self, call)}"
+        if self.method == BY_KERNEL:
+            return f"windows of {self.block_bytes}-byte items, {Step.describe(self, call)}"
         if self.method == BY_WINDOWS:
             return f"windows, {Step.describe(self, call)}; in each, {describe_job(&self.job)}"
         return describe_job(&self.job)

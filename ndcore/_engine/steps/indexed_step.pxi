@@ -76,23 +76,14 @@ cdef class IndexedStep(JobStep):
         self.work = plan_work(count_tiles(&self.windows), self.bytes, False, scratch)
 
     cdef int run_chunk(self, const Call* call, Chunk chunk) noexcept nogil:
-        cdef const Axis* rows = &self.windows.axes[1]
         cdef Operands operands = self.operands(call)
-        cdef int64_t row
+        cdef int failure = 0
         cdef Tile tile
         start_tiles(&tile, &self.windows, &operands, chunk.first, chunk.stop)
-        while next_tile(&tile):
-            for row in range(tile.count[1]):
-                failure = self.move_window(
-                    call, tile.base[TARGET] + row * rows.stride[TARGET],
-                    tile.base[SOURCE] + row * rows.stride[SOURCE], &tile, <int64_t*>chunk.scratch,
-                )
-                if failure:
-                    return failure
-        return 0
+        while not failure and next_tile(&tile):
+            failure = self.move_tile(call, &tile, <int64_t*>chunk.scratch)
+        return failure
 
-    cdef int move_window(
-        self, const Call* call, char* target, char* source, const Tile* tile, int64_t* spare
-    ) noexcept nogil:
-        """Write the tile's blocks of one row. ``target`` and ``source`` are the row's starts."""
+    cdef int move_tile(self, const Call* call, const Tile* tile, int64_t* spare) noexcept nogil:
+        """The tile's bases are the starts of its first row, wherever its window is."""
         return 0

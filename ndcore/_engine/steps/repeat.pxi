@@ -8,7 +8,7 @@ cdef enum:
     # Rows that are shorter, and have smaller counts, do better by sharing one list.
     SPREAD_LENGTH = 512
     SPREAD_COUNT = 8
-    SURPLUS_ENTRIES = 4
+    FEW_BLOCKS = 8
 
 
 cdef int64_t first_ending_after(const int64_t* ends, int64_t count, int64_t start) noexcept nogil:
@@ -52,7 +52,7 @@ cdef class RepeatStep(IndexedStep):
             return 0
         # The windows have equal lengths, so that the last overlaps little.
         self.window = ceiling(self.length, ceiling(self.length, REPEAT_WINDOW))
-        self.table_entries += self.window + SURPLUS_ENTRIES
+        self.table_entries += self.window
         self.plan_listed(&inner, new_axis(self.window, LISTED, self.target_stride), True)
         self.bytes *= ceiling(self.length, self.window)
         return 0
@@ -89,43 +89,50 @@ cdef class RepeatStep(IndexedStep):
     cdef error(self, const Fault* fault):
         return ArgumentError("the counts do not add up to the length of the result")
 
-    cdef int move_window(
-        self, const Call* call, char* target, char* source, const Tile* tile, int64_t* spare
+    cdef int move_tile(self, const Call* call, const Tile* tile, int64_t* spare) noexcept nogil:
+        cdef int64_t reads = self.windows.axes[1].stride[SOURCE]
+        cdef int64_t writes = self.windows.axes[1].stride[TARGET]
+        cdef int64_t start = tile.start[0], stop = start + tile.count[0]
+        cdef int64_t k, stride = self.counted.axes[0].stride[SOURCE]
+        cdef char* source = tile.base[SOURCE]
+        cdef char* target = tile.base[TARGET]
+        if self.integers.count > min(tile.count[1] - 1, FEW_BLOCKS) or self.block_conversion.count:
+            for k in range(tile.count[1]):
+                self.spread_row(call, target + k * writes, source + k * reads, start, stop)
+            return 0
+        # Rows of a few blocks are written a block at a time, down all of them.
+        for k in range(self.integers.count):
+            self.kernels.spread(
+                target + start * self.block_bytes, writes, source + k * stride, reads,
+                tile.count[1], call.table[k] - start, self.block_bytes,
+            )
+            start = call.table[k]
+        return 0
+
+    cdef void spread_row(
+        self, const Call* call, char* target, const char* source, int64_t start, int64_t stop
     ) noexcept nogil:
-        cdef char converted[PASS_LENGTH * WIDEST]
+        """Write some positions of a row. With no source, write the offsets of their blocks."""
+        cdef int64_t words[PASS_LENGTH]
         cdef const int64_t* ends = call.table
-        cdef int64_t stride = self.counted.axes[0].stride[SOURCE], item = self.block_bytes
-        cdef int64_t count, end, start = tile.start[0], stop = start + tile.count[0]
-        cdef int64_t k = first_ending_after(ends, self.integers.count, start)
-        if not self.block_conversion.count:
+        cdef const Axis* axes = self.counted.axes
+        cdef int64_t stride = axes[0].stride[SOURCE], item = self.block_bytes if source else 8
+        cdef int64_t count, end, k = first_ending_after(ends, self.integers.count, start)
+        if source and not self.block_conversion.count:
             source += k * stride
             self.kernels.repeat_items(target, start, stop, source, stride, ends + k, item)
-            return 0
+            return
         while start < stop:
             count = min(self.integers.count - k, PASS_LENGTH)
             end = min(ends[k + count - 1], stop)
-            convert_strided(
-                &self.block_conversion, converted, item, source + k * stride, stride, count
-            )
-            self.kernels.repeat_items(target, start, end, converted, item, ends + k, item)
+            if source:
+                convert_strided(
+                    &self.block_conversion, <char*>words, item, source + k * stride, stride, count
+                )
+            else:
+                list_offsets(words, axes, self.counted.rank, SOURCE, NULL, k, count)
+            self.kernels.repeat_items(target, start, end, <char*>words, item, ends + k, item)
             start, k = end, k + count
-        return 0
-
-    cdef void list_copies(self, int64_t* offsets, int64_t* ends, int64_t start) noexcept nogil:
-        """List the offsets of the window that begins at ``start``."""
-        cdef int64_t position = first_ending_after(ends, self.integers.count, start)
-        cdef int64_t k, offset, taken, stop = start + self.window
-        while start < stop:
-            taken = min(ends[position], stop) - start
-            offset = offset_of_element(&self.counted, SOURCE, position)
-            # Most counts are small, and a loop of unknown length would be mispredicted.
-            for k in range(SURPLUS_ENTRIES):
-                offsets[k] = offset
-            for k in range(SURPLUS_ENTRIES, taken):
-                offsets[k] = offset
-            offsets += taken
-            start += taken
-            position += 1
 
     cdef int run(self, Call* call) noexcept nogil:
         cdef int64_t* offsets = call.table + self.integers.count
@@ -135,7 +142,7 @@ cdef class RepeatStep(IndexedStep):
             return self.share(call, &self.work)
         for number in range(ceiling(self.length, self.window)):
             start = min(number * self.window, self.length - self.window)  # The last one overlaps.
-            self.list_copies(offsets, call.table, start)
+            self.spread_row(call, <char*>offsets - 8 * start, NULL, start, start + self.window)
             operands = self.operands(call)
             operands.listed[SOURCE] = offsets
             operands.base[SOURCE] += offsets[0] if self.window == 1 else 0
