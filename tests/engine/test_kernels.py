@@ -226,7 +226,7 @@ def test_the_benchmarks_under_each_tuning(workload):
         ((4, 8), "f4", (1, 0), None, "plain"),
         ((1 << 20,), "f4", None, "f2", "linear"),
         ((500, 500), "f4", (1, 0), None, "matrix of 4-byte items"),
-        ((512, 512), "f4", (1, 0), None, "transpose of 4-byte items"),
+        ((256, 1024), "f4", (1, 0), None, "transpose of 4-byte items"),
         ((500, 500, 3), "u1", (1, 0, 2), None, "transpose of 3-byte items"),
         ((500, 500, 3), "u1", (2, 0, 1), None, "fused"),
         ((500, 500, 3), "i1", (2, 0, 1), "f4", "shuffle"),

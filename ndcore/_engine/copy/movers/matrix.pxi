@@ -2,7 +2,7 @@
 # axes are the rows, the columns, and the rest.
 
 cdef enum:
-    LEAST_SIDE = 32  # A side has at least this many items.
+    LEAST_SIDE = 16  # A side has at least this many items.
     CACHED_BAND = 256  # A tile that stays in cache has this many bytes of each row of the target.
     STREAMED_SIDE = 4096  # A streamed tile has this many bytes of each run of the source.
     LEAST_STREAMED_TILES = 16
@@ -48,9 +48,11 @@ cdef bint plan_matrix(Job* job, Request* request) noexcept nogil:
 cdef bint cut_cached_matrix(Job* job, Axis* rows, Axis* columns) noexcept nogil:
     """Each column holds a line of the source, and a round stride leaves room for few."""
     cdef int64_t stride = columns.stride[SOURCE] | PAGE
-    columns.tile = min(CACHED_BAND // job.item, PAGE // (stride & -stride) * PAGE_WAYS)
+    cdef int64_t band = min(CACHED_BAND, PAGE // (stride & -stride) * PAGE_WAYS * job.item)
+    columns.tile = max(band, 2 * LINE) // job.item
     rows.tile = max(LINE, thresholds.tile_bytes // CACHED_BAND)
-    return columns.tile * job.item >= 2 * LINE
+    # Where a vector is a line, the transpose mover needs no room for the source's lines.
+    return band >= (LINE if job.item == 4 and job.kernels.vector_bytes < LINE else 2 * LINE)
 
 
 cdef bint cut_streamed_matrix(Job* job, Axis* rows, Axis* columns) noexcept nogil:

@@ -1,24 +1,46 @@
 /* Transposes a Matrix of items of 1, 2, 4 or 8 bytes. Its rows and columns each have one stride,
  * and so need no tables. */
 
-/* The source's lines are read a lane at a time, so they must stay in the first cache meanwhile. */
-INLINE void transpose_matrix_sized(const Matrix m, int item) {
-    const int side = SQUARE_BYTES / item, width = side * LANES;
+/* Writes one line of each of a square's worth of rows, reading the source a lane at a time. */
+INLINE void transpose_line(const Matrix *m, int64_t r, int64_t c, int item) {
+    const int side = SQUARE_BYTES / item;
+    const char *const from = m->source + c * m->source_stride + r * item;
+    char *const to = m->target + r * m->target_stride + c * item;
+    Vector v[LINE_VECTORS][SQUARE_BYTES];
     int64_t lanes[LANES];
-    UNROLL(lane, LANES) lanes[lane] = lane * side * m.source_stride;
-    for (int64_t r = 0; r < m.rows; r += side) {
-        if (r > m.rows - side) r = m.rows - side;
-        for (int64_t c = 0; c < m.columns; c += width) {
-            if (c > m.columns - width) c = m.columns - width;
-            const char *const from = m.source + c * m.source_stride + r * item;
-            char *const to = m.target + r * m.target_stride + c * item;
-            Vector v[SQUARE_BYTES];
-            UNROLL(k, side) v[k] = load_lanes(from + k * m.source_stride, lanes, 1);
-            transpose_lanes(v, item);
-            UNROLL(k, side) {
-                store(to + k * m.target_stride, v[k]);
-                /* The target's runs are too short for the CPU to fetch the next rows by itself. */
-                prefetch_near((uintptr_t)to + (k + side) * m.target_stride);
+    UNROLL(lane, LANES) lanes[lane] = lane * side * m->source_stride;
+    UNROLL(part, LINE_VECTORS) {
+        UNROLL(k, side)
+            v[part][k] = load_lanes(from + (part * side * LANES + k) * m->source_stride, lanes, 1);
+        transpose_lanes(v[part], item);
+    }
+    UNROLL(k, side) {
+        char *const line = to + k * m->target_stride;
+        UNROLL(part, LINE_VECTORS) store(line + part * VECTOR_BYTES, v[part][k]);
+        /* Stores of whole lines come too fast for the CPU to fetch the next rows by itself. */
+        if (LINE_VECTORS == 1) prefetch_near((uintptr_t)line + side * m->target_stride);
+    }
+}
+
+INLINE int is_near_multiple(int64_t stride, int of) { return (uint64_t)(stride + 16) % of <= 32; }
+
+/* Each column holds a line of the source in the first cache until all its lanes are read. Lines
+ * that lie a round distance apart share few sets of the cache, so a strip then has few columns. */
+INLINE void transpose_matrix_sized(const Matrix m, int item) {
+    const int side = SQUARE_BYTES / item, width = LINE / item;
+    /* Narrow vectors spend much of their time on addresses, which two squares can share. */
+    const int squares = LINE_VECTORS > 1 && item >= 4 ? 2 : 1, height = squares * side;
+    int64_t strip = m.columns + width;
+    if (is_near_multiple(m.source_stride, 512))
+        strip = larger(width, is_near_multiple(m.source_stride, 2048) ? 16 : 32);
+    const int64_t early = m.target_stride % LINE ? 0 : (int64_t)((uintptr_t)m.target % LINE) / item;
+    for (int64_t left = -early; left < m.columns; left += strip) {
+        const int64_t right = smaller(left + strip, m.columns);
+        for (int64_t top = 0; top < m.rows; top += height) {
+            const int64_t r = smaller(top, m.rows - height);
+            for (int64_t next = left; next < right; next += width) {
+                const int64_t c = smaller(larger(next, 0), m.columns - width);
+                UNROLL(k, squares) transpose_line(&m, r + k * side, c, item);
             }
         }
     }
