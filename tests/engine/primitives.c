@@ -79,6 +79,7 @@ static void check_memory(int round) {
     CHECK(load_windows(&a, offsets), u8, a.u8[offsets[k / WINDOW_BYTES] + k % WINDOW_BYTES]);
     CHECK(load_partial(&a, bytes), u8, k < bytes ? a.u8[k] : 0);
     AFTER(store_partial(&got, A, bytes), VECTOR_BYTES, u8, k < bytes ? a.u8[k] : 0xA5);
+    CHECK_HALF(high_half(A), u8, a.u8[VECTOR_BYTES / 2 + k]);
     CHECK_HALF(load_half(a.u8 + 1), u8, a.u8[k + 1]);
     AFTER(store(&got, from_half(load_half(&a))), VECTOR_BYTES / 2, u8, a.u8[k]);
 }
@@ -145,7 +146,7 @@ static void check_widths(void) {
 
 /* Which of two NaNs an instruction passes on is left open, so all count as one. */
 #define CHECK_ARITHMETIC(floats, value) \
-    CHECK_FLOATS(replace_nans(floats, splat_f32(7)), bits_of(isnan(value) ? 7 : value))
+    CHECK_FLOATS(if_nan(floats, splat_f32(7), floats), bits_of(isnan(value) ? 7 : value))
 
 static void check_floats(void) {
     CHECK_ARITHMETIC(add_f32(X, Y), a.f32[k] + b.f32[k]);
@@ -159,7 +160,7 @@ static void check_floats(void) {
     CHECK_FLOATS(load_f16(&a), widen_float16(a.u16[k]));
     CHECK_FLOATS(load_bf16(&a), (uint32_t)a.u16[k] << 16);
     CHECK_HALF(f16_from_f32(X), u16, float16_of(a.u32[k]));
-    CHECK_FLOATS(shorten_nans(X), shorten_nan(a.u32[k]));
+    CHECK(shift_right_u32(round_any_to_bf16(X), 16), u32, bfloat16_of(shorten_nan(a.u32[k])));
     CHECK(shift_right_u32(round_to_bf16(X), 16), u32, bfloat16_of(a.u32[k]));
     for (int k = 0; k < FLOATS; k++) c.f32[k] = a.i16[k] / 4.0f, c.f64[64 + k] = b.f32[k];
     UNROLL(nearest, 2) {

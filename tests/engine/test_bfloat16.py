@@ -30,6 +30,18 @@ def test_finite_codes_under_a_wide_scale_of_every_exponent(name):
     assert_same(nd.dequantize(q, scales, (1, -1), BFLOAT16), expected)
 
 
+@pytest.mark.parametrize("axes", [(0, 1, 2), (2, 0, 1)])
+@pytest.mark.parametrize("tied", [None, 0, 1, 2])
+def test_bytes_with_and_without_a_tie(tied, axes):
+    """In the tied channel only the last byte gives a tie, 254.5, which rounds down."""
+    x = np.resize(np.arange(256, dtype="u1"), (16, 64, 3))
+    scale, offset = np.float32([0.01712, 0.01751, 0.01743]), np.float32([-2.1179, -2.0357, -1.8044])
+    if tied is not None:
+        scale[tied], offset[tied] = 1 + 2**-12, -0.5 - 255 * 2**-12
+    expected = (x * scale + offset).astype(BFLOAT16).transpose(axes)
+    assert_same(nd.convert(x, axes, BFLOAT16, scale=scale, offset=offset, along=2), expected)
+
+
 @pytest.mark.parametrize("factor", ["scale", "offset"])
 @pytest.mark.parametrize("source", ["u1", "i2", "f2", "f4"])
 def test_a_factor_whose_nan_would_carry_when_rounded(source, factor):

@@ -87,6 +87,19 @@ def test_every_pair_of_types_for_every_count_of_channels(settings, form):
         check(x[:, ::-1, ::-1], axes, target)
 
 
+@pytest.mark.parametrize("channels", [5, 6, 7, 8])
+def test_pixels_of_more_than_four_channels(settings, channels):
+    cases = [("to planes", source, "f4") for source in [*NUMBERS[:-1], ">i2"]]
+    cases += [("from planes", "f4", target) for target in NUMBERS[1:-1]]
+    for (form, source, target), width in zip(cases * 2, range(23, 400, 17), strict=False):
+        x, axes = image(form, channels, source, rows=3, width=width)
+        factors = for_each_channel(form, channels)
+        assert "fused" in check(x, axes, target, rounding="nearest", **factors)
+        check(x[:, ::-1, ::-1], axes, target)
+        check(x[..., 1:], axes, target)
+        check(x[..., 2:4], axes)
+
+
 @pytest.mark.parametrize("rounding", ["trunc", "nearest"])
 def test_limits_ties_and_nans(settings, rounding):
     for source, target in product(NUMBERS, NUMBERS):

@@ -228,7 +228,7 @@ static PASS(float_to_BFLOAT16) {
     int64_t done = 0;
 #if HAS_SIMD
     for (Vector v[2]; done + 2 * FLOATS <= count; done += 2 * FLOATS) {
-        UNROLL(k, 2) v[k] = round_to_bf16(shorten_nans(load_f32(source + 4 * (done + k * FLOATS))));
+        UNROLL(k, 2) v[k] = round_any_to_bf16(load_f32(source + 4 * (done + k * FLOATS)));
         store(target + 2 * done, high_halves(v[0], v[1]));
     }
 #endif

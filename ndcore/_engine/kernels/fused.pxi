@@ -2,7 +2,7 @@
 
 cdef extern from "kernels/fused/fused.h" nogil:
     enum:
-        FUSED_CHANNELS, PATTERN_BYTES "sizeof(PixelPattern)"
+        FUSED_CHANNELS, FEW_CHANNELS, PATTERN_BYTES "sizeof(PixelPattern)"
         TO_PLANES, FROM_PLANES, BETWEEN_PIXELS
         KEEPS_BITS, CONVERTS, LOOKS_UP
 

@@ -22,14 +22,15 @@ typedef __m128i Half;
 INLINE Half load_half(const void *at) { return _mm_loadu_si128((const Half *)at); }
 INLINE void store_half(void *at, Half h) { _mm_storeu_si128((Half *)at, h); }
 INLINE Half low_half(Vector v) { return _mm256_castsi256_si128(v); }
+INLINE Half high_half(Vector v) { return _mm256_extracti128_si256(v, 1); }
 INLINE Vector from_half(Half h) { return _mm256_castsi128_si256(h); }
 INLINE Vector join_halves(Half a, Half b) { return _mm256_inserti128_si256(from_half(a), b, 1); }
 INLINE Floats as_floats(Vector v) { return _mm256_castsi256_ps(v); }
 INLINE Vector splat_u64(uint64_t n) { return _mm256_set1_epi64x((int64_t)n); }
 
 INLINE Floats zero_nans(Floats x) { return _mm256_and_ps(x, _mm256_cmp_ps(x, x, _CMP_ORD_Q)); }
-INLINE Floats replace_nans(Floats x, Floats y) {
-    return _mm256_blendv_ps(x, y, _mm256_cmp_ps(x, x, _CMP_UNORD_Q));
+INLINE Floats if_nan(Floats x, Floats yes, Floats no) {
+    return _mm256_blendv_ps(no, yes, _mm256_cmp_ps(x, x, _CMP_UNORD_Q));
 }
 /* Gives v the highest int32 where x, from which it was converted, was too high. */
 INLINE Vector fix_overflow(Vector v, Floats x) {
@@ -48,7 +49,7 @@ INLINE Vector load_lanes(const char *base, const int64_t *offsets, int step) {
     return join_halves(load_128(base + offsets[0]), load_128(base + offsets[step]));
 }
 INLINE void store_lane(void *at, Vector v, int lane) {
-    store_half(at, lane == 0 ? low_half(v) : _mm256_extracti128_si256(v, 1));
+    store_half(at, lane == 0 ? low_half(v) : high_half(v));
 }
 
 INLINE Vector equal_u8(Vector a, Vector b) { return _mm256_cmpeq_epi8(a, b); }

@@ -24,6 +24,7 @@ typedef __m256i Half;
 INLINE Half load_half(const void *at) { return _mm256_loadu_si256((const Half *)at); }
 INLINE void store_half(void *at, Half h) { _mm256_storeu_si256((Half *)at, h); }
 INLINE Half low_half(Vector v) { return _mm512_castsi512_si256(v); }
+INLINE Half high_half(Vector v) { return _mm512_extracti64x4_epi64(v, 1); }
 INLINE Vector from_half(Half h) { return _mm512_castsi256_si512(h); }
 INLINE Vector join_halves(Half a, Half b) { return _mm512_inserti64x4(from_half(a), b, 1); }
 INLINE Floats as_floats(Vector v) { return _mm512_castsi512_ps(v); }
@@ -32,8 +33,8 @@ INLINE Vector splat_u64(uint64_t n) { return _mm512_set1_epi64((int64_t)n); }
 INLINE Floats zero_nans(Floats x) {
     return _mm512_maskz_mov_ps(_mm512_cmp_ps_mask(x, x, _CMP_ORD_Q), x);
 }
-INLINE Floats replace_nans(Floats x, Floats y) {
-    return _mm512_mask_mov_ps(x, _mm512_cmp_ps_mask(x, x, _CMP_UNORD_Q), y);
+INLINE Floats if_nan(Floats x, Floats yes, Floats no) {
+    return _mm512_mask_mov_ps(no, _mm512_cmp_ps_mask(x, x, _CMP_UNORD_Q), yes);
 }
 INLINE Vector fix_overflow(Vector v, Floats x) {
     const __mmask16 is_high = _mm512_cmp_ps_mask(x, _mm512_set1_ps(0x1p31f), _CMP_GE_OQ);

@@ -49,14 +49,14 @@ INLINE Floats scale_f32(Floats x, Floats scale, Floats offset) {
     return add_f32(mul_f32(x, scale), offset);
 }
 
-/* These are scalar.h's shorten_nan and bfloat16_of, but the result stays in each high half. */
-INLINE Floats shorten_nans(Floats x) {
-    const Vector quiet = bit_or(as_bits(x), splat_u32(FLOAT_QUIET_NAN));
-    return replace_nans(x, as_floats(bit_and(quiet, splat_u32(0xFFFF0000))));
-}
+/* This is scalar.h's bfloat16_of, but each result is a high half. The next takes any NaN. */
 INLINE Vector round_to_bf16(Floats x) {
     const Vector is_odd = bit_and(shift_right_u32(as_bits(x), 16), splat_u32(1));
     return add_i32(add_i32(as_bits(x), splat_u32(0x7FFF)), is_odd);
+}
+INLINE Vector round_any_to_bf16(Floats x) {
+    const Vector quiet = bit_or(as_bits(x), splat_u32(FLOAT_QUIET_NAN));
+    return as_bits(if_nan(x, as_floats(quiet), as_floats(round_to_bf16(x))));
 }
 
 INLINE Vector pack_i32_to_16(Vector a, Vector b, int is_signed) {

@@ -40,6 +40,7 @@ INLINE Vector splat_u64(uint64_t n) { return BYTES(u64, vdupq_n_u64(n)); }
 INLINE Floats splat_f32(float x) { return vdupq_n_f32(x); }
 INLINE Floats as_floats(Vector v) { return AS(f32, v); }
 INLINE Vector as_bits(Floats x) { return BYTES(f32, x); }
+INLINE Half high_half(Vector v) { return vget_high_u8(v); }
 INLINE Vector from_half(Half h) { return vcombine_u8(h, vdup_n_u8(0)); }
 
 #define BINARY(Type, name, instruction) \
@@ -111,7 +112,7 @@ SHIFT(shift_right_i32, s32, 32, -1)
 
 INLINE Vector bit_not_and(Vector a, Vector b) { return vbicq_u8(b, a); }
 INLINE int any_negative_i8(Vector v) { return vmaxvq_u8(v) > 0x7F; }
-INLINE Floats replace_nans(Floats x, Floats y) { return vbslq_f32(vceqq_f32(x, x), x, y); }
+INLINE Floats if_nan(Floats x, Floats yes, Floats no) { return vbslq_f32(vceqq_f32(x, x), no, yes); }
 
 #define ZIP_AS(zip, type) BYTES(type, zip##_##type(AS(type, a), AS(type, b)))
 #define ZIP(zip) \

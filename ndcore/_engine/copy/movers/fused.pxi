@@ -1,4 +1,4 @@
-# Single loops that load, shuffle, convert, scale and store in registers, for pixels of up to four
+# Single loops that load, shuffle, convert, scale and store in registers, for pixels of a few
 # channels. The job's axes are the pixels, rows and layers of an area, and then the rest.
 
 cdef enum:
@@ -32,7 +32,8 @@ cdef bint find_pixels(Fusion* fusion, Job* job, Request* request) noexcept nogil
     """Find the loop's form, and take the axes of its pixels and its channels."""
     cdef PixelLoop* loop = &fusion.loop
     cdef const Axis* axes = request.nest.axes
-    cdef bint makes_pixels = axes[0].extent <= FUSED_CHANNELS
+    cdef bint is_far = llabs(axes[0].stride[SOURCE]) > FUSED_CHANNELS * job.item
+    cdef bint makes_pixels = axes[0].extent <= (FUSED_CHANNELS if is_far else FEW_CHANNELS)
     cdef const Axis* pixels = axes + makes_pixels
     cdef int rank = request.nest.rank, channel_axis = 0 if makes_pixels else -1
     if rank == makes_pixels or not is_dense(axes, 1 + makes_pixels, TARGET, job.target_item):
@@ -40,8 +41,9 @@ cdef bint find_pixels(Fusion* fusion, Job* job, Request* request) noexcept nogil
     cdef int64_t step = llabs(pixels.stride[SOURCE])
     if not job.item <= step <= FUSED_CHANNELS * job.item or varies_factors(pixels):
         return False
+    cdef int most = FUSED_CHANNELS if step > FEW_CHANNELS * job.item else FEW_CHANNELS
     for k in range(1 + makes_pixels, rank if step > job.item else 0):
-        if 0 < llabs(axes[k].stride[SOURCE]) < step and axes[k].extent <= FUSED_CHANNELS:
+        if 0 < llabs(axes[k].stride[SOURCE]) < step and axes[k].extent <= most:
             if channel_axis >= 0:
                 return False
             channel_axis = k

@@ -19,7 +19,7 @@ INLINE void look_up_group(char *const *to, const char *const *from, const PixelP
                           const Held *held, const int64_t *planes, int form, int channels,
                           int size) {
     const int windows = LOOKUP_WINDOWS(form, channels, size);
-    Vector read[FUSED_CHANNELS], found[FUSED_CHANNELS][4];
+    Vector read[MAX_WINDOWS], found[FEW_CHANNELS][4];
     UNROLL(channel, channels) {
         if (form == FROM_PLANES || channel == 0) {
             UNROLL(k, size * windows) {
@@ -38,7 +38,7 @@ INLINE void look_up_group(char *const *to, const char *const *from, const PixelP
     }
     if (form == TO_PLANES) return;
     UNROLL(k, size) {
-        Vector block[FUSED_CHANNELS], v[FUSED_CHANNELS];
+        Vector block[FEW_CHANNELS], v[FEW_CHANNELS];
         UNROLL(channel, channels) block[channel] = found[channel][k];
         UNROLL(out, channels) v[out] = pick_from(&held->writes[out], block, channels, UINT64_MAX);
         write_pixels(to[k], v, held->stored, 64 * channels);
@@ -59,7 +59,7 @@ INLINE void look_up_groups(const PixelPattern *pattern, const BlockList *list, i
                            int channels, int size) {
     const PixelArea walk = list->area;
     Held held;
-    hold(&held, pattern, form, channels, 0, 0);
+    hold(&held, pattern, form, channels, 0, channels);
     for (int k = 0, count = list->count; k < count; k += size) {
         char *const *to = list->to + k;
         const char *const *from = list->from + k;
@@ -72,7 +72,7 @@ INLINE void look_up_listed(const PixelLoop *loop, const PixelPattern *pattern,
                            const PixelArea *list, int form, int channels) {
     WITH_SIZE_TO_4(loop->target_size, look_up_groups, pattern, (BlockList *)list, form, channels);
 }
-COMPILE_FOR_LAYOUTS(look_up_listed)
+COMPILE(FOR_LAYOUTS, look_up_listed)
 
 static void look_up_blocks(const PixelLoop *loop, const PixelPattern *pattern,
                            const PixelArea *area) {

@@ -26,7 +26,7 @@ INLINE int stores_vectors(const PixelLoop *loop, int64_t pixels, int most) {
 static int choose_move(PixelLoop *loop, int64_t pixels) {
     const int most = BLOCK_BYTES / loop->source_size;
     const int64_t needed = (source_span(loop, most / HALVES) + WINDOW_BYTES - 1) / WINDOW_BYTES;
-    if (needed > FUSED_CHANNELS) return 0;
+    if (needed > MAX_WINDOWS) return 0;
     if (loop->form == FROM_PLANES && loop->channels == 1) loop->form = TO_PLANES;
     loop->windows = needed > loop->channels ? (int)needed : loop->channels;
     loop->blocks = move_pixels_loops[loop->form][loop->channels];
@@ -42,12 +42,20 @@ static int choose_conversion(PixelLoop *loop, int64_t pixels) {
     }
     loop->windows = VECTORS_FOR(loop->channels, loop->source_size);
     loop->blocks = convert_pixels_loops[loop->form][loop->channels];
+    if (!loop->blocks) loop->blocks = convert_wide_pixels_loops[loop->form][loop->channels];
     loop->can_stream = stores_vectors(loop, pixels, BLOCK_BYTES / 4);
     return fit_block(loop, pixels, BLOCK_BYTES / 4);
 }
 
+INLINE int suits_wide_pixels(const PixelLoop *loop) {
+    if (loop->stage != CONVERTS) return 0;
+    if (loop->form == FROM_PLANES) return loop->source_size == 4 && loop->target_size == 2;
+    return loop->form == TO_PLANES && loop->source_size <= 2 && loop->target_size == 4;
+}
+
 static int choose_pixel_loop(PixelLoop *loop, int64_t pixels) {
     loop->can_stream = 0;
+    if (loop->channels > FEW_CHANNELS && !suits_wide_pixels(loop)) return 0;
     if (loop->stage == LOOKS_UP) return choose_lookup(loop, pixels);
     return loop->stage == CONVERTS ? choose_conversion(loop, pixels) : choose_move(loop, pixels);
 }

@@ -45,7 +45,7 @@ static int find_terms(float *terms, const char *entries) {
 
 static int set_pixel_table(PixelPattern *pattern, const PixelLoop *loop, const char *entries,
                            int64_t row_stride) {
-    float terms[TERMS] = {0}, by_channel[TERMS][FUSED_CHANNELS];
+    float terms[TERMS] = {0}, by_channel[TERMS][FEW_CHANNELS];
     for (int channel = 0; channel < loop->channels; channel++) {
         if ((channel == 0 || row_stride) && !find_terms(terms, entries + channel * row_stride))
             return 0;
@@ -58,7 +58,7 @@ static int set_pixel_table(PixelPattern *pattern, const PixelLoop *loop, const c
 INLINE void compute_entries(const PixelLoop *shared, const PixelPattern *pattern,
                             const PixelArea *area, int form, int channels) {
     const PixelLoop loop = *shared;
-    Floats terms[FUSED_CHANNELS][TERMS], x[FUSED_CHANNELS];
+    Floats terms[FEW_CHANNELS][TERMS], x[FEW_CHANNELS];
     Held held;
     hold(&held, pattern, form, channels, 1, channels);
     UNROLL(k, channels) UNROLL(t, TERMS) terms[k][t] = load_f32(pattern->tables.terms[t][k]);
@@ -68,7 +68,7 @@ INLINE void compute_entries(const PixelLoop *shared, const PixelPattern *pattern
         write_floats(to, x, &loop, &held, walk.planes, form, channels, 4, 0);
     })
 }
-COMPILE_FOR_LAYOUTS(compute_entries)
+COMPILE(FOR_LAYOUTS, compute_entries)
 
 static int choose_lookup(PixelLoop *loop, int64_t pixels) {
     loop->windows = 1;

@@ -1,11 +1,13 @@
-/* Single-loop kernels for pixels of up to four channels: a block of pixels is loaded, shuffled,
+/* Single-loop kernels for pixels of a few channels: a block of pixels is loaded, shuffled,
  * converted, scaled and stored without leaving the registers. */
 #ifndef NDCORE_FUSED_H
 #define NDCORE_FUSED_H
 
 #include "kernels/numbers.h"
 
-#define FUSED_CHANNELS 4
+#define FUSED_CHANNELS 8
+#define FEW_CHANNELS 4 /* Pixels with more are only converted to float32 planes, or from them. */
+#define MAX_WINDOWS 4  /* that one vector is picked from */
 #define PICK_BYTES 128 /* in the shuffle masks that make one vector */
 
 /* With one channel, FROM_PLANES is a plain run. */
@@ -26,15 +28,16 @@ typedef struct {
 
 /* A pattern holds a loop's masks and values. Each thread works out its own. */
 typedef struct {
-    uint8_t reads[FUSED_CHANNELS][PICK_BYTES], writes[FUSED_CHANNELS][PICK_BYTES];
+    uint8_t reads[FUSED_CHANNELS][PICK_BYTES], writes[MAX_WINDOWS][PICK_BYTES];
     float scales[FUSED_CHANNELS][LINE / 4], offsets[FUSED_CHANNELS][LINE / 4];
     union {
-        uint8_t byte_planes[FUSED_CHANNELS][4][256]; /* of each channel's table */
-        float terms[4][FUSED_CHANNELS][LINE / 4];    /* of the formula that gives it */
+        uint8_t byte_planes[FEW_CHANNELS][4][256]; /* of each channel's table */
+        float terms[4][FEW_CHANNELS][LINE / 4];    /* of the formula that gives it */
     } tables;
+    int has_ties;      /* Some byte gives a float32 that lies halfway between two bfloat16. */
     int64_t starts[2]; /* from a block's first pixel to its first window, in each half */
     /* AVX-512 masks the bytes of each vector that it loads, stores, or keeps when it widens. */
-    uint64_t loaded[FUSED_CHANNELS], stored[FUSED_CHANNELS], kept;
+    uint64_t loaded[MAX_WINDOWS], stored[MAX_WINDOWS], kept;
 } PixelPattern;
 
 typedef struct PixelLoop PixelLoop;

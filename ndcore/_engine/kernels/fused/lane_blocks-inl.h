@@ -7,7 +7,7 @@
 
 /* A picker makes one vector from the bytes of several windows. */
 typedef struct {
-    Vector masks[FUSED_CHANNELS];
+    Vector masks[MAX_WINDOWS];
 } Picker;
 
 /* `places` has the offset of each byte in the windows of its half, taken as one run. */
@@ -70,9 +70,12 @@ INLINE void write_pixels(char *at, const Vector *v, const uint64_t *stored, int 
         const Vector order = _mm256_setr_epi32(0, 1, 2, 4, 2, 4, 5, 6);
         const Vector both = _mm256_permutevar8x32_epi32(v[0], order);
         store_lane(at, both, 0), store_lane(at + 8, both, 1);
-    } else if (bytes == 48) {
-        store_lane(at, v[0], 0), store_lane(at + 16, v[1], 0), store_lane(at + 24, v[0], 1);
-        write_plane(at + 40, _mm256_permute4x64_epi64(v[1], 2), 0, 8);
+    } else if (bytes % 32) {
+        /* Each half ends in 8 bytes. The second half overwrites the surplus of the first. */
+        const int last = bytes / 32;
+        UNROLL(k, last + 1) store_lane(at + 16 * k, v[k], 0);
+        UNROLL(k, last) store_lane(at + bytes / 2 + 16 * k, v[k], 1);
+        write_plane(at + bytes - 8, _mm256_permute4x64_epi64(v[last], 2), 0, 8);
     } else {
         UNROLL(k, bytes / 32) store(at + 32 * k, in_order(v, bytes / 32, k));
     }

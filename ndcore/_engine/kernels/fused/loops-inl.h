@@ -5,15 +5,17 @@
 #define FOR_LAYOUTS(X, name) \
     X(name, TO_PLANES, 1) FOR_CHANNELS(X, name, TO_PLANES) X(name, FROM_PLANES, 1) \
     FOR_CHANNELS(X, name, FROM_PLANES) FOR_CHANNELS(X, name, BETWEEN_PIXELS)
+#define FOR_MANY(X, name, form) X(name, form, 5) X(name, form, 6) X(name, form, 7) X(name, form, 8)
+#define FOR_WIDE_LAYOUTS(X, name) FOR_MANY(X, name, TO_PLANES) FOR_MANY(X, name, FROM_PLANES)
 #define DEFINE_LOOP(name, form, channels) \
     static void name##_##form##_##channels(const PixelLoop *loop, const PixelPattern *pattern, \
                                            const PixelArea *area) { \
         name(loop, pattern, area, form, channels); \
     }
 #define LIST_LOOP(name, form, channels) [form][channels] = name##_##form##_##channels,
-#define COMPILE_FOR_LAYOUTS(name) \
-    FOR_LAYOUTS(DEFINE_LOOP, name) \
-    static const BlockLoop name##_loops[FORMS][FUSED_CHANNELS + 1] = {FOR_LAYOUTS(LIST_LOOP, name)};
+#define COMPILE(FOR_EACH, name) \
+    FOR_EACH(DEFINE_LOOP, name) \
+    static const BlockLoop name##_loops[FORMS][FUSED_CHANNELS + 1] = {FOR_EACH(LIST_LOOP, name)};
 
 /* A row's last block moves back to end with the row, so there is no tail. */
 #define FOR_BLOCKS(loop, area, target_pixel, ...) \
@@ -40,10 +42,10 @@
 
 /* This holds a pattern in local variables, which no store can change and registers can keep. */
 typedef struct {
-    Picker reads[PARTS][FUSED_CHANNELS], writes[FUSED_CHANNELS];
+    Picker reads[PARTS][FUSED_CHANNELS], writes[MAX_WINDOWS];
     Floats scales[FUSED_CHANNELS], offsets[FUSED_CHANNELS];
     int64_t starts[HALVES];
-    uint64_t loaded[FUSED_CHANNELS], stored[FUSED_CHANNELS], kept;
+    uint64_t loaded[MAX_WINDOWS], stored[MAX_WINDOWS], kept;
     int streams;
 } Held;
 
@@ -51,13 +53,13 @@ INLINE void hold(Held *held, const PixelPattern *pattern, int form, int channels
                  int outputs) {
     held->kept = pattern->kept, held->streams = 0;
     UNROLL(k, HALVES) held->starts[k] = pattern->starts[k];
-    UNROLL(k, FUSED_CHANNELS) {
+    UNROLL(k, MAX_WINDOWS) {
         held->loaded[k] = pattern->loaded[form == FROM_PLANES ? 0 : k];
         held->stored[k] = pattern->stored[form == TO_PLANES ? 0 : k];
     }
+    UNROLL(k, outputs) load_picker(&held->writes[k], pattern->writes[k], outputs, 0);
     UNROLL(k, channels) {
         UNROLL(part, PARTS) load_picker(&held->reads[part][k], pattern->reads[k], windows, part);
-        load_picker(&held->writes[k], pattern->writes[k], outputs, 0);
         held->scales[k] = load_f32(pattern->scales[k]);
         held->offsets[k] = load_f32(pattern->offsets[k]);
     }
@@ -65,7 +67,7 @@ INLINE void hold(Held *held, const PixelPattern *pattern, int form, int channels
 
 INLINE void read_picked(Vector *v, const Held *held, const char *from, const int64_t *planes,
                         int form, int channels, int windows, int size, int part) {
-    Vector read[FUSED_CHANNELS];
+    Vector read[MAX_WINDOWS];
     UNROLL(k, windows) {
         const char *const at = from + (form == FROM_PLANES ? planes[k] : k * WINDOW_BYTES);
         read[k] = read_window(at, held->starts, held->loaded[k], part);
@@ -131,7 +133,7 @@ INLINE void move_pixels(const PixelLoop *loop, const PixelPattern *pattern, cons
     else if (channels < 2 && windows == 2) move_blocks(loop, pattern, area, form, channels, 2);
     else move_blocks(loop, pattern, area, form, channels, channels);
 }
-COMPILE_FOR_LAYOUTS(move_pixels)
+COMPILE(FOR_LAYOUTS, move_pixels)
 
 /* ---- Converting, by way of float32 */
 
@@ -176,11 +178,10 @@ INLINE void write_floats(char *to, const Floats *x, const PixelLoop *loop, const
 /* Neutral factors cannot change what comes from an integer or goes to one, so those may scale. */
 INLINE void convert_blocks(const PixelLoop loop, const PixelPattern *pattern, const PixelArea *area,
                            int form, int channels, int source_size, int target_size) {
-    const int shortens_nans = source_size > 1 && loop.target_number == NUMBER_BFLOAT16;
     Floats x[FUSED_CHANNELS];
     Held held;
-    hold(&held, pattern, form, channels, VECTORS_FOR(channels, source_size),
-         VECTORS_FOR(channels, target_size));
+    hold(&held, pattern, form, channels, form == FROM_PLANES ? 0 : VECTORS_FOR(channels, source_size),
+         form == TO_PLANES ? 0 : VECTORS_FOR(channels, target_size));
     held.streams = area->streams;
     FOR_BLOCKS(&loop, area, target_size * (form == TO_PLANES ? 1 : channels), {
         fetch_ahead(to, from, &walk, form, channels, BLOCK_BYTES / 4 * source_size,
@@ -189,7 +190,6 @@ INLINE void convert_blocks(const PixelLoop loop, const PixelPattern *pattern, co
             read_floats(x, from, &loop, &held, walk.planes, form, channels, source_size, part);
             if (source_size == 1 || target_size == 1 || LIKELY(loop.scales))
                 UNROLL(k, channels) x[k] = scale_f32(x[k], held.scales[k], held.offsets[k]);
-            if (target_size == 2 && shortens_nans) UNROLL(k, channels) x[k] = shorten_nans(x[k]);
             write_floats(to, x, &loop, &held, walk.planes, form, channels, target_size, part);
         }
     })
@@ -206,11 +206,12 @@ INLINE int size_of_number(int number) {
 
 /* If the loop does just this conversion, runs it with all that is known as constants. */
 INLINE int convert_known(PixelLoop loop, const PixelPattern *pattern, const PixelArea *area,
-                         int form, int channels, int from, int to, int nearest) {
-    if (loop.source_number != from || loop.target_number != to || loop.nearest != nearest) return 0;
+                         int form, int channels, int from, int to, int rounding) {
+    if (loop.source_number != from || loop.target_number != to) return 0;
+    if (loop.nearest != (rounding == NEAREST)) return 0;
     if (form == FROM_PLANES && loop.pixel_stride < 0) return 0;
     if (form == FROM_PLANES) loop.pixel_stride = size_of_number(from);
-    loop.source_number = from, loop.target_number = to, loop.scales = 1, loop.nearest = nearest;
+    loop.source_number = from, loop.target_number = to, loop.scales = 1, loop.nearest = rounding;
     convert_blocks(loop, pattern, area, form, channels, size_of_number(from), size_of_number(to));
     return 1;
 }
@@ -218,12 +219,13 @@ INLINE int convert_known(PixelLoop loop, const PixelPattern *pattern, const Pixe
 /* The ways in and out of models, for images and sound, have loops without a branch in them. */
 INLINE void convert_pixels(const PixelLoop *loop, const PixelPattern *pattern,
                            const PixelArea *area, int form, int channels) {
-#define KNOWN(from, to, nearest) \
-    convert_known(*loop, pattern, area, form, channels, NUMBER_##from, NUMBER_##to, nearest)
-#define ROUNDED(from, to) (KNOWN(from, to, 0) || KNOWN(from, to, 1))
+#define KNOWN(from, to, rounding) \
+    convert_known(*loop, pattern, area, form, channels, NUMBER_##from, NUMBER_##to, rounding)
+#define ROUNDED(from, to) (KNOWN(from, to, USUAL) || KNOWN(from, to, NEAREST))
     if (form == TO_PLANES ? channels > 1 : channels == (form == FROM_PLANES ? 1 : 3)) {
-        if (KNOWN(UINT8, FLOAT16, 0) || KNOWN(UINT8, BFLOAT16, 0)) return;
-        if (KNOWN(INT16, FLOAT32, 0) || KNOWN(UINT16, FLOAT32, 0)) return;
+        if (!pattern->has_ties && KNOWN(UINT8, BFLOAT16, HALVES_UP)) return;
+        if (KNOWN(UINT8, BFLOAT16, TIES_TO_EVEN) || KNOWN(UINT8, FLOAT16, USUAL)) return;
+        if (KNOWN(INT16, FLOAT32, USUAL) || KNOWN(UINT16, FLOAT32, USUAL)) return;
     }
     if (form == FROM_PLANES && channels >= 3) {
         if (ROUNDED(FLOAT32, UINT8) || ROUNDED(FLOAT16, UINT8) || ROUNDED(BFLOAT16, UINT8)) return;
@@ -231,7 +233,16 @@ INLINE void convert_pixels(const PixelLoop *loop, const PixelPattern *pattern,
     if (form == FROM_PLANES && channels % 2 == 0 && ROUNDED(FLOAT32, INT16)) return;
     WITH_SIZE_TO_4(loop->source_size, convert_from, loop, pattern, area, form, channels);
 }
-COMPILE_FOR_LAYOUTS(convert_pixels)
+COMPILE(FOR_LAYOUTS, convert_pixels)
+
+/* Such pixels fit MAX_WINDOWS only with numbers of at most two bytes. */
+INLINE void convert_wide_pixels(const PixelLoop *loop, const PixelPattern *pattern,
+                                const PixelArea *area, int form, int channels) {
+    if (form == FROM_PLANES) convert_blocks(*loop, pattern, area, form, channels, 4, 2);
+    else if (loop->source_size == 2) convert_blocks(*loop, pattern, area, form, channels, 2, 4);
+    else convert_blocks(*loop, pattern, area, form, channels, 1, 4);
+}
+COMPILE(FOR_WIDE_LAYOUTS, convert_wide_pixels)
 
 static void set_block_masks(PixelPattern *pattern, const PixelLoop *loop) {
     if (!is_widened(loop) || loop->form != FROM_PLANES) set_reads(pattern, loop);

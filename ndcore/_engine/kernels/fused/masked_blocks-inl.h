@@ -19,14 +19,15 @@ INLINE void load_picker(Picker *picker, const uint8_t *masks, int windows, int p
     *picker = (Picker){load(masks), _mm512_movepi8_mask(load(masks))};
 }
 
-/* The bytes that are not `kept` are 0. With more than two windows, all must be kept. */
+/* The bytes that are not `kept` are 0. */
 INLINE Vector pick_from(const Picker *picker, const Vector *v, int windows, uint64_t kept) {
     const Vector index = picker->index;
     if (windows == 1) return _mm512_maskz_permutexvar_epi8(kept, index, v[0]);
     const Vector first = _mm512_maskz_permutex2var_epi8(kept, v[0], index, v[1]);
     if (windows == 2) return first;
-    if (windows == 3) return _mm512_mask_permutexvar_epi8(first, picker->is_far, index, v[2]);
-    return _mm512_mask_mov_epi8(first, picker->is_far, _mm512_permutex2var_epi8(v[2], index, v[3]));
+    const __mmask64 is_far = picker->is_far & kept;
+    if (windows == 3) return _mm512_mask_permutexvar_epi8(first, is_far, index, v[2]);
+    return _mm512_mask_mov_epi8(first, is_far, _mm512_permutex2var_epi8(v[2], index, v[3]));
 }
 
 INLINE Vector read_window(const char *at, const int64_t *starts, uint64_t loaded, int part) {

@@ -19,10 +19,10 @@ INLINE void find_contents(Contents *contents, int vector, int slot, int channels
     const uint16_t per_slot = (uint16_t)(256 / slot), count = has_pixels ? (uint16_t)channels : 1;
     const uint16_t first = has_pixels ? (uint16_t)(vector * HALF_BYTES) : 0;
     const uint16_t plane = has_pixels ? 0 : (uint16_t)vector;
-    const uint16_t per_count = (uint16_t)(511 / count + 1);
+    const uint16_t per_count = (uint16_t)(1023 / count + 1);
     for (uint16_t k = 0; k < BLOCK_BYTES; k++) {
         const uint16_t at = first + k % HALF_BYTES, number = (uint16_t)(at * per_slot) >> 8;
-        const uint16_t pixel = (uint16_t)(number * per_count) >> 9;
+        const uint16_t pixel = (uint16_t)(number * per_count) >> 10;
         contents->pixel[k] = (uint8_t)pixel;
         contents->channel[k] = (uint8_t)(plane + number - pixel * count);
         contents->byte[k] = (uint8_t)(at & (slot - 1));
@@ -64,7 +64,7 @@ INLINE void place_windows(PixelPattern *pattern, const PixelLoop *loop) {
         pattern->starts[k] = HALVES == 1 || has_planes || start < last ? start : last;
     }
     pattern->kept = 0x1111111111111111u * low_bits(loop->source_size % 4);
-    for (int k = 0; k < FUSED_CHANNELS; k++) {
+    for (int k = 0; k < MAX_WINDOWS; k++) {
         pattern->loaded[k] = low_bits(span - (has_planes ? 0 : k * WINDOW_BYTES));
         pattern->stored[k] = low_bits(loop->block * target_pixel_bytes(loop) - k * WINDOW_BYTES);
     }
@@ -129,15 +129,29 @@ static void spread_values(float (*vectors)[LINE / 4], const PixelLoop *loop, con
     }
 }
 
-/* An integer becomes NaN only through a factor, so its loop to bfloat16 need not look for one. */
+/* Says whether rounding halves up would give some byte another bfloat16 than rounding to even. */
+INLINE int gives_ties(float scale, float offset) {
+    int found = 0;
+    for (int byte = 0; byte < 256; byte++)
+        found |= (bits_of((float)byte * scale + offset) & 0x1FFFF) == 0x8000;
+    return found;
+}
+
+/* A byte becomes NaN only through a factor, so its loop to bfloat16 need not look for one. */
 static void set_pixel_factors(PixelPattern *pattern, const PixelLoop *loop, const float *scales,
                               const float *offsets) {
+    float shortened[2][FUSED_CHANNELS];
+    pattern->has_ties = 0;
+    if (loop->source_size == 1 && loop->target_number == NUMBER_BFLOAT16) {
+        for (int k = 0; k < loop->channels; k++) {
+            shortened[0][k] = float_of(shorten_nan(bits_of(scales[k])));
+            shortened[1][k] = float_of(shorten_nan(bits_of(offsets[k])));
+            pattern->has_ties |= gives_ties(shortened[0][k], shortened[1][k]);
+        }
+        scales = shortened[0], offsets = shortened[1];
+    }
     spread_values(pattern->scales, loop, scales);
     spread_values(pattern->offsets, loop, offsets);
-    for (int k = 0; loop->target_number == NUMBER_BFLOAT16 && k < loop->channels; k++) {
-        store_f32(pattern->scales[k], shorten_nans(load_f32(pattern->scales[k])));
-        store_f32(pattern->offsets[k], shorten_nans(load_f32(pattern->offsets[k])));
-    }
 }
 
 /* A block has up to `most` pixels. Without masks it is always whole, and holds its own windows. */

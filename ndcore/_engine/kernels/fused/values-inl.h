@@ -24,22 +24,32 @@ INLINE void round_all(Vector *v, const Floats *x, int count, int is_signed, int 
     }
 }
 
+/* The first two are PixelLoop's `nearest`. The others are quicker ways to bfloat16 for values that
+ * hold no NaN, of which HALVES_UP also needs them to hold no tie. */
+enum Rounding { USUAL, NEAREST, TIES_TO_EVEN, HALVES_UP };
+
+INLINE Vector narrow_to_bf16(Floats x, int rounding) {
+    return shift_right_u32(rounding == HALVES_UP      ? add_i32(as_bits(x), splat_u32(0x8000))
+                           : rounding == TIES_TO_EVEN ? round_to_bf16(x)
+                                                      : round_any_to_bf16(x), 16);
+}
+
 /* The last of an odd count of vectors is paired with itself. */
 INLINE int partner_of(int k, int count) { return k + 1 < count ? k + 1 : k; }
 
 INLINE void pack_all(Vector *v, const Vector *wide, int count, int is_signed, int are_apart) {
-    if (are_apart) {
-        UNROLL(k, count) v[k] = order_packed(pack_i32_to_16(wide[k], wide[k], is_signed), 8);
-    } else {
-        UNROLL(k, (count + 1) / 2)
-            v[k] = pack_i32_to_16(wide[2 * k], wide[partner_of(2 * k, count)], is_signed);
+    UNROLL(k, (count + 1) / 2) {
+        const Vector pair = pack_i32_to_16(wide[2 * k], wide[partner_of(2 * k, count)], is_signed);
+        if (!are_apart) v[k] = pair;
+        else v[2 * k] = order_packed(pair, 8), v[2 * k + 1] = from_half(high_half(v[2 * k]));
     }
 }
 
 /* Every lane of the results has four numbers of x[0], then four of x[1], and so on. With
  * `are_apart`, each of x has a vector to itself instead, and fills its low bytes in order. */
-INLINE void narrow_numbers(Vector *v, const Floats *x, int count, int size, int number, int nearest,
-                           int are_apart) {
+INLINE void narrow_numbers(Vector *v, const Floats *x, int count, int size, int number,
+                           int rounding, int are_apart) {
+    const int nearest = rounding == NEAREST;
     Vector wide[FUSED_CHANNELS];
     if (size == 4) {
         UNROLL(k, count) v[k] = as_bits(x[k]);
@@ -60,7 +70,7 @@ INLINE void narrow_numbers(Vector *v, const Floats *x, int count, int size, int 
         pack_all(v, wide, count, 1, are_apart);
     } else {
         if (number == NUMBER_UINT16) round_all(wide, x, count, 0, nearest);
-        else UNROLL(k, count) wide[k] = shift_right_u32(round_to_bf16(x[k]), 16);
+        else UNROLL(k, count) wide[k] = narrow_to_bf16(x[k], rounding);
         pack_all(v, wide, count, 0, are_apart);
     }
 }
