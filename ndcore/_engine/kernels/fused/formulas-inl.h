@@ -63,6 +63,7 @@ INLINE void compute_entries(const PixelLoop *shared, const PixelPattern *pattern
     hold(&held, pattern, form, channels, 1, channels);
     UNROLL(k, channels) UNROLL(t, TERMS) terms[k][t] = load_f32(pattern->tables.terms[t][k]);
     FOR_BLOCKS(&loop, area, 4 * (form == TO_PLANES ? 1 : channels), {
+        fetch_ahead(to, from, &walk, form, channels, BLOCK_BYTES / 4, BLOCK_BYTES);
         read_floats(x, from, &loop, &held, walk.planes, form, channels, 1, 0);
         UNROLL(k, channels) x[k] = by_formula(x[k], terms[k]);
         write_floats(to, x, &loop, &held, walk.planes, form, channels, 4, 0);
