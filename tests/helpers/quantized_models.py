@@ -170,11 +170,12 @@ def modelopt_nvfp4(rng, shape):
     return config, tensors, values * (spread(scales, shape, (1, 16)) * factor)
 
 
-def gptq(rng, shape, bits=4, group=32, version="gptq", reorders=False, has_index=True):
+def gptq(rng, shape, bits=4, group=32, version="gptq", reorders=False, has_index=True, skew=1):
     outputs, inputs = shape
     length = inputs if group == -1 else group
     groups = (rng.permutation(inputs) if reorders else np.arange(inputs)) // length
     counts = (-(-inputs // length), outputs)
+    groups = groups**skew % counts[0]
     q, zeros = rng.integers(0, 2**bits, (inputs, outputs)), rng.integers(0, 2**bits, counts)
     scales = random_scales(rng, counts, "f2")
     tensors = {".qweight": packed(q, bits, 0), ".qzeros": packed(zeros, bits), ".scales": scales}
@@ -252,6 +253,7 @@ VARIANTS = {
     "gptq-padded": (gptq, ODD_SHAPE),
     "gptq-v2-one-group": (partial(gptq, version="gptq_v2", group=-1, has_index=False), SHAPE),
     "gptq-reordered": (partial(gptq, reorders=True), SHAPE),
+    "gptq-uneven-groups": (partial(gptq, group=16, reorders=True, skew=3), ODD_SHAPE),
     "gptq-8-bits": (partial(gptq, bits=8, reorders=True), SHAPE),
     "gptq-2-bits": (partial(gptq, bits=2), SHAPE),
     "awq": (awq, SHAPE),

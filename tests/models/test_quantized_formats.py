@@ -73,7 +73,7 @@ def test_a_few_rows_read_a_small_part_of_the_file(variant, tmp_path, monkeypatch
         monkeypatch.setattr(SharedFile, "read_runs", counted)
         ((name, weight),) = weights.items()
         assert_same(model[name][..., 40:44, :], weight[..., 40:44, :])
-    assert 0 < sum(counts) < sum(array.nbytes for array in tensors.values()) / 10
+    assert 0 < sum(counts) < sum(array.nbytes for array in tensors.values()) / 5
 
 
 def test_what_was_never_quantised(tmp_path):

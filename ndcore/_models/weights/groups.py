@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from functools import partial
+from functools import lru_cache, partial
+from typing import NamedTuple
 
 import numpy as np
 
 from ndcore._core.blocks import Box
-from ndcore._core.dtypes import FLOAT32, Array
-from ndcore._core.layout import Shape
-from ndcore._files.lazy_tensor import Derived, LazyTensor
+from ndcore._core.dtypes import Array, DType
+from ndcore._files.lazy_tensor import Derived, Held, LazyTensor
 from ndcore._files.quantized import Dequantized
 from ndcore._models.weights.inventory import WORDS, Inventory
 from ndcore._ops.converting import convert
@@ -34,27 +34,60 @@ def take_index(
     return index
 
 
-def grouped_weight(
+def reordered_weight(
     stored: Inventory,
     name: str,
     codes: LazyTensor,
     scales: LazyTensor,
     zero_points: LazyTensor | None,
-    block: Shape,
-    index: LazyTensor | None,
+    index: LazyTensor,
 ) -> LazyTensor:
-    if index is not None:
-        scales, block = _for_each_input(scales, index), (block[0], 1)
-        zero_points = None if zero_points is None else _for_each_input(zero_points, index)
-    return Dequantized(codes, scales, block, stored.dtype, name, zero_points=zero_points)
+    """All the tensors but the index have a row for each output, and the codes have a byte each."""
+    read = partial(_read_reordered, codes, scales, zero_points, index, stored.dtype, name)
+    return Derived(codes.shape, stored.dtype, read, (1, codes.shape[1]))
 
 
-def _for_each_input(by_group: LazyTensor, index: LazyTensor) -> LazyTensor:
-    shape = (by_group.shape[0], *index.shape)
-    return Derived(shape, FLOAT32, partial(_read_for_each_input, by_group, index))
+def _read_reordered(
+    codes: LazyTensor,
+    scales: LazyTensor,
+    zero_points: LazyTensor | None,
+    index: LazyTensor,
+    dtype: DType,
+    name: str,
+    box: Box,
+) -> Array:
+    """Sorts the inputs into blocks and back. That is done transposed, where each input is a run."""
 
+    def rows_of(tensor: LazyTensor, columns: Array) -> LazyTensor:
+        transpose = convert(tensor.read((box[0], slice(0, tensor.shape[1]))), (1, 0))
+        return Held(gather(transpose, columns, axis=0))
 
-def _read_for_each_input(by_group: LazyTensor, index: LazyTensor, box: Box) -> Array:
-    rows = convert(by_group.read((box[0], slice(0, by_group.shape[1]))), dtype=FLOAT32)
-    values: Array = gather(rows, index.read(box[1:]), axis=1)
+    order = _sorted_into_blocks(index)
+    codes, scales = rows_of(codes, order.inputs), rows_of(scales, order.groups)
+    zero_points = None if zero_points is None else rows_of(zero_points, order.groups)
+    product = Dequantized(codes, scales, (order.length, 1), dtype, name, zero_points=zero_points)
+    values: Array = convert(gather(product.load(), order.slots, axis=0), (1, 0))
     return values
+
+
+class _Blocks(NamedTuple):
+    length: int  # Each block has this many slots.
+    groups: Array  # This has the group of each block.
+    inputs: Array  # This has the input in each slot.
+    slots: Array  # This has the slot of each input.
+
+
+@lru_cache(maxsize=1)
+def _sorted_into_blocks(index: LazyTensor) -> _Blocks:
+    """Groups may differ in size, so each repeats its last input until it fills whole blocks."""
+    numbers = index.load()
+    sizes = np.bincount(numbers)
+    length = int(np.median(sizes[sizes > 0]))
+    blocks = -(-sizes // length)
+    by_group = np.argsort(numbers, kind="stable")
+    padding = blocks * length - sizes
+    slots = np.empty(len(numbers), np.intp)
+    slots[by_group] = np.arange(len(numbers)) + (padding.cumsum() - padding).repeat(sizes)
+    times = np.ones(len(numbers), np.intp)
+    times[sizes.cumsum()[sizes > 0] - 1] += padding[sizes > 0]
+    return _Blocks(length, np.arange(len(sizes)).repeat(blocks), by_group.repeat(times), slots)

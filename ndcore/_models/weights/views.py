@@ -5,11 +5,10 @@ Their readers are partial functions rather than closures, so that they can be pi
 
 from __future__ import annotations
 
-from collections import deque
 from collections.abc import Callable
 from functools import partial
 from math import prod
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -18,13 +17,15 @@ from ndcore._core.dtypes import BYTE, Array, DType
 from ndcore._core.layout import Shape
 from ndcore._files.lazy_tensor import Derived, LazyTensor, permuted
 from ndcore._files.stored import as_dense
+from ndcore._ops.converting import convert
 
 Function: TypeAlias = Callable[[Array], Array]
 
 _INT16 = np.dtype(np.int16)
-_BAND_BYTES = 16 << 20
-_HELD_BANDS = 4  # A weight has up to three tensors that are read in bands.
-_LARGE_READ_BYTES = 128 << 10
+_BAND_BYTES = 64 << 20
+_HELD_BANDS = 3  # These are for a weight's codes, scales and zero points.
+_LARGE_READ_BYTES = 384 << 10
+_SHORT_ROW_BYTES = 128  # Reading part of such a row saves nothing.
 
 
 def mapped(
@@ -104,11 +105,13 @@ def unpacked(words: LazyTensor, bits: int, length: int) -> LazyTensor:
 
 
 def _fields_of(bits: int, packed: Array) -> Array:
+    """Widens each byte to a word, and shifts field k to the bottom of the word's byte k."""
     each = 8 // bits
-    fields = np.empty((*packed.shape[:-1], each * packed.shape[-1]), BYTE)
-    for k in range(each):
-        fields[..., k::each] = (packed >> k * bits) & (2**bits - 1)
-    return fields
+    words = convert(packed, dtype=f"<u{each}")
+    fields = words
+    for k in range(1, each):
+        fields = fields | words << k * (8 - bits)
+    return _bytes_of(fields) & (2**bits - 1)
 
 
 def unsigned_codes(words: LazyTensor, bits: int, length: int) -> LazyTensor:
@@ -116,6 +119,14 @@ def unsigned_codes(words: LazyTensor, bits: int, length: int) -> LazyTensor:
     if bits == 4 and length % 2 == 0:
         return as_pairs(cropped(as_bytes(words), length // 2), "uint4")
     return unpacked(words, bits, length)
+
+
+class _Band(NamedTuple):
+    tensor: LazyTensor
+    rows: Box
+    start: int
+    stop: int
+    values: Array
 
 
 class ReadAhead:
@@ -126,7 +137,7 @@ class ReadAhead:
     """
 
     def __init__(self) -> None:
-        self._bands: deque[tuple[LazyTensor, Box, Array]] = deque(maxlen=_HELD_BANDS)
+        self._bands: tuple[_Band, ...] = ()  # Threads share it, so it is replaced, never changed.
 
     def __call__(self, tensor: LazyTensor) -> LazyTensor:
         return Derived(tensor.shape, tensor.dtype, partial(self._read, tensor))
@@ -136,15 +147,22 @@ class ReadAhead:
 
     def _read(self, tensor: LazyTensor, box: Box) -> Array:
         rows, start, stop = box[:-1], box[-1].start, box[-1].stop
-        column_bytes = prod(shape_of_box(rows)) * tensor.dtype.itemsize
+        extent, itemsize = tensor.shape[-1], tensor.dtype.itemsize
+        column_bytes = prod(shape_of_box(rows)) * itemsize
         is_scan = column_bytes * (stop - start) >= _LARGE_READ_BYTES
-        for held, (*held_rows, columns), band in self._bands.copy():
-            if held is tensor and tuple(held_rows) == rows and columns.start <= start:
-                if stop <= columns.stop:
-                    return band[..., start - columns.start : stop - columns.start]
-                is_scan |= start <= columns.stop
-        end = min(start + _BAND_BYTES // column_bytes, tensor.shape[-1]) if is_scan else stop
-        box = (*rows, slice(start, max(stop, end)))
-        band = tensor.read(box)
-        self._bands.append((tensor, box, band))
-        return band[..., : stop - start]
+        band = next((each for each in self._bands if each.tensor is tensor), None)
+        if band is not None and band.rows == rows and band.start <= start <= band.stop:
+            if stop <= band.stop:
+                return band.values[..., start - band.start : stop - band.start]
+            is_scan = True
+        first, last, width = start, stop, _BAND_BYTES // column_bytes
+        if is_scan or extent * itemsize <= _SHORT_ROW_BYTES:
+            # Whole rows take one system call in all.
+            first = 0 if width >= extent else start
+            last = max(stop, min(first + width, extent))
+        # The old band is freed before the new one is read.
+        self._bands = tuple(each for each in self._bands if each is not band)[1 - _HELD_BANDS :]
+        del band
+        values = tensor.read((*rows, slice(first, last)))
+        self._bands = (*self._bands, _Band(tensor, rows, first, last, values))[-_HELD_BANDS:]
+        return values[..., start - first : stop - first]

@@ -22,7 +22,6 @@ _KINDS = ("nf4", "fp4")
 _MAX_RANK = 8
 _MAX_STATE_BYTES = 10_000
 _LARGEST = float(np.finfo(FLOAT32).max)
-_SWAPPED_HALVES = np.arange(256, dtype=BYTE) << 4 | np.arange(256, dtype=BYTE) >> 4
 
 
 def weights(settings: Settings, stored: Inventory) -> Weights:
@@ -70,7 +69,7 @@ def _codes(stored: Inventory, name: str, size: int) -> LazyTensor:
 
 
 def _low_first(pairs: Array) -> Array:
-    swapped: Array = convert(pairs, table=_SWAPPED_HALVES)
+    swapped: Array = pairs * 16 | pairs >> 4
     return swapped
 
 

@@ -12,7 +12,7 @@ from ndcore._core.layout import Shape
 from ndcore._files.lazy_tensor import Derived, LazyTensor
 from ndcore._files.quantized import Dequantized
 from ndcore._models.weights.formats.compressed_schemes import Scheme, Schemes
-from ndcore._models.weights.groups import grouped_weight, take_index
+from ndcore._models.weights.groups import reordered_weight, take_index
 from ndcore._models.weights.inventory import EXPONENTS, FLOAT8, FLOATS, WORDS, Inventory, Weights
 from ndcore._models.weights.nvfp4 import nvfp4_weight
 from ndcore._models.weights.settings import Settings
@@ -45,19 +45,25 @@ def _mxfp4(stored: Inventory, name: str, scheme: Scheme) -> LazyTensor:
 
 
 def _grouped(stored: Inventory, name: str, scheme: Scheme) -> LazyTensor:
-    if scheme.format == "pack-quantized":
+    is_packed = scheme.format == "pack-quantized"
+    if is_packed:
         shape = _shape(stored, f"{name}_shape")
-        words = stored.take(f"{name}_packed", WORDS, (shape[0], _words(shape[1], scheme)))
-        codes, offset = unsigned_codes(words, scheme.bits, shape[1]), 2 ** (scheme.bits - 1)
+        codes = stored.take(f"{name}_packed", WORDS, (shape[0], _words(shape[1], scheme)))
     else:
         codes = stored.take(name, FLOAT8 if scheme.type == "float" else ("int8",), rank=2)
-        shape, offset = codes.shape, 0
+        shape = codes.shape
     scales = stored.take_scales(f"{name}_scale", shape, scheme.block)
-    zero_points = _zero_points(stored, f"{name}_zero_point", scheme, scales.shape, offset)
-    index = take_index(
-        stored, f"{name}_g_idx", shape[1], scheme.block[1], is_needed=scheme.is_reordered
-    )
-    return grouped_weight(stored, name, codes, scales, zero_points, scheme.block, index)
+    offset = 2 ** (scheme.bits - 1) if is_packed else 0
+    zeros = _zero_points(stored, f"{name}_zero_point", scheme, scales.shape, offset)
+    rows, group = scheme.block
+    index = None
+    if rows == 1:
+        index = take_index(stored, f"{name}_g_idx", shape[1], group, is_needed=scheme.is_reordered)
+    if index is not None:
+        codes = unpacked(codes, scheme.bits, shape[1]) if is_packed else codes
+        return reordered_weight(stored, name, codes, scales, zeros, index)
+    codes = unsigned_codes(codes, scheme.bits, shape[1]) if is_packed else codes
+    return Dequantized(codes, scales, scheme.block, stored.dtype, name, zero_points=zeros)
 
 
 def _shape(stored: Inventory, name: str) -> Shape:

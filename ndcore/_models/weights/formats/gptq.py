@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from ndcore._models.weights.groups import grouped_weight, take_index
+from ndcore._files.quantized import Dequantized
+from ndcore._models.weights.groups import reordered_weight, take_index
 from ndcore._models.weights.inventory import WORDS, Inventory, Weights
 from ndcore._models.weights.settings import Settings
 from ndcore._models.weights.views import plus, transposed, unpacked, unsigned_codes
@@ -30,11 +31,14 @@ def weights(settings: Settings, stored: Inventory) -> Weights:
         index = take_index(stored, index_name, inputs, group, is_needed=is_reordered)
 
         words, scales, zeros = map(stored.read_ahead, (words, scales, zeros))
-        codes = unsigned_codes(transposed(words), bits, inputs)
+        words, scales = transposed(words), transposed(scales)
         zeros = transposed(unpacked(zeros, bits, outputs))
         if version == "gptq":
             zeros = plus(zeros, 1)
-        yield (
-            name,
-            grouped_weight(stored, name, codes, transposed(scales), zeros, (1, group), index),
-        )
+        if index is not None:
+            codes = unpacked(words, bits, inputs)
+            weight = reordered_weight(stored, name, codes, scales, zeros, index)
+        else:
+            codes = unsigned_codes(words, bits, inputs)
+            weight = Dequantized(codes, scales, (1, group), stored.dtype, name, zero_points=zeros)
+        yield name, weight
