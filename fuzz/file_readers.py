@@ -57,6 +57,7 @@ def seeds() -> Iterator[bytes]:
     ]
     for wrapping, files in (
         (_BARE, [*streams, *normalizers, *arrays, *others, *checkpoints, writer.samediff()]),
+        (_BARE, [writer.archive({"x.npy": arrays[0], "meta.json": "{}"}, zipfile.ZIP_STORED)]),
         (_IN_NPZ, arrays),
         (_AS_TENSORS, [file[8:].replace(b"]}}", b"]}}\0", 1) for file in checkpoints]),
         (_AS_DATA, [text.encode() for text in numbers]),
@@ -77,7 +78,7 @@ def _wrapped(wrapping: int, content: bytes) -> bytes:
     if wrapping == _AS_COEFFICIENTS:
         return writer.archive({"coefficients.bin": content})
     if wrapping == _AS_NORMALIZER:
-        members = {"coefficients.bin": b"", "noParams.marker": b"", "normalizer.bin": content}
+        members = {"coefficients.bin": writer.stream(np.ones(2)), "normalizer.bin": content}
         return writer.archive(members)
     if wrapping == _AS_NPY_HEADER:
         return b"\x93NUMPY\3\0" + len(content).to_bytes(4, "little") + content + bytes(192)

@@ -16,7 +16,6 @@ from ndcore._core.errors import ArgumentError
 from ndcore._files import folders
 from ndcore._files.checkpoint import Checkpoint, open_weights
 from ndcore._files.formats.detecting import require_one
-from ndcore._files.formats.npz import NPZ
 from ndcore._files.formats.safetensors import SAFETENSORS, json_file
 from ndcore._files.loading import open_contents
 from ndcore._files.model_config import ModelConfig
@@ -26,7 +25,7 @@ from ndcore._files.planning import Tensors, converted
 from ndcore._files.quantized import SCALES
 from ndcore._files.shards import index_file, shard_file, total_bytes
 from ndcore._files.sink import open_sink
-from ndcore._files.source import file_error, is_path, name_of_file, printable
+from ndcore._files.source import is_path, name_of_file, printable
 from ndcore._files.targets import SUFFIXES, WITH_NAMES, format_to_write, suffix_of, writer_for
 from ndcore._files.writing import Progress, counter
 
@@ -57,10 +56,8 @@ def _to_file(
     with ExitStack() as stack, open_contents(file, parameters=parameters) as (contents, paths):
         if not is_in_place and written in map(_file_id, paths):
             raise ArgumentError(f"{name_of_file(output)} is a shard of IN; give another name")
-        if contents.other_files and target == NPZ:
-            cause = f"{contents.other_files[0][:200]!r} is no array, so the new {NPZ} would lack it"
-            raise file_error(name, cause)
-        tensors = {key: tensor.kept() for key, tensor in contents.entries}
+        entries = ((key, x) for key, x in contents.entries if target in WITH_NAMES or not x.is_raw)
+        tensors = {key: tensor.kept() for key, tensor in entries}
         is_partial = folders.is_shard_name(name)
         if contents.format == SAFETENSORS and paths:
             config = ModelConfig(os.path.dirname(paths[-1]))

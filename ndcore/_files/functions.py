@@ -36,7 +36,8 @@ def load_all(file: File) -> dict[str, Array]:
     """Every array in a file that ``load`` understands, or in a checkpoint's folder, by name.
 
     A model archive has ``"coefficients"``, and may have ``"updaterState"`` and ``"normalizer/0"``
-    onward. Files without names number their arrays from ``"0"``.
+    onward. Files without names number their arrays from ``"0"``. A member of an ``.npz`` that is no
+    array, and a normalizer of a kind that is not read, come as their bytes in uint8.
     """
     with IMPORT_LOCK:
         from ndcore._files.loading import load_every

@@ -30,6 +30,7 @@ class LazyTensor:
     packed: str | None = None  # Each byte holds two elements of this 4-bit dtype.
     unpacked_shape: Shape | None = None  # This is set where the pairs run on across rows.
     block: Shape | None = None  # So many elements of a quantized tensor share a scale.
+    is_raw = False  # These are the bytes of a zip's member that holds no array that we read.
     file_like: str | None = None  # By this name an op asks a store for its file.
 
     @property

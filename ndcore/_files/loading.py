@@ -33,10 +33,12 @@ def load_every(file: Any, *, parameters: bool = False) -> dict[str, Array]:
 
 
 def load_one(file: Any) -> Array:
-    """Further entries are skipped, and listed in the error."""
+    """Further arrays are skipped, and listed in the error."""
     names: list[str] = []
     with open_contents(file) as (contents, _):
         for name, tensor in contents.entries:
+            if tensor.is_raw:
+                continue
             if not names:
                 array = tensor.load()
             names.append(name)

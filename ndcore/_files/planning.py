@@ -80,7 +80,7 @@ class _Plan:
         owner = tensors.get(name.removesuffix(SCALES))
         if options.dequantize and owner is not tensor and owner in self._picked:
             return {}
-        if tensor not in self._picked:
+        if tensor not in self._picked or tensor.is_raw:
             return {name: permuted(tensor)}
         if options.dequantize and name + SCALES in tensors:
             dtype = FLOAT32 if options.dtype is None else options.dtype

@@ -29,7 +29,6 @@ class Contents(NamedTuple):
     entries: Entries
     metadata: Mapping[str, str] = {}
     is_compressed: bool = False
-    other_files: Sequence[str] = ()  # the members of an ``.npz`` that are no arrays
 
 
 class RandomAccess(Protocol):

@@ -78,15 +78,10 @@ class TestShow:
 
     def test_a_warning_is_one_line(self, tmp_path, capsys, monkeypatch):
         monkeypatch.chdir(tmp_path)
-        members = {
-            "coefficients.bin": writer.stream(np.ones(1)),
-            "normalizer.bin": writer.normalizer("CUSTOM"),
-        }
-        Path("m.zip").write_bytes(writer.archive(members))
-        assert main(["show", "m.zip"]) == 0
-        assert capsys.readouterr().err == (
-            "ndcore: warning: m.zip: normalizer.bin: skipped a normalizer of kind CUSTOM\n"
-        )
+        nd.save("x.npz", {"w": np.ones(1, "int8"), "w_scale_inv": np.ones(1)})
+        assert main(["convert", "x.npz", "y.npz", "--dtype", "float16"]) == 0
+        (line,) = capsys.readouterr().err.splitlines()
+        assert line.startswith("ndcore: warning: quantized tensors and their scales")
 
 
 @pytest.mark.once

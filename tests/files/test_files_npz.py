@@ -89,15 +89,21 @@ def test_a_mask_may_inflate_further_than_a_model(monkeypatch):
     assert nd.load(io.BytesIO(file.getvalue())).shape == (1 << 20,)
 
 
-@pytest.mark.once
-def test_other_members_are_skipped_and_never_lost_in_place(tmp_path):
-    content = writer.archive({"x.npy": writer.npy(X), "README": "", "__MACOSX/._x.npy": ""})
-    (path := tmp_path / "x.npz").write_bytes(content)
-    with pytest.warns(UserWarning, match="skipped 1 other files"):
-        assert_array_equal(nd.load(path), X)
-    with pytest.raises(nd.FileFormatError, match="'README' is no array"):
-        nd.convert_file(path, path)
-    assert path.read_bytes() == content
+@pytest.mark.parametrize("method", [zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED])
+def test_other_members_are_bytes_that_no_option_changes(method, tmp_path):
+    others = {"meta.json": b'{"a": 1}', "README": b"", "notes/long": bytes(range(256)) * 999}
+    members = {"x.npy": writer.npy(X), **others, "__MACOSX/._x.npy": ""}
+    (path := tmp_path / "x.npz").write_bytes(writer.archive(members, method))
+    assert_array_equal(nd.load(path), X, strict=True)
+    for target in (tmp_path / "x.safetensors", path):
+        nd.convert_file(path, target, dtype="float64", axes=(2, 1, 0), scale=2)
+        found = nd.load_all(target)
+        assert_array_equal(found.pop("x"), X.T.astype("float64") * 2, strict=True)
+        assert {name: x.tobytes() for name, x in found.items()} == others
+    with np.load(path) as converted:
+        assert {name: converted[name] for name in others} == others
+    nd.convert_file(path, tmp_path / "x.npy")
+    assert_array_equal(np.load(tmp_path / "x.npy"), X.T * 2)
 
 
 def test_members_are_told_by_their_first_bytes_as_in_numpy(tmp_path):

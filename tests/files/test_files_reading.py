@@ -122,14 +122,12 @@ class TestContainers:
         with pytest.raises(nd.FileFormatError, match="holds no array"):
             load(content)
 
-    @pytest.mark.parametrize(
-        ("normalizer", "what"),
-        [(writer.normalizer("MULTI_HYBRID"), "MULTI_HYBRID"), (b"\xac\xed\0\5", "Java object")],
-    )
-    def test_an_unsupported_normalizer_does_not_cost_the_weights(self, normalizer, what):
+    @pytest.mark.parametrize("normalizer", [writer.normalizer("MULTI_HYBRID"), b"\xac\xed\0\5"])
+    def test_an_unsupported_normalizer_comes_as_its_bytes(self, normalizer):
         members = {"coefficients.bin": writer.stream(self.B), "normalizer.bin": normalizer}
-        with pytest.warns(UserWarning, match=f"skipped .*{what}"):
-            assert listed(writer.archive(members)) == {"coefficients": [1]}
+        content = writer.archive(members)
+        assert listed(content) == {"coefficients": [1], "normalizer.bin": list(normalizer)}
+        assert load(content).tolist() == [1]
 
     @pytest.mark.parametrize(
         ("kind", "count"),

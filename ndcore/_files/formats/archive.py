@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from ndcore._files.formats.array_stream import next_array
-from ndcore._files.formats.normalizer import normalizer_entries
+from ndcore._files.formats.normalizer import UNREAD_MARKS, normalizer_entries
 from ndcore._files.formats.zips import Zip
+from ndcore._files.source import HEAD_BYTES
 from ndcore._files.stored import Entries
 
 # A member may inflate to the larger of these. The ratio is to the whole archive, because a fresh
@@ -14,7 +15,8 @@ from ndcore._files.stored import Entries
 MAX_INFLATED_BYTES = 256 << 20
 MAX_INFLATION = 100
 
-_MEMBERS = ("coefficients.bin", "updaterState.bin", "normalizer.bin")
+_NORMALIZER = "normalizer.bin"
+_MEMBERS = ("coefficients.bin", "updaterState.bin", _NORMALIZER)
 
 
 def is_archive(archive: Zip) -> bool:
@@ -38,8 +40,10 @@ def archive_entries(archive: Zip) -> Entries:
     require_ordinary_inflation(archive, names)
     for name in names:
         with archive.member(name) as member:
-            if name == "normalizer.bin":
-                yield from normalizer_entries(member, in_archive=True)
-            else:
+            if name != _NORMALIZER:
                 yield from next_array(member, name.removesuffix(".bin"))
                 member.require_end()
+            elif member.peek(HEAD_BYTES).startswith(UNREAD_MARKS):
+                yield name, archive.raw(name)
+            else:
+                yield from normalizer_entries(member, "normalizer/")

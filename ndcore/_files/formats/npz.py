@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import warnings
 import zipfile
 from collections.abc import Mapping
 from typing import IO, cast
@@ -14,13 +13,13 @@ from ndcore._files.formats.zips import Member, Zip
 from ndcore._files.lazy_tensor import LazyTensor
 from ndcore._files.sink import Sink
 from ndcore._files.source import require_unicode
-from ndcore._files.stored import Contents, Entries
+from ndcore._files.stored import Contents
 from ndcore._files.writing import Advance, Writer, write_tensor
 
 NPZ = ".npz"
-_MAX_NAME_BYTES = 2**16 - 1 - len(NPY)
+_MAX_NAME_BYTES = 2**16 - 1
 # Unzipping a member of such a name would write outside the folder.
-_ESCAPING = re.compile(r"^([A-Za-z]:)?[/\\]|(^|[/\\])\.\.[/\\]")
+_ESCAPING = re.compile(r"^([A-Za-z]:)?[/\\]|(^|[/\\])\.\.([/\\]|$)")
 
 
 def npz_contents(archive: Zip) -> Contents | None:
@@ -34,22 +33,17 @@ def npz_contents(archive: Zip) -> Contents | None:
     # macOS adds a twin of each file to the zips that it makes.
     files = [name for name in archive.names if not name.endswith("/")]
     files = [name for name in files if not name.startswith("__MACOSX/")]
-    others = [name for name in files if not _is_array(archive, name)]
-    if others and others == files:
+    arrays = {name for name in files if _is_array(archive, name)}
+    if files and not arrays:
         return None
-    skipped = set(others)
-    members = {name.removesuffix(NPY): name for name in files if name not in skipped}
-    if len(members) + len(others) < len(files):
+    if len({name.removesuffix(NPY) for name in files}) < len(files):
         raise source.error("two arrays have the same name")
-
-    def entries() -> Entries:
-        if others:
-            message = f"skipped {len(others)} other files, such as {others[0][:200]!r}"
-            warnings.warn(f"{source.name}: {message}", stacklevel=1)
-        yield from ((name, _tensor(archive, member)) for name, member in members.items())
-
+    entries = (
+        (name.removesuffix(NPY), _tensor(archive, name) if name in arrays else archive.raw(name))
+        for name in files
+    )
     methods = {info.compress_type for info in archive.members.values()}
-    return Contents(NPZ, entries(), {}, bool(methods - {zipfile.ZIP_STORED}), others)
+    return Contents(NPZ, entries, is_compressed=bool(methods - {zipfile.ZIP_STORED}))
 
 
 def _is_array(archive: Zip, name: str) -> bool:
@@ -71,7 +65,8 @@ def _tensor(archive: Zip, name: str) -> LazyTensor:
 
 def npz_writer(tensors: Mapping[str, LazyTensor], is_compressed: bool) -> Writer:
     require_unicode(list(tensors))
-    for name in tensors:
+    members = {name if x.is_raw else name + NPY: x for name, x in tensors.items()}
+    for name in members:
         if "\0" in name or len(name.encode()) > _MAX_NAME_BYTES or _ESCAPING.search(name):
             raise ArgumentError(f"a zip cannot hold the name {name[:80]!r}")
     headers = [npy_header(x.shape, x.dtype, x.order) for x in tensors.values()]
@@ -79,9 +74,9 @@ def npz_writer(tensors: Mapping[str, LazyTensor], is_compressed: bool) -> Writer
 
     def write(sink: Sink, advance: Advance) -> None:
         with zipfile.ZipFile(cast(IO[bytes], sink), "w", method) as archive:
-            for (name, tensor), (header, dtype) in zip(tensors.items(), headers, strict=True):
-                with archive.open(name + NPY, "w", force_zip64=True) as member:
-                    member.write(header)
+            for (name, tensor), (header, dtype) in zip(members.items(), headers, strict=True):
+                with archive.open(name, "w", force_zip64=True) as member:
+                    member.write(b"" if tensor.is_raw else header)
                     write_tensor(tensor, Sink(member), dtype, tensor.order, advance)
 
     return write

@@ -12,11 +12,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import IO
 
-from ndcore._core.dtypes import Array
+from ndcore._core.dtypes import BYTE, Array
 from ndcore._core.layout import Layout
 from ndcore._files.lazy_tensor import LazyTensor
 from ndcore._files.source import CHUNK_BYTES, Source, file_error
-from ndcore._files.stored import Encoded
+from ndcore._files.stored import Encoded, dense_layout, require_shape
 
 _ENCRYPTED = 1
 _ORDINARY_INFLATION = 4
@@ -56,6 +56,14 @@ class Zip:
             member = Source(_Inflating(opened, label), label, info.file_size)
             member.has_honest_size = info.file_size <= _ORDINARY_INFLATION * self.size
             yield member
+
+    def raw(self, name: str) -> LazyTensor:
+        """The bytes of a member, so that what we do not understand is not lost."""
+        layout = dense_layout((self.members[name].file_size,), BYTE)
+        require_shape(self.source, layout.shape, BYTE)
+        tensor = Member(self, name, 0, layout)
+        tensor.is_raw = True
+        return tensor
 
 
 class Member(Encoded):
