@@ -18,8 +18,11 @@ from ndcore._files.links import file_to_replace
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 # Windows has these codes for replacing a file that is open or mapped.
 _IN_USE = (5, 32, 1224)
-# A file system makes the first in its top folder, and ``kill -9`` leaves the second behind.
-_LITTER = re.compile(r"lost\+found|\.ndcore-\w+\.tmp")
+# ``kill -9`` leaves the first behind, and systems make the others in a folder that looks empty.
+_LITTER = re.compile(
+    r"\.ndcore-\w+\.tmp|lost\+found|System Volume Information|\$RECYCLE\.BIN"
+    r"|\.(DS_Store|Trashes|fseventsd|Spotlight-V100)"
+)
 
 
 def is_litter(name: str) -> bool:

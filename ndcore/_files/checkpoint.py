@@ -18,7 +18,10 @@ from ndcore._files.source import HEAD_BYTES, file_error, is_path
 # A model may have more shards than a process has descriptors. The rest are opened for each read.
 _MAX_HELD_FILES = 32
 # Some writers drop a weight that is tied to another, and leave its name in the index.
-_TIED = re.compile(r"(head|embed\w*|shared|wte|\boutput(_\w+)?|decoder|proj_out)\.(weight|bias)$")
+_TIED = re.compile(
+    r"(head|embed|shared|wte|vocab|pred_layer)\w*(\.\w*(proj|dense))?\.(weight|bias)$"
+    r"|\b(output\w*|decoder|proj_out|lm_loss)\.(weight|bias)$"
+)
 
 
 class Shard(NamedTuple):

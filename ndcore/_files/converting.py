@@ -61,7 +61,7 @@ def _to_file(
         is_partial = folders.is_shard_name(name)
         if contents.format == SAFETENSORS and paths:
             config = ModelConfig(os.path.dirname(paths[-1]))
-            if is_in_place:
+            if is_in_place or _is_main_file_beside(paths[-1], output):
                 config.require_true_after(options)
             config.require_agreement(options, tensors)
             is_partial |= config.is_quantized
@@ -87,6 +87,12 @@ def _file_id(file: Any) -> object:
     return id(file)
 
 
+def _is_main_file_beside(path: str, output: Any) -> bool:
+    """Whether a loader of the folder that holds ``path`` would take the output for the model."""
+    main = os.path.join(os.path.dirname(path), folders.MAIN_FILE)
+    return os.path.realpath(name_of_file(output)) == os.path.realpath(main)
+
+
 def _to_folder(path: str, output: str, options: Options, progress: Progress) -> None:
     """Every checkpoint under the folder is converted, since some loader reads each of them."""
     top = path if os.path.isdir(path) else os.path.dirname(path) or os.curdir
@@ -110,7 +116,7 @@ def _to_folder(path: str, output: str, options: Options, progress: Progress) -> 
             if options.dtype is not None and (new_config := config.with_dtype_of(results)):
                 name = _within(top, config.path)
                 if isinstance(files[name], Link):
-                    raise ArgumentError(f"{name} links out of the folder, and names another dtype")
+                    raise ArgumentError(f"{name!r} links out of the folder and names another dtype")
                 files[name] = new_config
         if options.changes_tensors:
             _require_no_other_weights(top, files)

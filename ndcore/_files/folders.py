@@ -20,7 +20,7 @@ from ndcore._files.source import file_error, is_path, name_of_file, open_source
 MAIN_FILE = f"model{SAFETENSORS}"
 MAIN_INDEX = f"{MAIN_FILE}.index.json"
 
-_SHARD_NUMBER = re.compile(r"-\d+-of-(?!0*1\b)\d+")
+_SHARD_NUMBER = re.compile(r"[-_]\d+[-_]of[-_](?!0*1\b)\d+")
 
 
 def is_sharded(file: Any) -> bool:

@@ -41,5 +41,6 @@ def is_followed(path: str, folder: str) -> bool:
     if target.is_relative_to(root):
         return ".git" not in target.relative_to(root).parts
     repositories = [parent.parent for parent in root.parents if parent.name == "snapshots"]
+    # These are not resolved: a ``blobs`` that is itself a link could lead to anybody's files.
     stores = [each / "blobs" for repo in repositories for each in (repo, repo.parent)]
-    return any(target.is_relative_to(os.path.realpath(store)) for store in stores)
+    return any(map(target.is_relative_to, stores))

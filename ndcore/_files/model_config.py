@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from ndcore._core.dtypes import FLOATS, is_float, name_of
@@ -18,6 +18,9 @@ from ndcore._files.source import printable
 
 CONFIG = "config.json"
 _SIDE_CONFIGS = ("hf_quant_config.json", "quantize_config.json", "quant_config.json")
+# PEFT's loader and Mistral's read these instead.
+_OTHER_CONFIGS = ("adapter_config.json", "params.json")
+_DESCRIPTIONS = ("quantization_config", "compression_config", "quantization")
 _DTYPE_KEYS = ("dtype", "torch_dtype")
 
 
@@ -32,10 +35,12 @@ class ModelConfig:
             self._fields = {}
         # A multimodal model may describe it within the config of one of its parts.
         parts = [self._fields, *(part for part in self._fields.values() if type(part) is dict)]
-        found = [part.get(key) for part in parts for key in ("quantization_config", "quantization")]
+        found = [part.get(key) for part in parts for key in _DESCRIPTIONS]
         self._quantization = next((each for each in found if each and type(each) is dict), {})
-        has_side_config = any(os.path.isfile(os.path.join(folder, name)) for name in _SIDE_CONFIGS)
-        self.is_quantized = bool(self._quantization) or has_side_config
+        self.is_quantized = bool(self._quantization) or self._has_any(_SIDE_CONFIGS)
+
+    def _has_any(self, names: Iterable[str]) -> bool:
+        return any(os.path.isfile(os.path.join(self._folder, name)) for name in names)
 
     def require_true_after(self, options: Options) -> None:
         """For a conversion whose result will lie beside this config."""
@@ -48,7 +53,7 @@ class ModelConfig:
             "--dtype": options.dtype is not None and (self.is_quantized or not is_plain_cast),
         }
         for option, is_given in culprits.items():
-            if is_given and (self._fields or self.is_quantized):
+            if is_given and (self._fields or self.is_quantized or self._has_any(_OTHER_CONFIGS)):
                 raise self._refusal(f"its config would not be true of the result of {option}")
 
     def require_agreement(self, options: Options, tensors: Mapping[str, LazyTensor]) -> None:

@@ -29,8 +29,9 @@ def converted(
 ) -> list[Tensors]:
     """The tensors that take the place of each file's or checkpoint's. Idle options are refused."""
     has_scales = any(name.endswith(SCALES) for tensors in checkpoints for name in tensors)
-    plan = _Plan(checkpoints, options, is_checkpoint or options.has_blocks or has_scales)
-    results = [plan.results(tensors, is_checkpoint, is_partial) for tensors in checkpoints]
+    has_weights = is_checkpoint or options.has_blocks or has_scales
+    plan = _Plan(checkpoints, options, has_weights, is_partial)
+    results = [plan.results(tensors, is_checkpoint) for tensors in checkpoints]
     gained_scales = sum(map(len, results)) - sum(map(len, checkpoints))
     if options.dequantize and not gained_scales:
         raise ArgumentError(
@@ -50,8 +51,10 @@ def converted(
 
 
 class _Plan:
-    def __init__(self, checkpoints: list[Tensors], options: Options, has_weights: bool) -> None:
-        self._options, self._has_weights = options, has_weights
+    def __init__(
+        self, checkpoints: list[Tensors], options: Options, has_weights: bool, is_partial: bool
+    ) -> None:
+        self._options, self._has_weights, self._is_partial = options, has_weights, is_partial
         self._cast_arguments = {**options.factors, "rounding": options.rounding or "trunc"}
         self._exact_names = set(options.only)
         self._picked: set[LazyTensor] = set()  # The options apply to these.
@@ -61,11 +64,12 @@ class _Plan:
             # Among weights, a glob that finds any float means only the floats, and spares indices.
             floats = [tensor for tensor in found if is_float(tensor.dtype) or tensor.packed]
             self._picked.update(found)
-            self._to_cast.update(floats if has_weights and floats else found)
+            has_floats = floats or (is_partial and not options.only)  # Another shard has some.
+            self._to_cast.update(floats if has_weights and has_floats else found)
 
-    def results(self, tensors: Tensors, is_checkpoint: bool, is_partial: bool) -> Tensors:
+    def results(self, tensors: Tensors, is_checkpoint: bool) -> Tensors:
         may_have_parts = self._has_weights and self._options.changes_tensors
-        parts = quantized_parts(tensors, is_partial=is_partial) if may_have_parts else set()
+        parts = quantized_parts(tensors, is_partial=self._is_partial) if may_have_parts else set()
         results: Tensors = {}
         for name in tensors:
             label = name if len(tensors) > 1 or is_checkpoint else None

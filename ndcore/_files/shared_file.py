@@ -10,7 +10,7 @@ from typing import Any
 
 from ndcore._core.dtypes import Array
 from ndcore._core.errors import ArgumentError
-from ndcore._files.source import Source, file_error, fill_runs
+from ndcore._files.source import Source, file_error, fill_runs, printable, version_of
 
 # Without it a read moves the file's one position. That is so on Windows, which also could not
 # replace a file that we held open.
@@ -44,13 +44,13 @@ class SharedFile:
         status = os.fstat(file.fileno())
         if not stat.S_ISREG(status.st_mode):
             raise file_error(self.name, "is no regular file, so its tensors cannot be read lazily")
-        self._identity = _identity(status)
+        self._version = version_of(status)
         self._held = file if hold and _CAN_SHARE else None
         return Source(file, self.name, status.st_size, start=0)
 
     def read_runs(self, starts: Sequence[int], values: Array) -> None:
         if self._is_closed:
-            raise ArgumentError(f"{self.name}: the checkpoint is closed")
+            raise ArgumentError(f"{printable(self.name)}: the checkpoint is closed")
         if (held := self._held) is not None:
             return self._read_runs(held, starts, values)
         with _File(self._path) as file:
@@ -59,7 +59,7 @@ class SharedFile:
     def _read_runs(self, file: _File, starts: Sequence[int], values: Array) -> None:
         fill_runs(file.read_at, starts, values, self.name)
         # This comes last, so that it also notices a write during the read.
-        if _identity(os.fstat(file.fileno())) != self._identity:
+        if version_of(os.fstat(file.fileno())) != self._version:
             raise file_error(self.name, "was replaced or changed after its header was read")
 
     def close(self) -> None:
@@ -67,7 +67,3 @@ class SharedFile:
 
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "_held": None}
-
-
-def _identity(status: os.stat_result) -> tuple[int, int, int]:
-    return status.st_ino, status.st_size, status.st_mtime_ns

@@ -19,9 +19,9 @@ _SURELY_BESIDE = re.compile(
     r"|\b(input|activation|[kvq]|kv)_(global_)?scale|\.(nested_)?(absmax|quant_map))$"
 )
 # Such a name tells only in a module that has codes. A norm's weight may be called a scale.
-_MAYBE_BESIDE = re.compile(r"scale|zero|offset|biases|codebook|g_idx|quant_state", re.IGNORECASE)
+_MAYBE_BESIDE = re.compile(r"(?i)scale|zero|offset|biases|codebook|g_idx|quant_state|^s[uv]h$")
 # Other integers are positions, counts and the like.
-_INTEGER_CODES = re.compile(r"weight|kernel|blocks|codes|qdata|^_data$|^W_q$")
+_INTEGER_CODES = re.compile(r"weight|kernel|blocks|codes|qdata|trellis|^_data$|^W_q$")
 
 
 def quantized_parts(tensors: Mapping[str, LazyTensor], *, is_partial: bool) -> set[str]:
@@ -31,6 +31,7 @@ def quantized_parts(tensors: Mapping[str, LazyTensor], *, is_partial: bool) -> s
         name
         for name in tensors
         if _SURELY_BESIDE.search(name)
+        or (is_partial and name.endswith(".scales"))
         or (_module(name) in with_codes and _MAYBE_BESIDE.search(_last_part(name)))
     }
     modules = set(map(_module, beside))
@@ -48,6 +49,8 @@ def quantized_parts(tensors: Mapping[str, LazyTensor], *, is_partial: bool) -> s
 
 
 def _are_codes(name: str, tensor: LazyTensor) -> bool:
+    if _MAYBE_BESIDE.search(_last_part(name)):  # In a model of plain float8, so are the norms.
+        return False
     if is_integer(tensor.dtype):
         return bool(tensor.packed or _INTEGER_CODES.search(_last_part(name)))
     return is_float8(tensor.dtype)

@@ -181,10 +181,18 @@ def require_binary(file: Any, method: str) -> None:
 def open_source(file: Any) -> Iterator[Source]:
     if is_path(file):
         with open(file, "rb") as opened:
-            yield _measured(opened)
+            source, before = _measured(opened), version_of(os.fstat(opened.fileno()))
+            yield source
+            if source.seekable and version_of(os.fstat(opened.fileno())) != before:
+                raise source.error("was changed while it was being read")
     else:
         require_binary(file, "read")
         yield _measured(file)
+
+
+def version_of(status: os.stat_result) -> tuple[int, int, int]:
+    """It differs once a file has been written to or replaced."""
+    return status.st_ino, status.st_size, status.st_mtime_ns
 
 
 def _measured(file: Any) -> Source:

@@ -6,6 +6,7 @@ would raise SIGBUS instead of an error.
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any, Literal, NamedTuple, Protocol, TypeAlias
@@ -19,6 +20,8 @@ from ndcore._core.layout import Layout, Shape, check_shape, dense_strides
 from ndcore._files.lazy_tensor import Held, LazyTensor, permuted
 from ndcore._files.source import CHUNK_BYTES, Source, bytes_of
 from ndcore._ops.converting import convert
+
+_BLOCK = re.compile(r"[1-9][0-9]{0,18}(,[1-9][0-9]{0,18})*")
 
 # A tensor of a pipe can be read only until the next one is asked for, unless it is ``kept``.
 Entries: TypeAlias = Iterator[tuple[str, LazyTensor]]
@@ -184,6 +187,12 @@ def require_shape(source: Source, shape: Shape, dtype: DType) -> None:
         check_shape(shape, dtype.itemsize)
     except ShapeError as error:
         raise source.error(str(error)) from None
+
+
+def recorded_block(text: str, rank: int) -> Shape | None:
+    """The block of a quantized tensor, from the lengths and commas in which a file records it."""
+    lengths = tuple(map(int, text.split(","))) if _BLOCK.fullmatch(text) else None
+    return lengths if lengths and len(lengths) == rank else None
 
 
 def dense_layout(shape: Shape, dtype: DType, order: str = "c") -> Layout:

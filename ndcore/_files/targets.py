@@ -32,11 +32,14 @@ WITH_NAMES = (NPZ, SAFETENSORS)  # The other formats take one array.
 _COMPRESSED = ("bz2", "gz", "lz4", "lzma", "xz", "zst")
 # These suffixes promise a format that we do not write.
 _FOREIGN = """
-    7z arrow avro b2nd blp bmp cdf ckpt csv dcm engine exr fb feather fit fits flac ggml gguf gif
-    grib h5 hdf hdf5 he5 html joblib jpeg jpg json jsonl keras mat md mgz mha mhd mlmodel mp3 mp4
-    mrc msgpack mtx n5 nc nc4 nii nrrd onnx orc parquet pb pdf pgm pickle pkl png ppm pt pte pth py
-    rar raw rdata rds sqlite tar tflite tfrecord tgz tif tiff toml tsv txt vtk wav webp xls xlsx xml
-    yaml yml zarr zip
+    7z aac arrow avi avif avro b2nd blp bmp bson caffemodel cbor cdf ckpt csv czi db dcm docx dta
+    engine exr fb feather fit fits flac geojson ggml gguf gif grb grib grib2 h5 h5ad h5mu hdf hdf5
+    he5 heic htm html ico ipynb joblib jp2 jpeg jpg json jsonl jxl keras lance las laz lmdb loom m4a
+    mat md mgz mha mhd mkv mlmodel mlpackage mov mp3 mp4 mrc msgpack mtx n5 nc nc4 ndjson nemo nii
+    nrrd nwb ogg onnx opus orc ort ot parquet pb pbtxt pcd pdf pdparams pgm pickle pkl ply png ppm
+    pq pt pt2 pte pth ptl py rar raw rda rdata rds safetensor sav sqlite sqlite3 stl svg tar tflite
+    tfrecord tfrecords tgz tif tiff toml torchscript tsv txt ubj vti vtk vtu wav webm webp xls xlsx
+    xml yaml yml zarr zip
 """.split()  # noqa: SIM905
 _MAX_PLACEHOLDER_BYTES = 256
 

@@ -141,6 +141,15 @@ class TestLinks:
                 assert Path(result, name).resolve() == Path("in", name).resolve()
         assert {name: os.readlink(f"out/{name}") for name in links} == links
 
+    def test_a_linked_folder_does_not_pass_for_a_hubs_blobs(self):
+        Path("home").mkdir()
+        Path("home/key").write_text("secret")
+        os.renames("in", "download/snapshots/main")
+        os.symlink("../home", "download/blobs")
+        os.symlink("../../blobs/key", "download/snapshots/main/README.md")
+        nd.convert_file("download/snapshots/main", "out")
+        assert Path("out/README.md").is_symlink()
+
     def test_one_within_the_folder_or_to_weights_is_followed(self):
         os.rename("in/a.safetensors", "elsewhere")
         os.symlink("../elsewhere", "in/a.safetensors")

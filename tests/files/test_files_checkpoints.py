@@ -144,6 +144,21 @@ def test_a_name_in_an_error_cannot_steer_the_terminal():
         assert str(caught.value).isprintable()
 
 
+@pytest.mark.once
+@pytest.mark.parametrize("name", ["x.safetensors", "x.npy", "x.bin"])
+def test_a_file_that_is_rewritten_during_its_conversion(name):
+    def rewrite(done, total):
+        with open(name, "r+b") as file:
+            file.seek(-1, os.SEEK_END)
+            file.write(b"\1")
+
+    nd.save(name, W)
+    os.utime(name, (0, 0))
+    with pytest.raises(nd.FileFormatError, match="changed while it was being read"):
+        nd.convert_file(name, OUT, progress=rewrite)
+    assert not OUT.exists()
+
+
 def test_outside_a_checkpoint_integers_are_cast_too():
     np.savez("x.npz", ids=MODEL["ids"])
     nd.convert_file("x.npz", OUT, dtype="float32")
@@ -261,6 +276,7 @@ class TestFolders:
     def test_what_a_file_system_or_a_kill_left_is_no_content(self):
         for folder in ("in", "out"):
             Path(folder, "lost+found").mkdir(parents=True)
+            Path(folder, ".DS_Store").touch()
             Path(folder, ".ndcore-0123456789abcdef.tmp").write_text("half")
         nd.convert_file(FOLDER, "out")
         assert_holds("out", MODEL)
@@ -282,6 +298,15 @@ class TestFolders:
         assert listing("out") == listing(FOLDER)
         for name in [".", "encoder", *others]:
             assert_holds(Path("out", name), HALVED)
+
+    def test_a_file_of_integers_is_spared_like_those_among_floats(self):
+        ids = {"positions": np.arange(3)}
+        (FOLDER / "ids.safetensors").write_bytes(encoded(ids))
+        nd.convert_file(FOLDER, "out", dtype="bfloat16")
+        assert_holds("out/ids.safetensors", ids)
+        (FOLDER / "ids.safetensors").rename(shard := Path("m-00001-of-00002.safetensors"))
+        nd.convert_file(shard, OUT, dtype="bfloat16")
+        assert_holds(OUT, ids)
 
     @pytest.mark.once
     def test_weights_that_would_stay_unconverted_are_refused(self):
@@ -319,9 +344,10 @@ class TestFolders:
         assert_holds(Path("out", name), HALVED)
 
     @pytest.mark.once
-    def test_one_shard_does_not_pass_for_the_model(self):
+    @pytest.mark.parametrize("name", ["model-00001-of-00002", "weights_2_of_12"])
+    def test_one_shard_does_not_pass_for_the_model(self, name):
         os.mkdir("part")
-        FILE.rename("part/model-00001-of-00002.safetensors")
+        FILE.rename(f"part/{name}.safetensors")
         for use in (nd.load_all, lambda folder: nd.convert_file(folder, "out")):
             with pytest.raises(nd.FileFormatError, match="no index of the shards"):
                 use("part")
@@ -331,6 +357,7 @@ class TestFolders:
         shards = {"a": {"w": W, "x": W}, "b": {"w": -W, "y": W}}
         write_folder(Path("copies"), shards)
         places = {"w": picked, "x": "a", "y": "b", "lm_head.weight": "a"}
+        places |= dict.fromkeys(["vocab_projector.weight", "lm_head.out_proj.weight"], "b")
         Path("copies", INDEX).write_text(json.dumps({"weight_map": places}))
         nd.convert_file("copies", "out")
         for folder in ("copies", "out"):

@@ -106,7 +106,9 @@ class TestDescriptors:
 
 
 class TestSuffixes:
-    @pytest.mark.parametrize("name", ["x.csv", "x.nii", "x.nii.gz", "x.H5", "x.pt", "x.zip"])
+    @pytest.mark.parametrize(
+        "name", ["x.csv", "x.nii", "x.nii.gz", "x.H5", "x.pt", "x.zip", "x.h5ad", "x.ogg"]
+    )
     def test_a_format_that_we_do_not_write_is_refused(self, name, tmp_path):
         with pytest.raises(nd.ArgumentError, match="does not write"):
             nd.save(tmp_path / name, X)

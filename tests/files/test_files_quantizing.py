@@ -109,6 +109,16 @@ def test_the_block_is_recorded_and_checked():
     assert set(header_of(OUT)["__metadata__"]) == {"format"}
 
 
+def test_so_it_is_in_an_npz():
+    IN.write_bytes(encoded({"w": W}))
+    nd.convert_file(IN, "q.npz", quantize="int8", block=(5, 6))
+    with pytest.raises(nd.ShapeError, match="w: it was quantized with --block 5,6"):
+        nd.convert_file("q.npz", OUT, dequantize=True, block=(8, 8))
+    nd.convert_file("q.npz", OUT, dequantize=True)
+    with np.load("q.npz") as stored:
+        assert_same(nd.load(OUT), nd.dequantize(*stored.values(), (5, 6)))
+
+
 def test_the_metadata_of_int4_names_a_format():
     IN.write_bytes(encoded({"w": W}))
     nd.convert_file(IN, OUT, quantize="int4")
@@ -149,6 +159,7 @@ QUANTIZED = {
     "nf4": {"fc.weight": BYTES, "fc.weight.absmax": SCALES, "fc.weight.quant_map": SCALES},
     "nf4 stored as floats": {"fc.weight": W.astype("float16"), "fc.weight.absmax": SCALES},
     "mlx": {"fc.weight": W.view("uint32"), "fc.scales": SCALES, "fc.biases": SCALES},
+    "exl3": {"fc.trellis": W.view("int16"), "fc.suh": W[0].astype("float16"), "fc.svh": W[1]},
     "a shard of scales": {"fc.weight_scale": SCALES},
 }
 
@@ -179,6 +190,21 @@ def test_what_cannot_leave_them_alone_is_refused(options):
     IN.write_bytes(encoded(QUANTIZED["fp8"]))
     with pytest.raises(nd.ArgumentError, match=r"fc\.weight: is part of a quantized tensor"):
         nd.convert_file(IN, OUT, dtype="bfloat16", **options)
+
+
+def test_a_norm_in_float8_is_no_scale_of_codes():
+    tensors = {"fc.weight": W.astype(FP8), "query_norm.scale": W[0].astype(FP8)}
+    IN.write_bytes(encoded(tensors))
+    nd.convert_file(IN, OUT, dtype="bfloat16")
+    for name, found in nd.load_all(OUT).items():
+        assert_same(found, tensors[name].astype("bfloat16"))
+
+
+def test_scales_keep_their_bits_in_a_shard_without_their_codes():
+    (shard := Path("m-00002-of-00002.safetensors")).write_bytes(encoded({"fc.scales": SCALES}))
+    with pytest.warns(UserWarning, match="were left as they are"):
+        nd.convert_file(shard, OUT, dtype="bfloat16")
+    assert_same(nd.load(OUT), SCALES)
 
 
 def test_float8_without_scales_is_cast_unless_they_may_be_in_another_shard():
@@ -233,6 +259,19 @@ class TestModelFolders:
                 nd.convert_file(source, target, **options)
         assert os.listdir() == ["model"]
         assert_same(nd.load("model"), W)
+
+    @pytest.mark.parametrize("name", ["adapter_config.json", "params.json"])
+    def test_the_config_of_another_loader(self, name):
+        Path(self.model({"w": W}), "config.json").rename(Path("model", name))
+        with pytest.raises(nd.ArgumentError, match="not be true"):
+            nd.convert_file("model", "out", quantize=FP8)
+
+    def test_a_result_that_a_loader_would_take_instead_of_the_shards(self):
+        write_folder(Path("model"), {"a.safetensors": {"w": W}})
+        Path("model/config.json").write_text('{"model_type": "llama"}')
+        with pytest.raises(nd.ArgumentError, match="not be true"):
+            nd.convert_file("model", "model/model.safetensors", quantize=FP8)
+        nd.convert_file("model", "model/fp8.safetensors", quantize=FP8)
 
     @pytest.mark.parametrize("options", [{"dequantize": True, "block": (8, 8)}, {"dtype": "f2"}])
     def test_a_quantized_model(self, options):

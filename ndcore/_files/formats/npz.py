@@ -13,11 +13,12 @@ from ndcore._files.formats.zips import Member, Zip
 from ndcore._files.lazy_tensor import LazyTensor
 from ndcore._files.sink import Sink
 from ndcore._files.source import require_unicode
-from ndcore._files.stored import Contents
+from ndcore._files.stored import Contents, recorded_block
 from ndcore._files.writing import Advance, Writer, write_tensor
 
 NPZ = ".npz"
 _MAX_NAME_BYTES = 2**16 - 1
+_BLOCK_MARK = b"ndcore.block="  # A member's comment records the block of a quantized tensor.
 # Unzipping a member of such a name would write outside the folder.
 _ESCAPING = re.compile(r"^([A-Za-z]:)?[/\\]|(^|[/\\])\.\.([/\\]|$)")
 
@@ -60,7 +61,10 @@ def _tensor(archive: Zip, name: str) -> LazyTensor:
         member.require(nbytes, f"the data of {layout.size} elements")
         if member.remaining != nbytes:
             raise member.error(f"unexpected bytes follow the data, from byte {start + nbytes}")
-    return Member(archive, name, start, layout)
+    tensor, comment = Member(archive, name, start, layout), archive.members[name].comment
+    if comment.startswith(_BLOCK_MARK):
+        tensor.block = recorded_block(comment[len(_BLOCK_MARK) :].decode("latin-1"), layout.ndim)
+    return tensor
 
 
 def npz_writer(tensors: Mapping[str, LazyTensor], is_compressed: bool) -> Writer:
@@ -78,5 +82,8 @@ def npz_writer(tensors: Mapping[str, LazyTensor], is_compressed: bool) -> Writer
                 with archive.open(name, "w", force_zip64=True) as member:
                     member.write(b"" if tensor.is_raw else header)
                     write_tensor(tensor, Sink(member), dtype, tensor.order, advance)
+                if tensor.block:
+                    lengths = ",".join(map(str, tensor.block))
+                    archive.getinfo(name).comment = _BLOCK_MARK + lengths.encode()
 
     return write

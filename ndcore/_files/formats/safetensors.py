@@ -16,10 +16,11 @@ from typing import Any, NamedTuple, TypeAlias
 from ndcore._core.dtypes import BYTE, FLOAT4_PAIR, TABLE, DType, as_dtype, row_of
 from ndcore._core.errors import ArgumentError, DTypeError, NdcoreError
 from ndcore._core.layout import Shape, check_shape
+from ndcore._files import stored
 from ndcore._files.lazy_tensor import LazyTensor
 from ndcore._files.sink import Sink
 from ndcore._files.source import Source, file_error, open_source, require_unicode
-from ndcore._files.stored import Contents, Encoded, Entries, RandomAccess, Stored, dense_layout
+from ndcore._files.stored import Contents, Encoded, Entries, RandomAccess, Stored
 from ndcore._files.writing import Advance, Writer, write_tensor
 
 SAFETENSORS = ".safetensors"
@@ -31,7 +32,6 @@ _WHAT = "the safetensors header"
 _METADATA = "__metadata__"
 # The format has neither int4 nor blocks, so for each such tensor a key of the metadata says it.
 _MARKS = _PACKED_PREFIX, _BLOCK_PREFIX = "ndcore.packed.", "ndcore.block."
-_BLOCK = re.compile(r"[1-9][0-9]{0,18}(,[1-9][0-9]{0,18})*")
 _ROWS = {row.safetensors: row for row in TABLE.values() if row.safetensors}
 _FLOAT4 = TABLE["float4_e2m1fn"]
 _ALIGNMENT = 8
@@ -108,7 +108,7 @@ class Header(Mapping[str, LazyTensor]):
         if self._pipe is None:
             tensor = Stored(self._file, self._base + start, shape, dtype)
         else:
-            layout = dense_layout(shape, dtype)
+            layout = stored.dense_layout(shape, dtype)
             tensor = Encoded(self._pipe, self._base + start, layout, layout.size)
         if packed:
             tensor.packed, tensor.unpacked_shape = packed, unpacked_shape
@@ -120,9 +120,7 @@ class Header(Mapping[str, LazyTensor]):
         is_bytes = tensor.dtype == BYTE and tensor.shape and not tensor.packed
         if is_bytes and self._marks.get(_PACKED_PREFIX + name) == "int4":
             tensor.packed = "int4"
-        if _BLOCK.fullmatch(block := self._marks.get(_BLOCK_PREFIX + name, "")):
-            lengths = tuple(map(int, block.split(",")))
-            tensor.block = lengths if len(lengths) == tensor.ndim else None
+        tensor.block = stored.recorded_block(self._marks.get(_BLOCK_PREFIX + name, ""), tensor.ndim)
 
     def __iter__(self) -> Iterator[str]:
         if self._pipe is None:
