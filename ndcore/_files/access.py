@@ -28,20 +28,19 @@ def mode_like(sources: Iterable[str], folder: str, widest: int = 0o666) -> int:
 
 def inherit(path: str, old_path: str, old: os.stat_result) -> None:
     """Gives a new file of mode 0600 the access of the old one. What fails leaves it narrower."""
-    if hasattr(os, "chown"):
-        # These are apart, because a user who may not give a file away may still set its group.
+    new, mode, acl = os.stat(path), stat.S_IMODE(old.st_mode), _acl_of(old_path)
+    if new.st_gid != old.st_gid:
         with suppress(OSError):
             os.chown(path, -1, old.st_gid)
-    mode, acl = stat.S_IMODE(old.st_mode), _acl_of(old_path)
-    if os.stat(path).st_gid != old.st_gid:
-        mode, acl = _for_another_group(mode) if acl is None else mode & _OWNER, None
+        if os.stat(path).st_gid != old.st_gid:
+            mode, acl = _for_another_group(mode) if acl is None else mode & _OWNER, None
     with suppress(OSError):
         if acl is not None:
             os.setxattr(path, _ACL, acl)
         elif _acl_of(path) is not None:  # It came from the folder's default.
             os.removexattr(path, _ACL)
         os.chmod(path, mode)
-    if hasattr(os, "chown"):
+    if new.st_uid != old.st_uid:  # A user who may set a file's group may still not give it away.
         with suppress(OSError):
             os.chown(path, old.st_uid, -1)
 

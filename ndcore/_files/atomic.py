@@ -12,7 +12,6 @@ from functools import partial
 from typing import Any, BinaryIO
 
 from ndcore._files.access import inherit, mode_like
-from ndcore._files.links import file_to_replace
 
 # A failed write names no file, but only a write fails in these ways.
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
@@ -40,8 +39,8 @@ def creating(path: str, mode: int) -> Iterator[BinaryIO]:
 
 
 @contextmanager
-def replacing(path: str, like: Sequence[str] = ()) -> Iterator[BinaryIO]:
-    """A new file that replaces ``path``, or what it links to, if the block ends well.
+def replacing(path: str, target: str, like: Sequence[str]) -> Iterator[BinaryIO]:
+    """A new file that replaces ``target``, to which ``path`` leads, if the block ends well.
 
     It has the access of the file that it replaces, or else no more than the files ``like`` have.
     """
@@ -49,7 +48,6 @@ def replacing(path: str, like: Sequence[str] = ()) -> Iterator[BinaryIO]:
         old = os.stat(path)
     except FileNotFoundError:
         old = None
-    target = file_to_replace(path)
     if os.path.islink(target):  # The cache may have made its blob read-only.
         old, like = None, [*like, path] if old else like
     if old is not None and not os.access(path, os.W_OK):

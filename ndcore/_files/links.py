@@ -7,7 +7,7 @@ and which may link on to the ``blobs`` of the whole cache.
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 _MAX_LINKS = 40
@@ -24,9 +24,9 @@ def hops(path: str) -> Iterator[str]:
         path = os.path.join(os.path.dirname(path), os.readlink(path))
 
 
-def file_to_replace(path: str) -> str:
-    """What a path leads to; but a link to a hub's blob is itself replaced, to spare the blob."""
-    chosen, *onward = hops(path)
+def file_to_replace(route: Sequence[str]) -> str:
+    """Where a path's hops end; but a link to a hub's blob is itself replaced, to spare the blob."""
+    chosen, *onward = route
     for hop in onward:
         folder = Path(hop).parent
         if folder.name == "blobs" and folder.with_name("snapshots").is_dir():

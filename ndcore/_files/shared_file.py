@@ -34,7 +34,7 @@ class SharedFile:
 
     def __init__(self, path: str) -> None:
         self.name = path
-        self._path = path if os.path.isabs(path) else os.path.join(os.getcwd(), path)
+        self._working_folder = "" if os.path.isabs(path) else os.getcwd()
         self._held: _File | None = None
         self._is_closed = False
 
@@ -53,7 +53,7 @@ class SharedFile:
             raise ArgumentError(f"{printable(self.name)}: the checkpoint is closed")
         if (held := self._held) is not None:
             return self._read_runs(held, starts, values)
-        with _File(self._path) as file:
+        with _File(os.path.join(self._working_folder, self.name)) as file:
             return self._read_runs(file, starts, values)
 
     def _read_runs(self, file: _File, starts: Sequence[int], values: Array) -> None:

@@ -6,12 +6,12 @@ import errno
 import io
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 from ndcore._files.atomic import replacing
-from ndcore._files.links import hops
+from ndcore._files.links import file_to_replace, hops
 from ndcore._files.source import is_path, name_of_file, require_binary
 
 _DESCRIPTOR = re.compile(r"(?:/dev|/proc/(\d+)(?:/task/\d+)?)/fd/(\d+)")
@@ -64,7 +64,8 @@ def open_sink(file: Any, like: Sequence[str] = ()) -> Iterator[Sink]:
         yield Sink(file)
         return
     path = name_of_file(file)
-    if descriptor := descriptor_named(path):
+    route = list(hops(path))
+    if descriptor := descriptor_among(route):
         process, number = descriptor.groups()
         is_ours = process is None or process == os.path.basename(os.path.realpath("/proc/self"))
         # Opening ours anew would lose its position, and fail for a socket.
@@ -75,13 +76,13 @@ def open_sink(file: Any, like: Sequence[str] = ()) -> Iterator[Sink]:
         with open(path, "wb") as opened:
             yield Sink(opened, seekable=opened.seekable())
     else:
-        with replacing(path, like) as replacement:
+        with replacing(path, file_to_replace(route), like) as replacement:
             yield Sink(replacement, seekable=True)
 
 
-def descriptor_named(path: str) -> re.Match[str] | None:
+def descriptor_among(route: Iterable[str]) -> re.Match[str] | None:
     """``/dev/stdout`` and its like lead to an open file, whose name is not ours to replace."""
-    return next(filter(None, map(_DESCRIPTOR.fullmatch, hops(path))), None)
+    return next(filter(None, map(_DESCRIPTOR.fullmatch, route)), None)
 
 
 def _duplicate(descriptor: int, path: str) -> int:

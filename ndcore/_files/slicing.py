@@ -24,6 +24,9 @@ def sliced(tensor: LazyTensor, key: Any) -> Any:
     if tensor.shape and (key is ... or (type(key) is slice and key == slice(None))):
         return tensor.load()
     items = key if isinstance(key, tuple) else (key,)
+    if len(items) == tensor.ndim > 0 and all(type(x) is slice and x.step is None for x in items):
+        spans = (range(extent)[item] for item, extent in zip(items, tensor.shape, strict=True))
+        return tensor.read(tuple(slice(span.start, span.start + len(span)) for span in spans))
     spare = tensor.ndim - sum(item is not None and item is not ... for item in items)
     if spare < 0 or sum(item is ... for item in items) > 1:
         raise BoundsError(f"{reprlib.repr(key)} has too many indices for shape {tensor.shape}")

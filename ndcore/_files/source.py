@@ -46,21 +46,21 @@ class Source:
 
     def peek(self, count: int) -> bytes:
         """The next ``count`` bytes, or all that are left, without consuming them."""
-        parts, have = [self._peeked] if self._peeked else [], len(self._peeked)
-        while have < count and (part := self._fetch(min(count - have, CHUNK_BYTES))):
-            parts.append(part)
-            have += len(part)
-        self._peeked = b"".join(parts)
+        if len(self._peeked) < count:
+            parts, have = [self._peeked], len(self._peeked)
+            while have < count:
+                part: bytes | None = self.file.read(min(count - have, CHUNK_BYTES))
+                if part is None:  # This must not pass for the end of the file.
+                    raise BlockingIOError(errno.EAGAIN, "the file has no data yet", self.name)
+                if not part:
+                    break
+                parts.append(part)
+                have += len(part)
+            self._peeked = b"".join(filter(None, parts))
         return self._peeked[:count]
 
-    def _fetch(self, count: int) -> bytes:
-        part: bytes | None = self.file.read(count)
-        if part is None:  # which must not pass for the end of the file
-            raise BlockingIOError(errno.EAGAIN, "a non-blocking file has no data yet", self.name)
-        return part
-
     def require(self, count: int, what: str) -> None:
-        if self.remaining is not None and count > self.remaining:
+        if self._end is not None and self.position + count > self._end:
             raise self.error(f"truncated: {what} needs {count} bytes, {self.remaining} are left")
 
     def read(self, count: int, what: str) -> bytes:
@@ -150,7 +150,7 @@ def java_string(text: str) -> bytes:
 def is_path(file: Any) -> bool:
     if isinstance(file, bytes) and b"\0" in file:
         raise ArgumentTypeError("bytes are taken as a path; wrap content in io.BytesIO")
-    return isinstance(file, str | bytes | os.PathLike)
+    return isinstance(file, (str, bytes, os.PathLike))
 
 
 def name_of_file(file: Any) -> str:

@@ -14,13 +14,14 @@ from ndcore._files.formats.npy import NPY, npy_header
 from ndcore._files.formats.npz import NPZ, npz_writer
 from ndcore._files.formats.safetensors import SAFETENSORS, safetensors_writer
 from ndcore._files.lazy_tensor import LazyTensor
-from ndcore._files.sink import Sink, descriptor_named
+from ndcore._files.links import hops
+from ndcore._files.sink import Sink, descriptor_among
 from ndcore._files.source import (
     HEAD_BYTES,
+    Source,
     is_path,
     is_plain,
     name_of_file,
-    open_source,
     printable,
     require_binary,
 )
@@ -55,10 +56,11 @@ def suffix_of(file: Any) -> str:
 def format_to_write(file: Any) -> str:
     if not is_path(file):
         require_binary(file, "write")
-    target = suffix_of(file) if suffix_of(file) in SUFFIXES else STREAM
+    target = suffix if (suffix := suffix_of(file)) in SUFFIXES else STREAM
     if is_path(file):
         _require_replaceable(name_of_file(file), target)
-    _require_no_foreign_suffix(file)
+    if target == STREAM:
+        _require_no_foreign_suffix(file)
     if target in WITH_NAMES and is_plain(file):
         with suppress(OSError):
             if file.tell():
@@ -86,9 +88,9 @@ def _require_no_foreign_suffix(file: Any) -> None:
 def _require_replaceable(path: str, target: str) -> None:
     if not os.path.isfile(path) or not os.access(path, os.R_OK):
         return
-    with open_source(path) as source:
-        head = source.peek(HEAD_BYTES)
-        found = format_of(source)
+    with open(path, "rb", buffering=0) as file:
+        source = Source(file, path, None, start=0)
+        head, found = source.peek(HEAD_BYTES), format_of(source)
     # Under a suffix of ours, unknown bytes are a damaged file. A name like ``tokens.bin`` promises
     # nothing, so there they are somebody's data, unless they are a few words of text.
     is_placeholder = len(head) <= _MAX_PLACEHOLDER_BYTES and head.isascii() and b"\0" not in head
@@ -96,7 +98,7 @@ def _require_replaceable(path: str, target: str) -> None:
     if found is None and target == STREAM and not (is_placeholder or is_cut_short):
         found = "a file of another format"
     # A descriptor such as ``/dev/stdout`` is written on, and not replaced.
-    if found not in (None, target) and not descriptor_named(path):
+    if found not in (None, target) and not descriptor_among(hops(path)):
         raise ArgumentError(
             f"{printable(path)} is {found}, and writing in place would replace it with {target}; "
             "give the result another name, or remove that file first"

@@ -104,8 +104,10 @@ LIKE_A_TENSOR = json.dumps({"k": f'"x":{FIRST}'})
         f'{{"a":{FIRST},"b":{SECOND.replace("[1,2]", "[01,2]")}}}',
         f'{{"a":{FIRST},"b":{SECOND.replace("U8", "U9")}}}',
         f'{{"a":{FIRST},"b":{FIRST}}}',
+        f'{{"a\\u0062":{FIRST},"c":{SECOND}}}',
+        f'{{"a\n":{FIRST},"b":{SECOND}}}',
     ],
-    ids=range(17),
+    ids=range(19),
 )
 def test_a_compact_header_means_what_it_means_with_spaces(header):
     def outcome(text):

@@ -11,6 +11,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
 from itertools import accumulate
 from math import gcd, prod
+from operator import add
 from typing import Any, NamedTuple, TypeAlias
 
 from ndcore._core.dtypes import BYTE, FLOAT4_PAIR, TABLE, DType, as_dtype, row_of
@@ -35,6 +36,7 @@ _MARKS = _PACKED_PREFIX, _BLOCK_PREFIX = "ndcore.packed.", "ndcore.block."
 _ROWS = {row.safetensors: row for row in TABLE.values() if row.safetensors}
 _FLOAT4 = TABLE["float4_e2m1fn"]
 _ALIGNMENT = 8
+_SHORT_HEADER_BYTES = 8192
 
 # An object is read as the tuple of its pairs, in which a repeated key can still be seen.
 _pairs = json.JSONDecoder(object_pairs_hook=tuple).decode
@@ -42,8 +44,8 @@ _to_json = json.JSONEncoder(separators=(",", ":")).encode
 
 # A tensor as every usual writer spells it.
 _COMPACT = re.compile(
-    r'"([^"\\\x00-\x1f]*+)":\{"dtype":("[A-Z0-9_]++","shape":\[[0-9,]{0,700}+\]),'
-    r'"data_offsets":\[(0|[1-9][0-9]{0,18}+),(0|[1-9][0-9]{0,18}+)\]\}'
+    r'"([^"]*+)":\{"dtype":("[A-Z0-9_]++","shape":\[[0-9,]{0,700}+\]),'
+    r'"data_offsets":\[([0-9]{1,19}+,[0-9]{1,19}+)\]\}'
 )
 
 
@@ -62,7 +64,9 @@ class _Table(NamedTuple):
 
     metadata: dict[str, str]
     marks: dict[str, str]
-    places: dict[str, tuple[_Kind, int]]  # The number is where a tensor starts in the data.
+    rows: dict[str, int]  # These are the tensors' places in the next two lists.
+    kinds: list[_Kind]
+    starts: list[int]
     nbytes: int
 
 
@@ -89,12 +93,12 @@ class Header(Mapping[str, LazyTensor]):
             raise source.error(f"{_WHAT} has {length} bytes, above the limit of {MAX_HEADER_BYTES}")
         content = source.read(length, _WHAT)
         try:
-            table = _table(content)
+            table = (_remembered_table if length <= _SHORT_HEADER_BYTES else _table)(content)
         except NdcoreError as error:
             raise source.error(str(error)) from None
         except (ValueError, RecursionError) as error:
             raise source.error(f"{_WHAT} is damaged: {error}") from error
-        self.metadata, self._marks, self._places, nbytes = table
+        self.metadata, self._marks, self._rows, self._kinds, self._starts, nbytes = table
         self._base, self.end = source.position, source.position + nbytes
         if source.remaining not in (None, nbytes):
             source.require(nbytes, "the data that the offsets describe")
@@ -103,13 +107,15 @@ class Header(Mapping[str, LazyTensor]):
         self._file = file or source
 
     def __getitem__(self, name: str) -> LazyTensor:
-        (shape, dtype, _, packed, unpacked_shape), start = self._places[name]
+        row = self._rows[name]
+        shape, dtype, _, packed, unpacked_shape = self._kinds[row]
+        start = self._base + self._starts[row]
         tensor: LazyTensor
         if self._pipe is None:
-            tensor = Stored(self._file, self._base + start, shape, dtype)
+            tensor = Stored(self._file, start, shape, dtype)
         else:
             layout = stored.dense_layout(shape, dtype)
-            tensor = Encoded(self._pipe, self._base + start, layout, layout.size)
+            tensor = Encoded(self._pipe, start, layout, layout.size)
         if packed:
             tensor.packed, tensor.unpacked_shape = packed, unpacked_shape
         if self._marks:
@@ -124,11 +130,11 @@ class Header(Mapping[str, LazyTensor]):
 
     def __iter__(self) -> Iterator[str]:
         if self._pipe is None:
-            return iter(self._places)
-        return iter(sorted(self._places, key=lambda name: self._places[name][1]))
+            return iter(self._rows)
+        return iter(sorted(self._rows, key=lambda name: self._starts[self._rows[name]]))
 
     def __len__(self) -> int:
-        return len(self._places)
+        return len(self._rows)
 
 
 def safetensors_contents(source: Source) -> Contents:
@@ -145,43 +151,49 @@ def safetensors_contents(source: Source) -> Contents:
 def _table(header: bytes) -> _Table:
     text = header.decode()
     pairs, names, kinds, starts, stops = _compact_columns(text) or _json_columns(text)
-    places = _unique(list(zip(names, zip(kinds, starts, strict=True), strict=True)))
-    end, previous = 0, ""
-    for start, stop, name, kind in sorted(zip(starts, stops, names, kinds, strict=True)):
-        if stop - start != kind.nbytes:
-            raise ValueError(
-                f"{_shown(name)} needs {kind.nbytes} bytes, but its offsets are {start} and {stop}"
-            )
+    rows, end = _unique(names, range(len(names))), 0
+    # By their middles, an empty tensor comes before one that starts at the same offset.
+    for row in sorted(rows.values(), key=list(map(add, starts, stops)).__getitem__):
+        start, stop, nbytes = starts[row], stops[row], kinds[row].nbytes
+        if stop - start != nbytes:
+            cause = f"needs {nbytes} bytes, but its offsets are {start} and {stop}"
+            raise ValueError(f"{_shown(names[row])} {cause}")
         if start < end:
-            raise ValueError(f"the offsets of {previous[:200]!r} and {name[:200]!r} overlap")
+            previous = names[stops.index(end)]
+            raise ValueError(f"the offsets of {previous[:200]!r} and {names[row][:200]!r} overlap")
         if start > end:
-            raise ValueError(f"the offsets leave a gap before {_shown(name)}")
-        end, previous = stop, name
+            raise ValueError(f"the offsets leave a gap before {_shown(names[row])}")
+        end = stop
     pairs = () if pairs is None else pairs
     if type(pairs) is not tuple or any(type(value) is not str for _, value in pairs):
         raise ValueError("its metadata must map names to strings")
-    metadata = _unique(pairs)
-    own = [key for key in metadata if key.startswith(_MARKS) and key.split(".", 2)[2] in places]
+    metadata = _fields(pairs)
+    own = [key for key in metadata if key.startswith(_MARKS) and key.split(".", 2)[2] in rows]
     marks = {key: metadata.pop(key) for key in own}
-    return _Table(metadata, marks, places, end)
+    return _Table(metadata, marks, rows, kinds, starts, end)
+
+
+# A data set of small files repeats a few headers, and a loader opens one file again and again.
+_remembered_table = lru_cache(maxsize=64)(_table)
 
 
 def _compact_columns(text: str) -> _Columns | None:
     """Reads the usual header at twice the speed of ``json``. None leaves a header to that."""
     parts = _COMPACT.split(text)
-    names, spelled, between = parts[1::5], parts[2::5], parts[5:-1:5]
+    names, spelled, between = parts[1::4], parts[2::4], parts[4:-1:4]
     if not names or between.count(",") < len(between) or parts[-1].rstrip(" ") != "}":
+        return None
+    if "\\" in (letters := "".join(names)) or not letters.isprintable():
         return None
     try:
         # With a stand-in for the tensors, what surrounds them must be a whole header.
-        *before, last = (("", 0),) if parts[0] == "{" else _pairs(parts[0] + '"":0}')
-        kinds = list(map(_spelled_kind, spelled))
+        *before, last = _pairs(parts[0] + '"":0}')
+        kinds, offsets = list(map(_spelled_kind, spelled)), _pairs(f"[{','.join(parts[3::4])}]")
     except (ValueError, RecursionError):
         return None
     if last[0] or [key for key, _ in before] not in ([], [_METADATA]) or _METADATA in names:
         return None
-    starts, stops = list(map(int, parts[3::5])), list(map(int, parts[4::5]))
-    return dict(before).get(_METADATA), names, kinds, starts, stops
+    return dict(before).get(_METADATA), names, kinds, offsets[::2], offsets[1::2]
 
 
 @lru_cache(maxsize=1024)
@@ -191,10 +203,10 @@ def _spelled_kind(text: str) -> _Kind:
 
 
 def _json_columns(text: str) -> _Columns:
-    header = _unique(_pairs(text))
+    header = _fields(_pairs(text))
     metadata, kinds, starts, stops = header.pop(_METADATA, None), [], [], []
     for name, value in header.items():
-        match fields := _unique(value) if type(value) is tuple else value:
+        match fields := _fields(value) if type(value) is tuple else value:
             case {"dtype": str(code), "shape": list(shape), "data_offsets": [start, stop]} if all(
                 type(number) is int and 0 <= number < 2**64 for number in (*shape, start, stop)
             ):
@@ -216,10 +228,13 @@ def _shown(name: str) -> str:
     return f"tensor {name[:200]!r}"
 
 
-def _unique(pairs: Sequence[tuple[str, Any]]) -> dict[str, Any]:
-    if len(fields := dict(pairs)) < len(pairs):
-        ((key, _),) = Counter(key for key, _ in pairs).most_common(1)
-        raise ValueError(f"{reprlib.repr(key)} occurs twice")
+def _fields(pairs: Any) -> dict[str, Any]:
+    return _unique([key for key, _ in pairs], [value for _, value in pairs])
+
+
+def _unique(keys: Sequence[str], values: Sequence[Any]) -> dict[str, Any]:
+    if len(fields := dict(zip(keys, values, strict=True))) < len(keys):
+        raise ValueError(f"{reprlib.repr(Counter(keys).most_common(1)[0][0])} occurs twice")
     return fields
 
 

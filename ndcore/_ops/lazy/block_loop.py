@@ -49,6 +49,7 @@ def copy_blocks(
         target[box] = values  # NumPy skips the assignment of a view to itself.
         if advance is not None:
             advance(values.size * target.dtype.itemsize)
+        del values  # The next block can then have this memory, which is still in cache.
 
 
 def blocks_of(
