@@ -18,7 +18,9 @@ cdef extern from "kernels/quantizing/quantizing.h" nogil:
         const float* codebook
         int sharing
 
-    ctypedef void (*Encode)(char*, const char*, int64_t, const float*, int) noexcept nogil
+    ctypedef void (*Encode)(
+        char*, const char*, int64_t, const float*, int, uintptr_t
+    ) noexcept nogil
     ctypedef void (*Decode)(char*, const char*, int64_t, const Scaling*, Lines*) noexcept nogil
     ctypedef void (*Measure)(uint32_t*, const char*, int64_t, int64_t) noexcept nogil
 

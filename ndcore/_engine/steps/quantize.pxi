@@ -3,7 +3,7 @@
 
 cdef enum:
     WHOLE_BLOCKS, MEASURING, ENCODING  # A sweep does one of these with each tile.
-    ENCODED_COLUMNS = 512  # This many are encoded between requests for the next tile's lines.
+    ENCODED_COLUMNS = 512  # This many are encoded at a time, through a buffer if they lie apart.
 
 # This is one thread's memory, and the size of its tile.
 cdef struct Encoder:
@@ -232,7 +232,8 @@ cdef class QuantizeStep(BlockStep):
         self, Encoder* encoder, const Tile* tile, int64_t top, int64_t bottom
     ) noexcept nogil:
         cdef const float* scales = self.spread(encoder.spread, encoder.scales, tile)
-        cdef int64_t layer, row, run, done, length, stride = self.axes[0].stride[CODES]
+        cdef int64_t layer, row, done, length, stride = self.axes[0].stride[CODES]
+        cdef int64_t size = self.views[VALUES].element.size
         cdef const char* values
         cdef char* codes
         cdef char* target
@@ -241,29 +242,23 @@ cdef class QuantizeStep(BlockStep):
             for row in range(top, bottom):
                 values = self.values_of_row(encoder, tile, layer, row)
                 codes = self.codes_of(tile) + self.offset_of_row(tile, CODES, layer, row)
-                upcoming = <uintptr_t>tile.base[VALUES] + self.ahead
-                upcoming += self.offset_of_row(tile, VALUES, layer, row)
-                for run in range(ceiling(tile.count[0], ENCODED_COLUMNS)):
-                    done = run * ENCODED_COLUMNS
+                done, upcoming = 0, <uintptr_t>values
+                if self.ahead and self.axes[0].stride[VALUES] == size:
+                    upcoming = <uintptr_t>tile.base[VALUES] + self.ahead
+                    upcoming += self.offset_of_row(tile, VALUES, layer, row)
+                while done < tile.count[0]:
                     length = min(tile.count[0] - done, ENCODED_COLUMNS)
-                    self.fetch(upcoming, done, length)
                     target = codes + (done >> self.packs) * stride
                     self.encode(
                         target if stride == 1 else encoder.codes, values + done * self.working.size,
                         length, scales + (done if self.group == 1 else done // SCALE_GROUP),
-                        self.sharing,
+                        self.sharing, upcoming + done * size,
                     )
                     if stride != 1:
                         self.kernels.move_strided(
                             target, stride, encoder.codes, 1, length >> self.packs, 1
                         )
-
-    cdef inline void fetch(self, uintptr_t row, int64_t start, int64_t count) noexcept nogil:
-        """Measuring waits for memory and encoding does not, so this asks for the next tile."""
-        cdef int64_t line, size = self.views[VALUES].element.size
-        if self.ahead and self.axes[0].stride[VALUES] == size:
-            for line in range(ceiling(count * size, LINE)):
-                prefetch_line(row + start * size + line * LINE)
+                    done += length
 
 
 STEP_TYPES[Quantize] = QuantizeStep

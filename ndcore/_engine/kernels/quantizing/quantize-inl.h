@@ -2,11 +2,13 @@
 
 /* Past the vectors, each group of a scale is a loop of its own, which compilers can vectorise. */
 INLINE void quantize(char *restrict target, const char *restrict source, int64_t count,
-                     const float *restrict scales, int has_each, int is_inverted, int format,
-                     int number) {
+                     const float *restrict scales, uintptr_t upcoming, int has_each,
+                     int is_inverted, int format, int number) {
     int64_t first = 0;
 #if HAS_SIMD
     for (Floats x[4]; first + CODES <= count; first += CODES) {
+        UNROLL(line, (CODES * float_size(number) + LINE - 1) / LINE)
+            prefetch_line(upcoming + first * float_size(number) + line * LINE);
         UNROLL(j, 4) {
             const Floats value = load_values(source, first + j * FLOATS, number);
             const Floats scale = load_scales(scales, first, j, has_each);
@@ -33,10 +35,10 @@ INLINE void quantize(char *restrict target, const char *restrict source, int64_t
 
 #define ENCODER(name, is_inverted, format, number) \
     static void name(char *restrict target, const char *restrict source, int64_t count, \
-                     const float *restrict scales, int sharing) { \
+                     const float *restrict scales, int sharing, uintptr_t upcoming) { \
         if (sharing == SCALE_EACH) \
-            quantize(target, source, count, scales, 1, is_inverted, format, number); \
-        else quantize(target, source, count, scales, 0, is_inverted, format, number); \
+            quantize(target, source, count, scales, upcoming, 1, is_inverted, format, number); \
+        else quantize(target, source, count, scales, upcoming, 0, is_inverted, format, number); \
     }
 
 #define QUANTIZERS(FORMAT) \

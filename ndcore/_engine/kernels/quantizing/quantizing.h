@@ -29,8 +29,10 @@ typedef struct {
     int sharing;
 } Scaling;
 
+/* Measuring waits for memory and encoding does not, so this prefetches as much from `upcoming` as
+ * it reads. Lines that were asked for in bursts would hold up the arithmetic. */
 typedef void (*Encode)(char *restrict target, const char *restrict source, int64_t count,
-                       const float *restrict scales, int sharing);
+                       const float *restrict scales, int sharing, uintptr_t upcoming);
 /* While it decodes, this streams about as much of `ready` as it writes. */
 typedef void (*Decode)(char *restrict target, const char *restrict source, int64_t count,
                        const Scaling *scaling, Lines *ready);
