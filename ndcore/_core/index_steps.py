@@ -57,9 +57,9 @@ class Pack(NamedTuple):
 
 
 class Compress(NamedTuple):
-    """Copy the slices of the first axis whose packed flags are set.
+    """Copy the positions of the middle axis whose packed flags are set.
 
-    Both sides are dense and of one dtype, and the target has a slice for each set flag.
+    Both sides are dense, of rank 3 and of one dtype. The target has a position for each set flag.
     """
 
     source: Layout

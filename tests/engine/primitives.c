@@ -117,6 +117,10 @@ static void check_integers(void) {
     const int place = b.u8[7] % VECTOR_BYTES;
     for (int k = 0; k < VECTOR_BYTES; k++) c.u8[k] = k == place ? a.u8[k] : a.u8[k] & 0x7F;
     AFTER(got.u8[0] = any_negative_i8(V(c, 0)), 1, u8, a.i8[place] < 0);
+    for (int k = 0; k < VECTOR_BYTES; k++) c.u8[k] = b.u8[k] & 1 ? a.u8[k] : 0;
+    const uint64_t nonzero = nonzero_bits(V(c, 0));
+    AFTER(for (int j = 0; j < 64; j++) got.u8[j] = nonzero >> j & 1, 64, u8,
+          k < VECTOR_BYTES && c.u8[k]);
 }
 
 /* Gives element k of a pack, whose lanes each take `half` elements of a and then as many of b. */

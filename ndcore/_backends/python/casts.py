@@ -32,6 +32,11 @@ def convert_into(
 ) -> None:
     """``target[...] = source * scale + offset`` for arrays of one shape."""
     plain = scale is None and offset is None
+    if plain and source.dtype == target.dtype:
+        # Given the very same dtype on both sides, NumPy skips the copy of an array onto itself.
+        raw = raw_dtype(target.itemsize)
+        np.copyto(target.view(raw), source.view(raw))
+        return
     if plain and native(source.dtype) == native(target.dtype):
         np.copyto(_bits(target), _bits(source))
         return

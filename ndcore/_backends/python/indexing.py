@@ -119,7 +119,7 @@ def compress(step: Compress, buffers: Buffers) -> Callable[[], None]:
     def write() -> None:
         target = buffers.raw_view(step.target)
         if target.nbytes:
-            target[...] = buffers.raw_view(step.source)[_positions(step.flags, buffers)]
+            target[...] = buffers.raw_view(step.source)[:, _positions(step.flags, buffers)]
 
     return write
 

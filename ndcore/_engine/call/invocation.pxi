@@ -290,7 +290,7 @@ cdef class Invocation:
             return False
         if len(self.outs) > 1 or (self.writes_to_a_map and self.is_mapped_apart((self.arrays[k],))):
             return True
-        if k == self.program.elementwise_input and span.address == self.written.address:
+        if self.program.in_place_mask & bit_of_input(k) and span.address == self.written.address:
             return False
         return may_overlap(span, &self.written)
 

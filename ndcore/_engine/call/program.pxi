@@ -65,7 +65,7 @@ cdef class Program:
     cdef char* constants
     cdef Py_ssize_t key_length, value_count, step_count
     cdef int64_t bytes, table_entries
-    cdef Py_ssize_t elementwise_input  # Unless it is -1, this input may be the output itself.
+    cdef uint64_t in_place_mask  # Each of these inputs may be the very array that is written.
 
     def __dealloc__(self):
         for k in range(self.step_count):
@@ -151,9 +151,9 @@ cdef class Program:
             raise MemoryError(f"cannot allocate {entries:.0f} offsets")
         self.table_entries = <int64_t>entries
         self.bytes = <int64_t>min(size + 8 * entries, MAX_REACH)
-        self.elementwise_input = -1
+        self.in_place_mask = recipe.in_place_mask
         if self.step_count == 1 and type(step) is CopyStep and (<CopyStep>step).is_elementwise():
-            self.elementwise_input = (<CopyStep>step).source.buffer
+            self.in_place_mask = bit_of_input((<CopyStep>step).source.buffer)
         return 0
 
     cdef inline bint serves(self, const Signature* signature) noexcept:
@@ -201,6 +201,8 @@ cdef class Program:
             if not (<Step>self.step_pointers[k]).is_empty:
                 failure[0] = (<Step>self.step_pointers[k]).run(&call)
                 if failure[0]:
+                    if not (<Step>self.step_pointers[k]).recheck(&call, fault):
+                        failure[0] = 0  # Now the fault says what is wrong.
                     return k
             call.table += (<Step>self.step_pointers[k]).table_entries
         return self.step_count

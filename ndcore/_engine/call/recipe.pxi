@@ -73,6 +73,7 @@ cdef class Recipe:
     cdef bytes constants, key
     cdef object parts_dtype
     cdef bint is_supplied, is_list, is_view, starts_zeroed, has_parts
+    cdef uint64_t in_place_mask  # It has a bit for each of the plan's ``in_place_inputs``.
     cdef int64_t read_mask  # Each input that is read has a bit. The last stands for the rest.
 
     def __cinit__(self, plan, tape, tuple arguments):
@@ -82,6 +83,8 @@ cdef class Recipe:
         self.is_list, self.is_view = plan.is_list, plan.is_view
         self.starts_zeroed = plan.starts_zeroed
         self.traits = tuple([(each.letter, each.shapeless) for each in plan.outputs])
+        for buffer in plan.in_place_inputs:
+            self.in_place_mask |= bit_of_input(buffer)
         for buffer in plan.read_inputs():
             self.read_mask |= <int64_t>1 << <int>min(buffer, 62)
         fields = [*(() if self.is_supplied else plan.outputs), *plan.temporaries]
@@ -158,6 +161,10 @@ cdef class Recipe:
     cdef Py_ssize_t weight(self) noexcept:
         cdef Py_ssize_t numbers = self.registers.count + self.sources.count
         return 128 + numbers + 8 * self.field_count + len(self.constants) // 8
+
+
+cdef inline uint64_t bit_of_input(Py_ssize_t position) noexcept:
+    return <uint64_t>1 << position if position < 64 else 0
 
 
 cdef inline cnp.dtype own_dtype(cnp.dtype dtype):

@@ -68,9 +68,6 @@ cdef extern from "kernels/kernels.h" nogil:
         void (*repeat_items)(
             char*, int64_t, int64_t, const char*, int64_t, const int64_t*, int64_t
         ) noexcept nogil
-        bint (*take_items)(
-            char*, const char*, int64_t, const int64_t*, int64_t, int64_t, int64_t, int64_t
-        ) noexcept nogil
         void (*look_up)(
             char*, const char*, const char*, const LookupAxis*, int64_t, int64_t, bint
         ) noexcept nogil
@@ -98,6 +95,7 @@ cdef extern from "kernels/kernels.h" nogil:
         Pass** casts
         FusedKernels fused
         QuantizingKernels quantizing
+        SelectingKernels selecting
 
     const Kernels* ndcore_kernels(int level)
     void prefetch_lines(Prefetch* ahead, int64_t lines)

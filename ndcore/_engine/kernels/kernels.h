@@ -7,6 +7,7 @@
 #include "moves/moves.h"
 #include "quantizing/quantizing.h"
 #include "resizing/resizing.h"
+#include "selecting/selecting.h"
 #include "simd/cpu.h"
 
 enum Factors { NO_FACTORS, ONE_FACTOR, FACTOR_EACH };
@@ -48,9 +49,6 @@ typedef struct {
                                          int64_t high);
     int (*add_offsets)(int64_t *offsets, const int64_t *indices, int64_t count, int64_t wrap,
                        int64_t extent, int64_t stride, int is_first);
-    int (*take_items)(char *target, const char *source, int64_t source_stride,
-                      const int64_t *indices, int64_t count, int64_t wrap, int64_t extent,
-                      int64_t item);
     void (*repeat_items)(char *target, int64_t start, int64_t stop, const char *source,
                          int64_t source_stride, const int64_t *ends, int64_t item);
     void (*look_up)(char *target, const char *source, const char *table, const LookupAxis *axes,
@@ -70,6 +68,7 @@ typedef struct {
     FusedKernels fused;
     QuantizingKernels quantizing;
     ResizeKernels resize;
+    SelectingKernels selecting;
 } Kernels;
 
 /* Returns NULL if this CPU lacks the level. threadpoolctl knows the library by this name. */

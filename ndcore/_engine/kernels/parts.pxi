@@ -2,5 +2,6 @@
 
 include "fused.pxi"
 include "quantizing.pxi"
+include "selecting.pxi"
 include "declarations.pxi"
 include "levels.pxi"

@@ -11,6 +11,8 @@ BEGIN_TARGET(TARGET)
 #include "moves/items-inl.h"
 #include "moves/runs-inl.h"
 #include "indices-inl.h"
+#include "selecting/indexed-inl.h"
+#include "selecting/flags-inl.h"
 #include "lookups-inl.h"
 #include "casts-inl.h"
 #include "quantizing/codes.h"
@@ -51,12 +53,14 @@ const Kernels TABLE = {
     .all_within = {INT8_within, INT16_within, INT32_within, INT64_within,
                    UINT8_within, UINT16_within, UINT32_within, UINT64_within},
     .add_offsets = add_offsets,
-    .take_items = take_items,
     .repeat_items = repeat_items,
     .look_up = look_up,
     .resize.name = LEVEL_NAME,
     PASS_ENTRIES
     PICKING_ENTRIES
+    .selecting = {.take = take_items, .put = put_items, .put_part = put_part,
+                  .select = select_items, .pack = pack_flags, .count = count_flags,
+                  .compress = compress_items, .locate = locate_flags},
     CAST_ENTRIES
     FLOAT8_ENTRIES
     DEQUANTIZE_ENTRIES

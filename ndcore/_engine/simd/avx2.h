@@ -53,6 +53,9 @@ INLINE void store_lane(void *at, Vector v, int lane) {
 }
 
 INLINE Vector equal_u8(Vector a, Vector b) { return _mm256_cmpeq_epi8(a, b); }
+INLINE uint64_t nonzero_bits(Vector v) {
+    return ~(uint32_t)_mm256_movemask_epi8(equal_u8(v, zeros()));
+}
 INLINE int any_negative_i8(Vector v) { return _mm256_movemask_epi8(v) != 0; }
 
 INLINE Vector order_packed(Vector v, int item) {

@@ -69,6 +69,7 @@ INLINE void store_partial(void *at, Vector v, int64_t bytes) {
 INLINE Vector equal_u8(Vector a, Vector b) {
     return _mm512_movm_epi8(_mm512_cmpeq_epi8_mask(a, b));
 }
+INLINE uint64_t nonzero_bits(Vector v) { return _mm512_test_epi8_mask(v, v); }
 INLINE int any_negative_i8(Vector v) { return _mm512_movepi8_mask(v) != 0; }
 
 INLINE Vector order_packed(Vector v, int item) {

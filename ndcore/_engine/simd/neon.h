@@ -111,6 +111,10 @@ SHIFT(shift_right_i16, s16, 16, -1)
 SHIFT(shift_right_i32, s32, 32, -1)
 
 INLINE Vector bit_not_and(Vector a, Vector b) { return vbicq_u8(b, a); }
+INLINE uint64_t nonzero_bits(Vector v) {
+    const Vector bits = vandq_u8(vtstq_u8(v, v), splat_u64(0x8040201008040201));
+    return vaddv_u8(vget_low_u8(bits)) | (uint64_t)vaddv_u8(vget_high_u8(bits)) << 8;
+}
 INLINE int any_negative_i8(Vector v) { return vmaxvq_u8(v) > 0x7F; }
 INLINE Floats if_nan(Floats x, Floats yes, Floats no) { return vbslq_f32(vceqq_f32(x, x), no, yes); }
 

@@ -75,6 +75,24 @@
 #define WITH_SIZE_TO_16(size, f, ...) \
     (size == 16 ? f(__VA_ARGS__, 16) : WITH_SIZE_TO_8(size, f, __VA_ARGS__))
 
+/* A word whose trailing zeros are counted must not be zero. */
+#ifdef __GNUC__
+INLINE int count_ones(uint64_t word) { return __builtin_popcountll(word); }
+INLINE int trailing_zeros(uint64_t word) { return __builtin_ctzll(word); }
+#else
+/* MSVC's own count needs an instruction that the portable level may lack. */
+INLINE int count_ones(uint64_t word) {
+    word -= word >> 1 & 0x5555555555555555;
+    word = (word & 0x3333333333333333) + (word >> 2 & 0x3333333333333333);
+    return (int)(((word + (word >> 4)) & 0x0F0F0F0F0F0F0F0F) * 0x0101010101010101 >> 56);
+}
+INLINE int trailing_zeros(uint64_t word) {
+    unsigned long position;
+    _BitScanForward64(&position, word);
+    return (int)position;
+}
+#endif
+
 INLINE int64_t smaller(int64_t a, int64_t b) { return a < b ? a : b; }
 INLINE int64_t larger(int64_t a, int64_t b) { return a > b ? a : b; }
 INLINE int64_t round_up(int64_t amount, int64_t unit) { return (amount + unit - 1) / unit * unit; }

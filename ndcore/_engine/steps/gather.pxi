@@ -95,35 +95,17 @@ cdef class GatherStep(IndexedStep):
             coordinates += self.numbers.strides[self.numbers.rank - 1] if self.depth > 1 else 0
         return True
 
-    cdef bint are_plainly_valid(self, const Call* call) noexcept nogil:
-        """This is also false where the indices do not lie in long runs."""
-        cdef Element element = self.numbers.element
-        cdef const Nest* nest = &self.integers.nest
-        cdef int64_t row, run = nest.axes[0].extent, extent = self.source.shape[self.axis]
-        if self.depth > 1 or element.is_swapped or nest.axes[0].stride[SOURCE] != element.size:
-            return False
-        if run < min(self.count, LONG_ROW):
-            return False
-        for row in range(self.count // run):
-            if not self.kernels.all_within[element.number](
-                start_of(self.numbers, call) + offset_of_element(nest, SOURCE, row * run),
-                run, -extent, extent - 1,
-            ):
-                return False
-        return True
-
     cdef bint check(self, const Call* call, Fault* fault) noexcept nogil:
-        cdef int64_t offsets[PASS_LENGTH]
-        cdef int64_t length, start = 0
+        cdef int64_t stride = self.numbers.strides[self.numbers.rank - 1]
+        cdef int k
         if self.method == BY_LIST:
             return self.list_blocks(call, call.table, 0, self.count, fault)
-        if self.are_plainly_valid(call):
-            return True
-        while start < self.count:
-            length = min(self.count - start, PASS_LENGTH)
-            if not self.list_blocks(call, offsets, start, length, fault):
+        for k in range(self.depth):
+            if not check_indices(
+                &self.integers, start_of(self.numbers, call) + k * stride,
+                self.source.shape[self.axis + k], fault,
+            ):
                 return False
-            start += length
         return True
 
     cdef error(self, const Fault* fault):
@@ -177,14 +159,18 @@ cdef class GatherStep(IndexedStep):
 
     cdef int take_blocks(self, const Call* call, const Tile* tile, int64_t* spare) noexcept nogil:
         """They come straight from their indices. Any change of byte order follows, in place."""
-        cdef int64_t extent = self.source.shape[self.axis]
+        cdef IndexedMove move
         cdef int64_t start = tile.start[0], count = tile.count[0]
         cdef char* target = tile.base[TARGET] + start * self.block_bytes
-        if not self.kernels.take_items(
-            target, tile.base[SOURCE], self.source.strides[self.axis],
-            read_integers(&self.integers, spare, start_of(self.numbers, call), start, count),
-            count, 0 if self.integers.is_unsigned else extent, extent, self.block_bytes,
-        ):
+        move.plain, move.indexed = target, tile.base[SOURCE]
+        move.item, move.depth = self.block_bytes, 1
+        move.indices = <const char*>read_integers(
+            &self.integers, spare, start_of(self.numbers, call), start, count
+        )
+        move.columns, move.rows = IndexedAxis(count, move.item, 0, 8), IndexedAxis(1, 0, 0, 0)
+        move.extents, move.strides = &self.source.shape[self.axis], &self.source.strides[self.axis]
+        move.coordinate_stride, move.wraps = 0, not self.integers.is_unsigned
+        if not self.kernels.selecting.take(&move):
             return BAD_DATA
         if self.block_conversion.count:
             convert_in_place(self.block_conversion, target, count, &UNSCALED)

@@ -2,6 +2,7 @@
 
 # This reads integers of any type and layout as int64. Large uint64 come out negative.
 cdef struct Integers:
+    Element element
     Conversion conversion
     bint is_unsigned
     int64_t count
@@ -34,14 +35,25 @@ cdef void convert_along(
         count -= length
 
 
-cdef int plan_integers(Integers* integers, const View* view, int rank) except -1:
-    """They are those along the view's first ``rank`` axes."""
+cdef int require_integers(const View* view) except -1:
     if not is_integer(view.element.number):
         raise DTypeError("indices and counts must be integers")
-    walk_in_c_order(&integers.nest, rank, view.shape, view.strides)
-    integers.count = product(view.shape, rank)
-    integers.conversion = plan_conversion(view.element, native_element(INT64, 8))
-    integers.is_unsigned = view.element.number >= UINT8
+    return 0
+
+
+cdef void start_integers(
+    Integers* integers, Element element, int rank, const int64_t* shape, const int64_t* strides
+) noexcept nogil:
+    walk_in_c_order(&integers.nest, rank, shape, strides)
+    integers.element, integers.count = element, product(shape, rank)
+    integers.conversion = plan_conversion(element, native_element(INT64, 8))
+    integers.is_unsigned = element.number >= UINT8
+
+
+cdef int plan_integers(Integers* integers, const View* view, int rank) except -1:
+    """They are those along the view's first ``rank`` axes."""
+    require_integers(view)
+    start_integers(integers, view.element, rank, view.shape, view.strides)
     return 0
 
 
@@ -79,6 +91,41 @@ cdef bint add_offsets(
                     fault[0] = Fault(indices[k], axis.extent, integers.is_unsigned)
             return False
         done += length
+    return True
+
+
+cdef bint are_plainly_valid(
+    const Integers* integers, const char* base, int64_t extent
+) noexcept nogil:
+    """This is also false where the indices do not lie in long runs."""
+    cdef const Nest* nest = &integers.nest
+    cdef int64_t row, run = nest.axes[0].extent
+    if integers.element.is_swapped or nest.axes[0].stride[SOURCE] != integers.element.size:
+        return False
+    if run < min(integers.count, LONG_ROW) or not extent:
+        return False
+    for row in range(integers.count // run):
+        if not integers.conversion.kernels.all_within[integers.element.number](
+            base + offset_of_element(nest, SOURCE, row * run), run, -extent, extent - 1
+        ):
+            return False
+    return True
+
+
+cdef bint check_indices(
+    const Integers* integers, const char* base, int64_t extent, Fault* fault
+) noexcept nogil:
+    """Check them where they lie."""
+    cdef int64_t offsets[PASS_LENGTH]
+    cdef Axis axis = new_axis(extent, 0, 0)
+    cdef int64_t length, start = 0
+    if are_plainly_valid(integers, base, extent):
+        return True
+    while start < integers.count:
+        length = min(integers.count - start, PASS_LENGTH)
+        if not add_offsets(integers, offsets, base, start, length, axis, True, fault):
+            return False
+        start += length
     return True
 
 

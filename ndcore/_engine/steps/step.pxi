@@ -48,6 +48,10 @@ cdef class Step(Fields):
         """Check the data, and fill the table. No step runs until all have passed."""
         return True
 
+    cdef bint recheck(self, const Call* call, Fault* fault) noexcept nogil:
+        """After a failure, a step that left the checking to ``run`` can find the fault here."""
+        return True
+
     cdef int run(self, Call* call) noexcept nogil:
         """Return 0, NO_MEMORY or BAD_DATA."""
         return self.share(call, &self.work)

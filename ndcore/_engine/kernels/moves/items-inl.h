@@ -31,13 +31,13 @@ INLINE void move_item(char *target, const char *source, int64_t item, int word, 
 
 /* Calls a loop with two more arguments: the word that moves an item, and whether it is the item. */
 #define WITH_WORD(item, loop, ...) \
-    if (item <= 16 && !(item & (item - 1))) WITH_SIZE_TO_16(item, loop, __VA_ARGS__, 1); \
-    else if (item == 3) loop(__VA_ARGS__, 0, 2); \
-    else if (item < 8) loop(__VA_ARGS__, 0, 4); \
-    else if (item < 16) loop(__VA_ARGS__, 0, 8); \
-    else if (item <= 32) loop(__VA_ARGS__, 0, 16); \
-    else if (item < LINE) loop(__VA_ARGS__, 0, 32); \
-    else loop(__VA_ARGS__, 0, LINE)
+    (item <= 16 && !(item & (item - 1)) ? WITH_SIZE_TO_16(item, loop, __VA_ARGS__, 1) \
+     : item == 3 ? loop(__VA_ARGS__, 0, 2) \
+     : item < 8 ? loop(__VA_ARGS__, 0, 4) \
+     : item < 16 ? loop(__VA_ARGS__, 0, 8) \
+     : item <= 32 ? loop(__VA_ARGS__, 0, 16) \
+     : item < LINE ? loop(__VA_ARGS__, 0, 32) \
+     : loop(__VA_ARGS__, 0, LINE))
 
 /* Item k of a line lies at offsets[k] if it is listed, and otherwise at k * stride. */
 typedef struct {
