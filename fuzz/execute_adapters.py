@@ -11,8 +11,9 @@ import ml_dtypes  # noqa: F401
 import numpy as np
 
 import ndcore as nd
+from ndcore._libnd4j.planned_op import PlannedOp
 
-NAMES = sorted({op.name for op in nd.registry.values() if hasattr(nd, op.name)})
+NAMES = sorted({op.name for op in nd.registry.values() if isinstance(op, PlannedOp)})
 
 _MAX_RESULT_SIZE = 1 << 14
 # Small values come several times, so that most calls get past the first check.
@@ -96,6 +97,15 @@ def seeds() -> Iterator[bytes]:
     yield _encode("broadcast_dynamic_shape", [[2, 1], [3]])
     yield _encode("strided_slice", [x, [0, 1], [3, 0], [2, -1]], [0] * 5)
     yield _encode("slice", [x, [1, 0], [2, -1]])
+    image = np.ones((4, 2, 2, 1), int)
+    yield _encode("batch_to_space", [image, [[0, 1], [1, 0]]], [2])
+    yield _encode("space_to_batch", [image, [[0, 2], [1, 1]]], [2])
+    yield _encode("im2col", [image], [2, 1, 1, 2, 1, 0, 2, 1, 0, 0, 0])
+    yield _encode("extract_image_patches", [image], [2, 3, 1, 2, 2, 1, 1, 0])
+    yield _encode("reverse_sequence", [x, [3, 0]], [0, 1])
+    yield _encode("scatter_upd", [x, [3], [[5, 6]]])
+    yield _encode("scatter_nd_update", [x, [[3, 1]], [5]])
+    yield _encode("Where", [x, x, x])
     for name, mode in product(["pad", "mirror_pad"], range(3)):
         yield _encode(name, [x, [[1, 2], [0, 1]]], [mode])
     generator = random.Random(0)

@@ -45,6 +45,7 @@ from ndcore._ops.converting import *
 from ndcore._ops.gathering import *
 from ndcore._ops.joining import *
 from ndcore._ops.making import *
+from ndcore._ops.masking import *
 from ndcore._ops.padding import *
 from ndcore._ops.permuting import *
 from ndcore._ops.quantizing import *
@@ -54,6 +55,7 @@ from ndcore._ops.reordering import *
 from ndcore._ops.repeating import *
 from ndcore._ops.reshaping import *
 from ndcore._ops.resizing import *
+from ndcore._ops.scattering import *
 from ndcore._ops.slicing import *
 from ndcore._ops.splitting import *
 
@@ -65,19 +67,20 @@ __all__ = [
     "BoundsError", "Cast", "DTypeError", "DataBuffer", "ExchangeError", "ExtentError",
     "FileFormatError", "NDArray", "NdcoreError", "Op", "OpArguments", "OutputError", "Pack",
     "ParallelConcat", "Registry", "ShapeError", "ShapeInfo", "UnknownOpError", "Workspace",
-    "accelerate", "asarray", "ascontiguousarray", "asfortranarray", "assign", "batch",
-    "batch_to_space_nd", "bitcast", "broadcast_dynamic_shape", "broadcast_to", "cast", "concat",
-    "concat_v2", "concatenate", "concatv2", "convert", "convert_file", "create", "custom_op",
-    "depth_to_space", "dequantize", "evaluate_reduction_shape", "execute", "expand_dims", "explain",
-    "fill", "fill_as", "fill_like", "filllike", "flatten", "flatten_2d", "gather", "gather_nd",
-    "get_backend", "get_num_threads", "identity", "infer", "linear_copy", "load", "load_all",
-    "load_parameters", "mirror_pad", "normalization", "ones_as", "open_checkpoint", "order", "pack",
-    "pad", "permute", "quantize", "rank", "rearrange", "registry", "repeat", "reshape",
-    "reshape_as", "reshape_no_copy", "reshapeas", "resize", "reverse", "reverse_v2", "roll", "save",
+    "accelerate", "argwhere", "asarray", "ascontiguousarray", "asfortranarray", "assign", "batch",
+    "batch_to_space_nd", "bitcast", "broadcast_dynamic_shape", "broadcast_to", "cast", "compress",
+    "concat", "concat_v2", "concatenate", "concatv2", "convert", "convert_file", "convert_model",
+    "create", "custom_op", "depth_to_space", "dequantize", "evaluate_reduction_shape", "execute",
+    "expand_dims", "explain", "fill", "fill_as", "fill_like", "filllike", "flatten", "flatten_2d",
+    "gather", "gather_nd", "get_backend", "get_num_threads", "identity", "infer", "linear_copy",
+    "load", "load_all", "load_parameters", "mirror_pad", "normalization", "ones_as",
+    "open_checkpoint", "order", "pack", "pad", "permute", "quantize", "rank", "rearrange",
+    "registry", "repeat", "reshape", "reshape_as", "reshape_no_copy", "reshapeas", "resize",
+    "reverse", "reverse_v2", "roll", "save", "scatter", "scatter_along_axis", "scatter_nd",
     "set_num_threads", "set_shape", "shape", "shape_n", "shape_of", "shapes_of", "size", "size_at",
     "slice", "space_to_batch_nd", "space_to_depth", "split", "split_v", "squeeze", "stack",
-    "strided_slice", "stridedslice", "test_scalar", "tile", "tile_to_shape", "transpose", "unpack",
-    "unstack", "use_backend", "zeros_as", "zeros_like", "zeroslike",
+    "strided_slice", "stridedslice", "take_along_axis", "test_scalar", "tile", "tile_to_shape",
+    "transpose", "unpack", "unstack", "use_backend", "where", "zeros_as", "zeros_like", "zeroslike",
 ]
 # fmt: on
 

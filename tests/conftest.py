@@ -41,4 +41,5 @@ def reference_data():
 
 @pytest.fixture(scope="session")
 def upstream_cases(reference_data):
-    return json.loads((reference_data / "cases.json").read_text(encoding="utf-8"))
+    files = [reference_data / name for name in ("cases.json", "indexing-cases.json")]
+    return [case for file in files for case in json.loads(file.read_text(encoding="utf-8"))]

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import inspect
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
 import ndcore
-from ndcore._core.dtypes import INTEGERS
+from ndcore._core.dtypes import INTEGERS, NUMERIC
 from ndcore._dispatch.explaining import family_of
+from ndcore._libnd4j.planned_op import PlannedOp
 
 _PREFACE = """\
 # Ops
@@ -26,12 +27,13 @@ _TASKS = {
     "Low precision": ("quantizing",),
     "Reordering": ("permuting", "reordering", "blocks"),
     "Joining and splitting": ("joining", "splitting"),
-    "Selecting": ("slicing", "gathering"),
+    "Selecting and updating": ("slicing", "gathering", "scattering", "masking"),
     "Padding and repeating": ("padding", "repeating"),
     "Reshaping": ("reshaping",),
     "Filling": ("making",),
     "Asking about shapes": ("questions",),
 }
+_GROUPS = {INTEGERS: "of an integer type", NUMERIC: "of an integer or float type"}
 
 
 class DocumentedOp(NamedTuple):
@@ -58,6 +60,11 @@ def documented_ops() -> list[DocumentedOp]:
         value.__name__: value for value in vars(ndcore).values() if family_of(value) is not None
     }
     return [DocumentedOp(name, function) for name, function in sorted(functions.items())]
+
+
+def ops_without_functions() -> list[ndcore.Op]:
+    built_in = {op for op in ndcore.registry.values() if isinstance(op, PlannedOp)}
+    return sorted((op for op in built_in if not hasattr(ndcore, op.name)), key=lambda op: op.name)
 
 
 def markdown() -> str:
@@ -94,24 +101,31 @@ def _bare_signature(function: Callable[..., Any]) -> str:
 
 
 def _other_names(ops: list[DocumentedOp]) -> str:
-    rows = [(op.name, ", ".join(f"`{name}`" for name in op.synonyms), _rules(op)) for op in ops]
-    lacking = ", ".join(f"`{op.name}`" for op in ops if op.name not in ndcore.registry)
+    others = ops_without_functions()
+    synonyms = {op.name: op.synonyms for op in ops} | {op.name: op.synonyms for op in others}
+    rows = [(name, _listed(synonyms[name]), _rules(name)) for name in sorted(synonyms)]
+    lacking = _listed(op.name for op in ops if op.name not in ndcore.registry)
     return (
         "## libnd4j's names\n\n"
-        f"[`execute`](execute.md) runs every op but {lacking}. Each synonym is also a function, "
+        f"[`execute`](execute.md) runs every op but {lacking}. It alone runs "
+        f"{_listed(op.name for op in others)}. Each synonym of another op is also a function, "
         "except `copy`, `set` and `linear`.\n\n| Op | Synonyms | In `execute` |\n|---|---|---|\n"
     ) + "".join(f"| `{row[0]}` | {row[1]} | {row[2]} |\n" for row in rows if any(row[1:]))
 
 
-def _rules(op: DocumentedOp) -> str:
-    if op.name not in ndcore.registry:
+def _listed(names: Iterable[str]) -> str:
+    return ", ".join(f"`{name}`" for name in names)
+
+
+def _rules(name: str) -> str:
+    if name not in ndcore.registry:
         return ""
-    registered = ndcore.registry[op.name]
+    registered = ndcore.registry[name]
     sentences = ["Can run in place."] * registered.inplace
     rule = registered.input_types
     for position, types in rule.items() if isinstance(rule, Mapping) else [(None, rule)]:
         if types is not None:
             which = "Every input" if position is None else f"Input {position}"
-            allowed = "of an integer type" if types == INTEGERS else " or ".join(sorted(types))
+            allowed = _GROUPS.get(types) or " or ".join(sorted(types))
             sentences.append(f"{which} must be {allowed}.")
     return " ".join(sentences)

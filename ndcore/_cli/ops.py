@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
 
-from ndcore._cli.op_reference import DocumentedOp, documented_ops, markdown
+from ndcore._cli.op_reference import documented_ops, markdown, ops_without_functions
 from ndcore._cli.tables import print_table
 
 
@@ -16,9 +16,11 @@ def run(arguments: Namespace) -> None:
     if arguments.markdown:
         print(markdown(), end="")
     else:
-        print_table([(op.name, _description(op)) for op in documented_ops()])
+        rows = [_row(op.name, op.summary, op.synonyms) for op in documented_ops()]
+        rows += [_row(op.name, "Only in execute.", op.synonyms) for op in ops_without_functions()]
+        print_table(rows)
 
 
-def _description(op: DocumentedOp) -> str:
-    synonyms = f" (also {', '.join(op.synonyms)})" if op.synonyms else ""
-    return op.summary.replace("`", "") + synonyms
+def _row(name: str, summary: str, synonyms: tuple[str, ...]) -> tuple[str, str]:
+    others = f" (also {', '.join(synonyms)})" if synonyms else ""
+    return name, summary.replace("`", "") + others

@@ -37,6 +37,9 @@ from ndcore._libnd4j.fields import InvocationFields
 # What an adapter returns: the planner's inputs and its arguments.
 Adapted: TypeAlias = tuple[Sequence[Any], tuple[Any, ...]]
 
+# libnd4j takes an array of any of these shapes for a single number.
+SCALAR_SHAPES = ((), (1,), (1, 1))
+
 
 class OpArguments(NamedTuple):
     """The four argument lists of a call: integers, floats, bools and dtypes."""

@@ -25,6 +25,12 @@ def fill_value(value: Any, like: Any) -> Array:
     return values_for(value, like.dtype if type(like) is np.ndarray else dtype_of(like))
 
 
+def are_alike(first: Any, second: Any) -> bool:
+    """A quick proof that two values are arrays of one kind and dtype."""
+    dtype = getattr(first, "dtype", None)
+    return type(first) is type(second) and dtype is not None and dtype is second.dtype
+
+
 def castable_to(value: Any, dtype: DType) -> Any:
     """``value`` as an operand that a step can copy to a dtype. A fit array stays unread."""
     if is_array(value):

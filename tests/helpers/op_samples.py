@@ -28,12 +28,12 @@ def as_list(results):
 class Sample:
     def __init__(self, row, draw):
         self.row, self.draw, self.outputs = row, draw, []
-        self.function = getattr(nd, row.name)
+        self.function = getattr(nd, row.name, None)
         self.args, self.kwargs = keywords_apart(row.sample(draw))
         self._clean_args, clean_kwargs = with_arrays(clean, (self.args, self.kwargs))
         self._reference = row.reference(*self._clean_args, **clean_kwargs)
         self.expected = [np.asarray(each) for each in as_list(self._reference)]
-        self.takes_out = not isinstance(self._reference, list | tuple)
+        self.takes_out = not isinstance(self._reference, list | tuple) and row.name != "argwhere"
         # Only a cast or arithmetic may change the payload of a NaN.
         dtypes = {x.array.dtype.newbyteorder("=") for x in draw.inputs}
         dtypes |= {each.dtype for each in self.expected}
@@ -56,7 +56,8 @@ class Sample:
 
     def check_function(self):
         results = self.check_new(lambda: self.function(*self.args, **self.kwargs), self.row.order)
-        assert self.takes_out or type(results) is type(self._reference), f"got a {type(results)}"
+        if isinstance(self._reference, list | tuple):
+            assert type(results) is type(self._reference), f"got a {type(results)}"
 
     def check_function_with_out(self):
         kwargs = dict(self.kwargs)

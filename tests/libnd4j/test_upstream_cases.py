@@ -25,7 +25,7 @@ def check(case):
         with pytest.raises(nd.NdcoreError):
             nd.execute(case["op"], inputs, **arguments)
         return
-    results = nd.execute(case["op"], inputs, **arguments)
+    results = list(map(nd.asarray, nd.execute(case["op"], inputs, **arguments)))
     assert nd.infer(case["op"], inputs, **arguments) == [result.shape_info for result in results]
     for result, wanted in zip(results, case["outputs"], strict=True):
         assert list(result.shape) == wanted["shape"]

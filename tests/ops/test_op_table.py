@@ -8,7 +8,7 @@ import pytest
 from exact_casts import CASTABLE, assert_same
 from guarded_memory import order_of
 from op_samples import Sample, as_list, with_arrays
-from op_table import ROWS
+from op_table import EXECUTE_ROWS, ROWS
 from op_table.row import Form, keywords_apart
 from random_inputs import LAYOUTS, RECORD, Draw
 
@@ -21,7 +21,8 @@ from ndcore._dispatch.explaining import family_of
 DTYPES = [*CASTABLE, np.dtype("c16"), np.dtype("V3"), RECORD]
 # Read before any test registers an op of its own.
 BUILT_IN = dict(nd.registry)
-REGISTERED = [row for row in ROWS.values() if row.upstream]
+EVERY_ROW = [*ROWS.values(), *EXECUTE_ROWS.values()]
+REGISTERED = [row for row in EVERY_ROW if row.upstream]
 
 
 def each_row(rows):
@@ -40,13 +41,14 @@ def test_every_op_and_function_has_a_row():
     functions = {f for f in vars(nd).values() if family_of(f)}
     # The block formats take only a few dtypes, and have random tests of their own.
     assert functions == {getattr(nd, name) for name in (*ROWS, "quantize", "dequantize")}
-    assert all(row.failing for row in ROWS.values())
+    assert all(row.failing for row in EVERY_ROW)
 
 
 @pytest.mark.once
 def test_synonyms_are_functions_unless_they_would_mislead():
     for name, op in BUILT_IN.items():
-        wanted = None if name in ("copy", "set", "linear") else getattr(nd, op.name)
+        is_absent = name in ("copy", "set", "linear") or op.name in EXECUTE_ROWS
+        wanted = None if is_absent else getattr(nd, op.name)
         assert getattr(nd, name, None) is wanted
 
 
@@ -68,7 +70,7 @@ def with_plain_integers(value):
 
 
 @pytest.mark.once
-@each_row(ROWS.values())
+@each_row(EVERY_ROW)
 def test_each_trace_is_the_plain_plan(row, monkeypatch):
     """The compiled backend plans on symbols, and the Python backend on integers."""
     plans, construct = [], Plan.__init__
@@ -88,8 +90,8 @@ def test_each_trace_is_the_plain_plan(row, monkeypatch):
 
     for described in samples(row, [np.dtype("f4"), RECORD]):
         with described as sample:
-            calls = [(sample.function, sample.args, sample.kwargs)]
-            if sample.takes_out:
+            calls = [(sample.function, sample.args, sample.kwargs)] if sample.function else []
+            if sample.function and sample.takes_out:
                 out = np.empty_like(sample.expected[0])
                 calls.append((sample.function, sample.args, sample.kwargs | {"out": out}))
             for inputs, arguments in sample.forms() if row.upstream else ():
@@ -102,7 +104,8 @@ def test_each_trace_is_the_plain_plan(row, monkeypatch):
 @each_row(REGISTERED)
 def test_execute(row):
     calls = 0
-    for described in samples(row):
+    # The ops without a function are built on the steps that those with one test for every dtype.
+    for described in samples(row, DTYPES if row.name in ROWS else [DTYPES[0], *DTYPES[-6:]]):
         with described as sample:
             for inputs, arguments in sample.forms():
 
@@ -125,6 +128,7 @@ def test_infer(row):
             infos = {
                 id(x.array): nd.ShapeInfo(x.array.shape, x.array.dtype, order_of(x.array))
                 for x in sample.draw.inputs
+                if not row.needs_values
             }
             order = row.upstream_order(*sample.args, **sample.kwargs) if sample.forms() else None
             for inputs, arguments in sample.forms():
@@ -157,14 +161,15 @@ def test_infer_gives_the_shape_info_that_execute_does(row):
             for inputs, arguments in sample.forms():
                 inputs = [nd.asarray(x) for x in inputs]
                 results = nd.execute(row.name, inputs, **arguments)
-                assert nd.infer(row.name, inputs, **arguments) == [r.shape_info for r in results]
+                infos = [nd.asarray(result).shape_info for result in results]
+                assert nd.infer(row.name, inputs, **arguments) == infos
 
 
 @pytest.mark.parametrize(
     ("name", "error", "arguments"),
     [
         pytest.param(row.name, error, arguments, id=f"{row.name}-{position}")
-        for row in ROWS.values()
+        for row in EVERY_ROW
         for position, (error, *arguments) in enumerate(row.failing)
     ],
 )

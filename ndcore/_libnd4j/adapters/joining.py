@@ -13,11 +13,9 @@ from ndcore._core.errors import ArgumentError, DTypeError, ShapeError
 from ndcore._core.layout import Layout
 from ndcore._core.plan import Plan
 from ndcore._dispatch.operands import Operand
-from ndcore._libnd4j.invocation import Adapted, Invocation
+from ndcore._libnd4j.invocation import SCALAR_SHAPES, Adapted, Invocation
 from ndcore._libnd4j.planned_op import builtin, in_input_order
 from ndcore._ops import joining, splitting
-
-_SCALAR_SHAPES = ((), (1,), (1, 1))
 
 
 def _as_list(operands: Sequence[Operand]) -> tuple[tuple[Any, ...]]:
@@ -94,7 +92,7 @@ def _plan_split(plan: Plan, number: int, axis: int) -> None:
 def _split(call: Invocation) -> Adapted:
     x, axis = call.x, 0
     if call.has(1):
-        looks_like_axis = [each.shape in _SCALAR_SHAPES for each in call.inputs[:2]]
+        looks_like_axis = [each.shape in SCALAR_SHAPES for each in call.inputs[:2]]
         if not any(looks_like_axis):
             raise ShapeError("of two inputs, one must be the axis: a single number")
         # One-element data is told from the axis by its dtype, where that can tell.

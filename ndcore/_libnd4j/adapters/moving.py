@@ -6,14 +6,16 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ndcore._core.arguments import integers, is_whole_number, one_axis
+from ndcore._core.arguments import integer, integers, is_whole_number, one_axis
 from ndcore._core.dtypes import INDICES, INT64, INTEGERS, DType, native
 from ndcore._core.errors import ArgumentError, ArityError, DTypeError, ExtentError, ShapeError
 from ndcore._core.layout import Shape
 from ndcore._core.plan import Plan
 from ndcore._dispatch.operands import Operand
+from ndcore._dispatch.planner import Planner
 from ndcore._interop.operand_values import values_for
 from ndcore._libnd4j.invocation import Adapted, Invocation, first_element, paired
+from ndcore._libnd4j.op import Declaration
 from ndcore._libnd4j.planned_op import builtin, in_input_order
 from ndcore._ops import blocks, gathering, padding, reordering, repeating, slicing
 
@@ -212,3 +214,25 @@ def _batch(call: Invocation) -> Adapted:
     if len(sizes) != 1 or amounts != (sizes[0], 2):
         raise ShapeError(f"needs M block sizes and (M, 2) amounts, got {sizes} and {amounts}")
     return (call.x,), (call.integers(1), paired(call.integers(2)))
+
+
+def _in_squares(name: str, planner: Planner) -> Planner:
+    """One of the two ops above, for an NHWC image and square blocks."""
+
+    def plan_in_squares(plan: Plan, block: int, amounts: tuple[Shape, ...]) -> None:
+        if plan.inputs[0].ndim != 4:
+            raise ShapeError(f"needs rank 4, got rank {plan.inputs[0].ndim}")
+        planner.function(plan, (integer(block, "the block size", least=2),) * 2, amounts)
+
+    return Planner(name, plan_in_squares, varying=["amounts"], input_types={1: INTEGERS})
+
+
+_SQUARES: Declaration = {"inputs": 2, "iargs": 1, "same_mode": True}
+
+
+@builtin(_in_squares("batch_to_space", blocks.plan_batch_to_space), **_SQUARES)
+@builtin(_in_squares("space_to_batch", blocks.plan_space_to_batch), **_SQUARES)
+def _squares(call: Invocation) -> Adapted:
+    if call.input(1).shape != (2, 2):
+        raise ShapeError(f"the amounts must have shape (2, 2), got {call.input(1).shape}")
+    return (call.x,), (call.iargs[0], paired(call.integers(1)))

@@ -14,7 +14,7 @@ import dask.array as da
 import numpy as np
 
 from ndcore._core.arguments import distinct_axes, integers, one_axis, order_letter
-from ndcore._core.dtypes import BYTE, native
+from ndcore._core.dtypes import BOOL, BYTE, native
 from ndcore._core.errors import ArgumentError, ExchangeError
 from ndcore._core.layout import Layout
 from ndcore._core.plan import Plan
@@ -63,6 +63,12 @@ INSTEAD = {
     "batch_to_space_nd": "use rearrange and slice",
     "linear_copy": "use reshape or bitcast",
     "resize": "use map_blocks on chunks that hold whole images",
+    "scatter": "use where, or assign to the Dask array by index",
+    "scatter_nd": "use where, or assign to the Dask array by index",
+    "scatter_along_axis": "use map_blocks on chunks that hold the whole axis",
+    "take_along_axis": "use gather_nd, or map_blocks on chunks that hold the whole axis",
+    "argwhere": "use dask.array.argwhere, whose result has chunks of unknown length",
+    "compress": "use gather, or dask.array.compress",
     "quantize": "use convert_file for a checkpoint",
     "dequantize": "use convert_file for a checkpoint",
 }
@@ -270,6 +276,12 @@ def _gather(call: Call, axis: int | None = None) -> Any:
         raw = moves.taken(blockwise.reinterpreted(x, BYTE), positions, axis)
         return moves.reshaped(blockwise.reinterpreted(raw, x.dtype), call.result.shape)
     return moves.reshaped(moves.taken(x, positions, axis), call.result.shape)
+
+
+@form("where")
+def _where(call: Call, dtype: object) -> Any:
+    pairs = zip(call.inputs, (BOOL, call.result.dtype, call.result.dtype), strict=True)
+    return da.where(*[blockwise.as_dtype(moves.lazy(each), wanted) for each, wanted in pairs])
 
 
 @form("broadcast_to", "tile_to_shape", "fill")

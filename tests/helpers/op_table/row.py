@@ -8,6 +8,7 @@ from exact_casts import BFLOAT16
 from guarded_memory import order_of
 
 ROWS = {}
+EXECUTE_ROWS = {}  # of the ops that have no named function
 
 _NUMBERED = "? f2 f4 f8 i1 i2 i4 i8 u1 u2 u4 u8"
 NUMBERS = dict(zip(map(np.dtype, _NUMBERED.split()), (1, 3, *range(5, 15)), strict=True))
@@ -54,14 +55,15 @@ class Row(NamedTuple):
     failing: Sequence[tuple] = ()
     casts: bool = False
     may_be_view: bool = False
+    needs_values: bool = False  # of its data, for infer
 
 
-def row(reference, **fields):
+def row(reference, table=ROWS, **fields):
     """Add a row for the op that the decorated sampling function is named after."""
 
     def add(sample):
         name = sample.__name__.removesuffix("_")
-        ROWS[name] = Row(name, sample, reference, **fields)
+        table[name] = Row(name, sample, reference, **fields)
         return sample
 
     return add

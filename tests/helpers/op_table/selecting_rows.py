@@ -101,7 +101,7 @@ def strided_slice(draw):
     return x, *encoded(key)
 
 
-def _batch_shape(draw, lengths, block):
+def batch_shape(draw, lengths, block):
     """A shape for the indices, with which the result stays within the budget."""
     if 0 in lengths:
         return (0,)
@@ -137,7 +137,7 @@ def gather(draw):
     x = draw.array(draw.shape(1, 29))
     axis = draw.axis(x.ndim)
     length = x.shape[axis]
-    return x, draw.indices(_batch_shape(draw, [length], x.size // (length or 1)), length or 1), axis
+    return x, draw.indices(batch_shape(draw, [length], x.size // (length or 1)), length or 1), axis
 
 
 def _looked_up(x, indices):
@@ -162,7 +162,7 @@ def _looked_up(x, indices):
 def gather_nd(draw):
     x = draw.array(draw.shape(max_rank=29))
     depth = draw.randint(min(x.ndim, draw.chance(0.9)), x.ndim)
-    batch = _batch_shape(draw, x.shape[:depth], prod(x.shape[depth:]) * depth or x.size)
+    batch = batch_shape(draw, x.shape[:depth], prod(x.shape[depth:]) * depth or x.size)
     return x, draw.indices((*batch, depth), [n or 1 for n in x.shape[:depth]])
 
 
@@ -177,14 +177,14 @@ def _inside(shape, amounts):
     return slice(None), *(slice(before, n - after) for n, (before, after) in spatial)
 
 
-def _to_batch(x, blocks, amounts):
+def to_batch(x, blocks, amounts):
     added = [0, *map(sum, amounts)] + [0] * (x.ndim - len(blocks) - 1)
     padded = np.zeros(np.add(x.shape, added), x.dtype)
     padded[_inside(padded.shape, amounts)] = x
     return np.concatenate([padded[phase] for phase in _phases(blocks)])
 
 
-def _from_batch(x, blocks, amounts):
+def from_batch(x, blocks, amounts):
     factors = [*blocks] + [1] * (x.ndim - len(blocks) - 1)
     whole = np.empty((len(x) // prod(blocks), *map(int.__mul__, x.shape[1:], factors)), x.dtype)
     for phase, part in zip(_phases(blocks), np.split(x, prod(blocks)), strict=True):
@@ -221,14 +221,14 @@ _BAD_BATCHES = [
 ]
 
 
-@row(_to_batch, **_BATCH, failing=_BAD_BATCHES)
+@row(to_batch, **_BATCH, failing=_BAD_BATCHES)
 def space_to_batch_nd(draw):
     shape, blocks, amounts = _grid(draw)
     spatial = [n * b - sum(pair) for n, b, pair in zip(shape[1:], blocks, amounts, strict=False)]
     return draw.array((shape[0], *spatial, *shape[len(blocks) + 1 :])), blocks, amounts
 
 
-@row(_from_batch, **_BATCH, failing=[*_BAD_BATCHES, (ValueError, IMAGE, [2], [(5, 4)])])
+@row(from_batch, **_BATCH, failing=[*_BAD_BATCHES, (ValueError, IMAGE, [2], [(5, 4)])])
 def batch_to_space_nd(draw):
     shape, blocks, amounts = _grid(draw)
     return draw.array((shape[0] * prod(blocks), *shape[1:])), blocks, amounts
