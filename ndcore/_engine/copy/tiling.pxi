@@ -8,7 +8,6 @@ cdef enum:
     SOURCE_RUN_BYTES = 512
     STAGED_ROW_BYTES = 4096
     STRIP_BYTES = 8192  # A strip is this large, unless the mover needs more rows at once.
-    SHORT_ROW_BYTES = 512  # Shorter rows have too few whole lines to stream.
     CROWDING_STRIDE = 2048
 
 cdef enum Lookahead:
@@ -37,6 +36,7 @@ cdef struct Tiling:
     bint carries_by_row  # A row goes on in the next tile, not in the next row.
     Lookahead lookahead
     int64_t strip_rows, strip_pitch, buffer_rows, buffer_bytes, converted_bytes
+    int64_t packed_pitch  # Unless it is 0, the source's columns are first copied this far apart.
     int64_t factor_periods[2]  # A factor's values repeat along a row after so many elements.
     bint has_ready_factors[2]  # A row of them lies in memory just as the passes want it.
 
@@ -200,14 +200,18 @@ cdef void cut_layers(Tiling* tiling, const Job* job) noexcept nogil:
     tiling.carries_by_row |= tiling.crosses and not tiling.joins_rows
 
 
+cdef inline int64_t odd_lines(int64_t size) noexcept nogil:
+    """Runs that lie an odd number of lines apart spread over all the sets of a cache."""
+    return (ceiling(size, LINE) | 1) * LINE
+
+
 cdef void cut_strips(Tiling* tiling, const Job* job, int64_t multiple) noexcept nogil:
     """The buffer of a staged job holds a number of rows that ``multiple`` divides."""
     cdef int64_t pitch = tiling.columns.room * job.item
     if not tiling.is_staged:
         return
     if not tiling.joins_rows:
-        # An odd number of lines spreads the rows over the cache's sets.
-        pitch = (ceiling(pitch, LINE) | 1) * LINE
+        pitch = odd_lines(pitch)
     tiling.strip_rows = min(max(1, STRIP_BYTES // (pitch * multiple)) * multiple, tiling.rows.room)
     tiling.strip_pitch, tiling.buffer_rows = pitch, tiling.strip_rows
     tiling.buffer_bytes = tiling.strip_rows * pitch

@@ -44,6 +44,7 @@ cdef bint plan_transpose(Job* job, Request* request) noexcept nogil:
         return False
     cdef Tiling* tiling = start_tiling(job, request, &grouping)
     cdef bint is_padded = min(tiling.rows.size, tiling.columns.size) * job.item < SQUARE_BYTES
+    cdef bint packs = not is_padded and needs_packing(tiling.columns.axes, job)
     cdef int64_t uncached = thresholds.stream_bytes
     for k in range(tiling.rows.rank):
         if tiling.rows.axes[k].stride[SOURCE] < 0:
@@ -54,11 +55,13 @@ cdef bint plan_transpose(Job* job, Request* request) noexcept nogil:
     tiling.crosses = tiling.columns.lists_offsets[SOURCE] = True
     tiling.joins_rows = can_join_rows(tiling, job)
     choose_stages(tiling, job, uncached >> crowds_cache_sets(tiling.columns.axes, tiling.rows.axes))
-    tiling.is_staged |= is_padded
-    if job.streams or job.bytes >= uncached:
+    tiling.is_staged |= is_padded or packs
+    if (job.streams or job.bytes >= uncached) and not packs:
         tiling.lookahead = DOWN_COLUMNS
     plan_factors(tiling, job, request.stage)
     cut_transposed_tiles(tiling, job)
+    if packs:
+        tiling.packed_pitch = odd_lines(tiling.rows.room * job.item)
     if is_padded:
         tiling.buffer_rows = max(tiling.buffer_rows, SQUARE_BYTES)
         tiling.buffer_bytes = tiling.buffer_rows * tiling.strip_pitch + SQUARE_BYTES
