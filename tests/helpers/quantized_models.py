@@ -89,8 +89,8 @@ def compressed_config(layout, **weights):
 
 def compressed_block(strategy, shape, group):
     blocks = {"tensor": shape, "channel": (1, shape[1]), "group": (1, group), "block": (16, 32)}
-    settings = {"strategy": strategy, "group_size": group, "block_structure": [16, 32]}
-    return blocks[strategy], settings
+    lengths = {"group": {"group_size": group}, "block": {"block_structure": [16, 32]}}
+    return blocks[strategy], {"strategy": strategy, **lengths.get(strategy, {})}
 
 
 def compressed_bytes(rng, shape, kind="int", strategy="channel", symmetric=True):

@@ -125,6 +125,7 @@ def test_only_what_a_loader_treats_as_quantised_is_quantised(tmp_path, target):
     tensors = {f"{module}.weight": matrix((128, 128)) for module in chosen + spared}
     tensors |= {f"{module}.weight": matrix((128, 160)) for module in odd}
     tensors |= {"c.experts.down_proj": matrix((2, 128, 128)), "a.table": matrix()}
+    tensors["d.input_linear.weight"] = matrix((2, 128, 128))
     nd.convert_model(
         write_model(tmp_path / "in", LLAMA, tensors), target, "fp8-block", exclude=["c.up_*"]
     )
@@ -133,11 +134,12 @@ def test_only_what_a_loader_treats_as_quantised_is_quantised(tmp_path, target):
     for name in tensors.keys() - {f"{module}.weight" for module in chosen}:
         assert_same(written[name], tensors[name])
     listed = config_of(target)["quantization_config"]["modules_to_not_convert"]
-    assert listed == sorted([*spared, *odd, "lm_head", "b.experts", "c.experts"])
+    assert listed == sorted([*spared, *odd, "lm_head", "b.experts", "c.experts", "d.experts"])
 
 
-def test_a_model_with_nothing_to_quantise(tmp_path, target):
-    source = write_model(tmp_path / "in", {"model_type": "gpt2"}, {"h.0.c_fc.weight": matrix()})
+@pytest.mark.parametrize(("kind", "layer"), [("gpt2", "c_fc"), ("falcon", "dense")])
+def test_a_model_with_nothing_to_quantise(kind, layer, tmp_path, target):
+    source = write_model(tmp_path / "in", {"model_type": kind}, {f"h.0.{layer}.weight": matrix()})
     with pytest.raises(nd.ArgumentError, match="nothing in this model can become fp8-block"):
         nd.convert_model(source, target, "fp8-block")
     assert not target.exists()

@@ -66,8 +66,9 @@ class Config:
         return next((name for name in given if name in FLOATS), None)
 
     @property
-    def model_types(self) -> list[object]:
-        return [part["model_type"] for _, part in _parts(self.fields) if "model_type" in part]
+    def model_types(self) -> list[str]:
+        given = (part.get("model_type") for _, part in _parts(self.fields))
+        return [kind for kind in given if type(kind) is str]
 
     @property
     def is_for_transformers(self) -> bool:

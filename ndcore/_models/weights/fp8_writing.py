@@ -26,9 +26,12 @@ _LAST_PARTS = r"output|score|proj_out|vocab_projector|predictions\.decoder|Dense
 _SPARED = re.compile(
     rf"(^|\.)(({_EMBEDDINGS}|{_HEADS}|{_ROUTERS}|{_TOWERS})(\.|$)|({_LAST_PARTS})$)"
 )
-# These models store their layers transposed, in a class of their own.
-_CONV1D_MODELS = ("gpt2", "openai-gpt", "imagegpt")
-_CONV1D_LAYERS = ("c_attn", "q_attn", "c_fc", "c_proj")
+# In these models, these layers have a class of their own, which transformers does not quantise.
+_CONV1D = ("c_attn", "q_attn", "c_fc", "c_proj")
+_OWN_CLASSES = {
+    **dict.fromkeys(("gpt2", "openai-gpt", "imagegpt"), _CONV1D),
+    "falcon": ("query_key_value", "dense", "dense_h_to_4h", "dense_4h_to_h"),
+}
 # A tied head has no tensor, and must be listed all the same.
 _TIED_HEADS = {
     "bert": "cls.predictions.decoder",
@@ -39,10 +42,11 @@ _TIED_HEADS = {
 # Loaders fuse each of these sets into one tensor.
 _PARTNERS = {"q_proj": "qkv", "k_proj": "qkv", "v_proj": "qkv", "gate_proj": "up_proj"}
 _EXPERTS = re.compile(r"(.*\.)?experts(?=\.)")
+_STACKED_EXPERTS = ".input_linear.weight"  # Granite stores its experts under this name.
 
 
 def quantize(
-    tensors: dict[str, LazyTensor], excluded: Collection[str], model_types: Collection[object]
+    tensors: dict[str, LazyTensor], excluded: Collection[str], model_types: Collection[str]
 ) -> tuple[dict[str, LazyTensor], dict[str, Any] | None]:
     """The new tensors, and their ``quantization_config``, which is None if none is quantised."""
     chosen, ignored = _choose_modules(tensors, excluded, model_types)
@@ -56,10 +60,10 @@ def quantize(
 
 
 def _choose_modules(
-    tensors: Mapping[str, LazyTensor], excluded: Collection[str], model_types: Collection[object]
+    tensors: Mapping[str, LazyTensor], excluded: Collection[str], model_types: Collection[str]
 ) -> tuple[set[str], list[str]]:
     """The modules to quantise, and those to list as ignored."""
-    has_conv1d = any(model_type in _CONV1D_MODELS for model_type in model_types)
+    unusual = {last for kind in model_types for last in _OWN_CLASSES.get(kind, ())}
     matrices = {
         name.removesuffix(".weight"): tensor
         for name, tensor in tensors.items()
@@ -70,18 +74,23 @@ def _choose_modules(
         for module, tensor in matrices.items()
         if f"{module}.weight" in excluded
         or _SPARED.search(module)
-        or (has_conv1d and module.rpartition(".")[2] in _CONV1D_LAYERS)
+        or module.rpartition(".")[2] in unusual
         # transformers misreads a short block on a CPU.
         or any(not extent or extent % n for extent, n in zip(tensor.shape, BLOCK, strict=True))
     }
     ignored = {module for module in matrices if _fused_set(module) in spared_sets}
-    ignored |= {"lm_head", *(head for kind, head in _TIED_HEADS.items() if kind in model_types)}
+    ignored |= {"lm_head", *(_TIED_HEADS[kind] for kind in model_types if kind in _TIED_HEADS)}
     while covered := {each for each in matrices.keys() - ignored if _is_listed(each, ignored)}:
         sets = set(map(_fused_set, covered))
         ignored |= {module for module in matrices if _fused_set(module) in sets}
     chosen = matrices.keys() - ignored
     # On a GPU, transformers replaces a layer's experts as one module unless that is listed.
     experts = {match[0] for name in tensors if (match := _EXPERTS.match(name))}
+    experts |= {
+        name.replace(_STACKED_EXPERTS, ".experts")
+        for name, tensor in tensors.items()
+        if name.endswith(_STACKED_EXPERTS) and tensor.ndim == 3
+    }
     return chosen, sorted(ignored | (experts - set(map(_fused_set, chosen))))
 
 
