@@ -111,7 +111,8 @@ def _fields_of(bits: int, packed: Array) -> Array:
     fields = words
     for k in range(1, each):
         fields = fields | words << k * (8 - bits)
-    return _bytes_of(fields) & (2**bits - 1)
+    masked: Array = _bytes_of(fields) & (2**bits - 1)
+    return masked
 
 
 def unsigned_codes(words: LazyTensor, bits: int, length: int) -> LazyTensor:

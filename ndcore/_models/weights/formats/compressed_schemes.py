@@ -10,7 +10,7 @@ from ndcore._core.layout import Shape
 from ndcore._models.weights.settings import Settings, quoted
 
 # The types of weights that each format can hold, with their numbers of bits.
-_FORMATS = {
+_FORMATS: dict[str, dict[str, tuple[int, ...]]] = {
     "float-quantized": {"float": (8,)},
     "int-quantized": {"int": (8, 4)},
     "naive-quantized": {"float": (8,), "int": (8, 4)},
