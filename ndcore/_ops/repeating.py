@@ -63,11 +63,11 @@ def counts_of(repeats: Any) -> tuple[Array | None, int]:
         flags = counts.view(BYTE)
         counts = flags if flags.max(initial=0) <= 1 else counts.astype(BYTE)
     # The step reads them as they are, and checks that they still have this sum.
-    most = MAX_BYTES // max(counts.size, 1)
-    if counts.size > _FEW_COUNTS and 0 <= int(np.bitwise_or.reduce(counts)) <= most:
+    size = counts.size
+    if size > _FEW_COUNTS and 0 <= int(np.bitwise_or.reduce(counts)) <= MAX_BYTES // size:
         return counts, int(np.add.reduce(counts, dtype=INT64))
     listed = counts.tolist()
-    if min(listed, default=0) < 0 or max(listed, default=0) > MAX_BYTES:
+    if listed and (min(listed) < 0 or max(listed) > MAX_BYTES):
         raise ArgumentError("the counts must be at least 0, and fit 63 bits")
     return counts, sum(listed)
 
