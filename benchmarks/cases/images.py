@@ -3,11 +3,12 @@
 import io
 from collections.abc import Iterator
 from functools import cache
+from itertools import product
 from typing import Any
 from unittest import SkipTest
 
 import numpy as np
-from harness import Case, Library, table, tensor, torch
+from harness import Case, Library, settings, table, tensor, torch
 
 Image, transformers = Library("PIL.Image"), Library("transformers")
 torchvision, v2 = Library("torchvision"), Library("torchvision.transforms.v2.functional")
@@ -37,6 +38,16 @@ OTHERS = [
 PYTORCH_MODES = {"bilinear": "'bilinear', antialias=True", "bicubic": "'bicubic', antialias=True"}
 PYTORCH_MODES["nearest"] = "'nearest-exact'"
 JPEG_SHAPES = [(375, 500), (500, 333), (480, 640), (768, 1024), (427, 640), (1080, 1920)] * 3
+PROCESSORS = {
+    "ViT": "ViTImageProcessor()",
+    "CLIP": "CLIPImageProcessor()",
+    "SigLIP": "SiglipImageProcessor()",
+    "DINOv2": "BitImageProcessor(size={'shortest_edge': 256})",
+    "DETR": "DetrImageProcessor()",
+    "SAM": "SamImageProcessor()",
+    "Qwen2-VL": "Qwen2VLImageProcessor()",
+    "Gemma 3": "Gemma3ImageProcessor(size={'height': 896, 'width': 896})",
+}
 VIT_SIZE, HALF = (224, 224), [0.5] * 3
 VIT_TABLE = ((np.arange(256) * (1 / 255)).astype("f4") - np.float32(0.5)) / np.float32(0.5)
 
@@ -76,6 +87,37 @@ def resize() -> Iterator[Case]:
 def resize_others() -> Iterator[Case]:
     """resize with other sizes, channels and filters."""
     return (_resize(*row) for row in OTHERS)
+
+
+@table("ms")
+def resize_like() -> Iterator[Case]:
+    """resize with the bytes of torchvision, on planes, and of OpenCV's bilinear filter."""
+    for shape, _, size, name in PHOTOGRAPHS:
+        setup = f"x = tensor(integers(0, 256, {(3, *shape)}, 'u1'))"
+        ours = f"nd.resize(x, {size}, '{name}', like='torch', axes=(1, 2))"
+        peer = {"torchvision": f"v2.resize(x, {size}, v2.InterpolationMode('{name}'))"}
+        yield Case(f"{(3, *shape)} to {size}, {name}", setup, ours, peer, needs=("torchvision",))
+    for shape, size in [
+        ((375, 500), (480, 640)),
+        ((720, 1280), (360, 640)),
+        ((3000, 4000), (480, 640)),
+    ]:
+        setup, peer = f"x = integers(0, 256, {(*shape, 3)}, 'u1')", f"cv2.resize(x, {size[::-1]})"
+        ours = f"nd.resize(x, {size}, like='opencv')"
+        yield Case(f"{(*shape, 3)} to {size}", setup, ours, {"OpenCV": peer}, needs=("cv2",))
+
+
+@table("ms")
+def processors() -> Iterator[Case]:
+    """accelerate of transformers' default processors, on one decoded photo."""
+    for (model, made), shape in product(PROCESSORS.items(), [(480, 640), (3000, 4000)]):
+        if settings.quick and shape[0] > 1000 and model != "ViT":
+            continue
+        setup = f"file = jpeg_file({shape}, 0); x = by_pillow([file]); p = transformers.{made}"
+        call = "p(x, return_tensors='pt').pixel_values"
+        ours, decoding = f"p = nd.accelerate(p); {call}", {"Decoding": "by_pillow([file])"}
+        needs = ("transformers", "torchvision")
+        yield Case(f"{model}, {shape}", setup, ours, {"transformers": call}, decoding, needs=needs)
 
 
 @cache

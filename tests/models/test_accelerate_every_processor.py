@@ -2,6 +2,7 @@
 
 import re
 
+import numpy as np
 import pytest
 from plain_resizing import noise
 from processor_results import assert_same_outcome, photo
@@ -11,6 +12,14 @@ import ndcore as nd
 pytestmark = pytest.mark.once
 
 transformers = pytest.importorskip("transformers", minversion="5.4")
+
+# What some classes need in a call, by the start of their names.
+SETTINGS = {
+    "ImageGPT": {"clusters": np.linspace(-1, 1, 12).reshape(4, 3)},
+    "LayoutLM": {"apply_ocr": False},
+    "VitMatte": {"trimaps": [photo(75, 110, "L"), photo(120, 67, "L")]},
+    "VitPose": {"boxes": [[[5, 6, 30, 40]], [[0, 0, 20, 50]]]},
+}
 
 
 def made(name):
@@ -36,6 +45,7 @@ def test_none_gives_another_result(monkeypatch, suffix, least):
         if (original := made(name)) is None:
             continue
         settings = {"do_sample_frames": False} if suffix == "VideoProcessor" else {}
+        settings |= next((each for start, each in SETTINGS.items() if name.startswith(start)), {})
         try:
             compared += assert_same_outcome(nd.accelerate(original), original, inputs, **settings)
         except AssertionError as error:

@@ -29,9 +29,9 @@ def patchify(processor: Any, original: Step, *arguments: Any, **settings: Any) -
         return original(processor, images, **settings)
 
     def probes() -> list[tuple[Any]]:
-        shape = (*[2] * (images.ndim - 3), 3, 2 * merge * side, 3 * merge * side)
-        pixels = noise(*shape).astype(np.float32)
-        return [(pixels if isinstance(images, np.ndarray) else pytorch.from_numpy(pixels),)]
+        shape = (3, 2 * merge * side, 3 * merge * side)
+        batches = [noise(*[n] * (images.ndim - 3), *shape).astype(np.float32) for n in (1, 3)]
+        return [(x if isinstance(images, np.ndarray) else pytorch.from_numpy(x),) for x in batches]
 
     key = ("patchify", type(images), images.ndim, side, merge, frames)
     return run_checked(processor, key, ours, theirs, probes, images)

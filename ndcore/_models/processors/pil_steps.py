@@ -93,7 +93,7 @@ class PilSteps(PilBackend):  # type: ignore[misc]
         return padded(self, super().pad, np.asarray, images, pad_size, *arguments, **options)
 
 
-class _Listener(Image.Image):
+class _Listener(Image.Image):  # type: ignore[misc]
     """Stands in for an image, to hear which size and filter the original step asks Pillow for."""
 
     def __init__(self, shape: tuple[int, ...]) -> None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import Any, TypeAlias, TypeVar
 
@@ -39,8 +39,8 @@ def is_plain(image: Any, *dtypes: str) -> bool:
     )
 
 
-def remembered(processor: Any, key: Hashable, compute: Callable[[], _T]) -> _T:
-    memo: dict[Hashable, _T] = processor._ndcore_memo
+def remembered(processor: Any, key: object, compute: Callable[[], _T]) -> _T:
+    memo: dict[object, _T] = processor._ndcore_memo
     try:
         return memo[key]
     except KeyError:
@@ -59,7 +59,7 @@ def agree(ours: Step, original: Step, probes: Probes) -> bool:
 
 
 def run_checked(
-    processor: Any, key: Hashable, ours: Step, original: Step, probes: Probes, *arguments: Any
+    processor: Any, key: object, ours: Step, original: Step, probes: Probes, *arguments: Any
 ) -> Any:
     """Our step, if it passed the probes for this key and takes the arguments. Else the original."""
     if remembered(processor, key, lambda: agree(ours, original, probes)):

@@ -27,12 +27,12 @@ from ndcore._models.processors.probing import (
     run_checked,
 )
 from ndcore._ops.converting import convert
-from ndcore._ops.resizing import resize
+from ndcore._ops.resizing import Filter, resize
 
 # By Pillow's constant, or by the value of torchvision's. To transformers, Pillow's nearest filter
 # means torchvision's "nearest-exact", which we do not have.
-_FILTERS = {None: "bilinear", 1: "lanczos", 2: "bilinear", 3: "bicubic"}
-_FILTERS |= {name: name for name in ("bilinear", "bicubic", "lanczos")}
+_FILTERS: dict[object, Filter] = {None: "bilinear", 1: "lanczos", 2: "bilinear", 3: "bicubic"}
+_FILTERS |= {name: name for name in _FILTERS.values()}
 
 
 class TorchSteps(TorchvisionBackend):  # type: ignore[misc]
@@ -134,7 +134,7 @@ def _are_byte_planes(images: Any) -> bool:
     return strides == sorted(strides, reverse=True)
 
 
-def _resize(original: Step, name: str, image: Any, size: Any) -> Any:
+def _resize(original: Step, name: Filter, image: Any, size: Any) -> Any:
     # The original's result for a batch of no images has the size that its rules choose.
     old = image.shape[-2:]
     new = original(image.new_empty((0, 1, *old)), size).shape[-2:]
