@@ -10,6 +10,15 @@ typedef struct {
     int is_short, bits;
 } Precision;
 
+/* GCC copies each sum twice in every round of a loop, unless it has the instruction's own type. */
+#ifdef __GNUC__
+typedef int32_t Words __attribute__((vector_size(VECTOR_BYTES)));
+#define CAST(type, value) ((type)(value))
+#else
+typedef Vector Words;
+#define CAST(type, value) (value)
+#endif
+
 #if defined(FOR_AVX512)
 #include "sums_avx512-inl.h"
 #elif defined(FOR_AVX2)

@@ -17,13 +17,18 @@ static void pack_weights(int32_t *weights, int64_t count) {
 }
 
 typedef struct {
-    Vector low[4], high[2];
+    Words low[4];
+    Vector high[2];
 } Sums;
 
 INLINE Sums no_sums(Precision precision) {
-    const Vector low = precision.is_short ? splat_u32(1 << precision.bits >> 1) : zeros();
+    const Words low = CAST(Words, splat_u32(precision.is_short ? 1 << precision.bits >> 1 : 0));
     const Vector high = splat_u16(1 << (WEIGHT_BITS - 17));
     return (Sums){{low, low, low, low}, {high, high}};
+}
+
+INLINE Words plus_words(Words sums, Vector v) {
+    return CAST(Words, add_i32(CAST(Vector, sums), v));
 }
 
 /* No two weights add up to 2, which is where the product of bytes would saturate. */
@@ -33,8 +38,8 @@ INLINE void add_group(Sums *sums, const Vector *v, const int32_t *weights, Preci
     UNROLL(k, 2) {
         const Vector first = _mm256_madd_epi16(zip_low(pairs[k], zeros(), 1), low);
         const Vector second = _mm256_madd_epi16(zip_high(pairs[k], zeros(), 1), low);
-        sums->low[2 * k] = add_i32(sums->low[2 * k], first);
-        sums->low[2 * k + 1] = add_i32(sums->low[2 * k + 1], second);
+        sums->low[2 * k] = plus_words(sums->low[2 * k], first);
+        sums->low[2 * k + 1] = plus_words(sums->low[2 * k + 1], second);
         if (!precision.is_short)
             sums->high[k] = add_i16(sums->high[k], dot_pairs_u8(pairs[k], high));
     }
@@ -44,8 +49,8 @@ INLINE Vector round_sums(const Sums *sums, Precision precision) {
     const Vector bits = splat_u32(precision.is_short ? precision.bits : 16);
     Vector whole[2];
     UNROLL(k, 2) {
-        whole[k] = pack_i32_to_i16(_mm256_srav_epi32(sums->low[2 * k], bits),
-                                   _mm256_srav_epi32(sums->low[2 * k + 1], bits));
+        whole[k] = pack_i32_to_i16(_mm256_srav_epi32(CAST(Vector, sums->low[2 * k]), bits),
+                                   _mm256_srav_epi32(CAST(Vector, sums->low[2 * k + 1]), bits));
         if (!precision.is_short)
             whole[k] = shift_right_i16(add_i16(sums->high[k], whole[k]), WEIGHT_BITS - 16);
     }

@@ -14,15 +14,6 @@ static void pack_weights(int32_t *weights, int64_t count) {
     }
 }
 
-/* GCC copies each sum twice in every round of a loop, unless it has the instruction's own type. */
-#ifdef __GNUC__
-typedef int32_t Words __attribute__((vector_size(64)));
-#define CAST(type, value) ((type)(value))
-#else
-typedef Vector Words;
-#define CAST(type, value) (value)
-#endif
-
 typedef struct {
     Words of[3][4]; /* by digit, and by quarter of each lane */
 } Sums;
