@@ -95,8 +95,8 @@ def resize_like() -> Iterator[Case]:
     for shape, _, size, name in PHOTOGRAPHS:
         setup = f"x = tensor(integers(0, 256, {(3, *shape)}, 'u1'))"
         ours = f"nd.resize(x, {size}, '{name}', like='torch', axes=(1, 2))"
-        peer = {"torchvision": f"v2.resize(x, {size}, v2.InterpolationMode('{name}'))"}
-        yield Case(f"{(3, *shape)} to {size}, {name}", setup, ours, peer, needs=("torchvision",))
+        peer = {"torchvision": f"mode = v2.InterpolationMode('{name}'); v2.resize(x, {size}, mode)"}
+        yield Case(f"{(3, *shape)} to {size}, {name}", setup, ours, peer)
     for shape, size in [
         ((375, 500), (480, 640)),
         ((720, 1280), (360, 640)),
@@ -104,7 +104,7 @@ def resize_like() -> Iterator[Case]:
     ]:
         setup, peer = f"x = integers(0, 256, {(*shape, 3)}, 'u1')", f"cv2.resize(x, {size[::-1]})"
         ours = f"nd.resize(x, {size}, like='opencv')"
-        yield Case(f"{(*shape, 3)} to {size}", setup, ours, {"OpenCV": peer}, needs=("cv2",))
+        yield Case(f"{(*shape, 3)} to {size}", setup, ours, {"OpenCV": peer})
 
 
 @table("ms")
