@@ -46,11 +46,11 @@ INLINE void add_group(Sums *sums, const Vector *v, const int32_t *weights, Preci
 }
 
 INLINE Vector round_sums(const Sums *sums, Precision precision) {
-    const Vector bits = splat_u32(precision.is_short ? precision.bits : 16);
+    const int bits = precision.is_short ? precision.bits : 16;
     Vector whole[2];
     UNROLL(k, 2) {
-        whole[k] = pack_i32_to_i16(_mm256_srav_epi32(CAST(Vector, sums->low[2 * k]), bits),
-                                   _mm256_srav_epi32(CAST(Vector, sums->low[2 * k + 1]), bits));
+        whole[k] = pack_i32_to_i16(shift_right_i32(CAST(Vector, sums->low[2 * k]), bits),
+                                   shift_right_i32(CAST(Vector, sums->low[2 * k + 1]), bits));
         if (!precision.is_short)
             whole[k] = shift_right_i16(add_i16(sums->high[k], whole[k]), WEIGHT_BITS - 16);
     }

@@ -128,6 +128,7 @@ static void antialias_section(Band *band) {
             for (int64_t k = 0; k < count; k++) down(band, row_of(strip_of(band), k), row + k);
             across(band, target, strip_of(band), count);
         }
+        if (!job->scatters && !job->method.has_alpha) continue;
         for (int64_t k = 0; k < count; k++) deliver_row(band, row_of(target, k), row + k);
     }
 }

@@ -84,8 +84,8 @@ INLINE void weigh_with(int filter, const Resampling *axis, double *restrict valu
 
 /* Rounds such a weight to so many bits, with halves away from zero. */
 INLINE int32_t round_weight(int32_t weight, int bits) {
-    const int32_t size = ((abs(weight) >> (WEIGHT_BITS - bits)) + 1) >> 1;
-    return weight < 0 ? -size : size;
+    const int dropped = WEIGHT_BITS + 1 - bits;
+    return (weight + (1 << (dropped - 1)) - (weight < 0)) >> dropped;
 }
 
 /* PyTorch keeps as many bits as leave the largest weight within an int16. */
@@ -109,8 +109,9 @@ static void weigh_antialiased(Resampling *axis, int library, double *scratch) {
     }
     const int bits = library == LIKE_TORCH ? torch_bits(weights, count) : WEIGHT_BITS;
     axis->bits = axis->kernels->takes_short_weights ? bits : WEIGHT_BITS;
-    const int32_t unit = 1 << (axis->bits - bits);
-    for (int64_t k = 0; k < count; k++) weights[k] = round_weight(weights[k], bits) * unit;
+    const int widening = axis->bits - bits;
+    for (int64_t k = 0; k < count; k++)
+        weights[k] = (int32_t)((uint32_t)round_weight(weights[k], bits) << widening);
     if (axis->kernels->pack) axis->kernels->pack(weights, count);
 }
 
