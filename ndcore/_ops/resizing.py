@@ -138,13 +138,9 @@ def _filter_name(constant: object, like: object) -> object:
     if isinstance(constant, Enum):
         return constant.name.lower()
     # OpenCV's own constants are the same numbers as Pillow's, with other meanings.
-    if (
-        isinstance(constant, int | np.integer)
-        and not isinstance(constant, bool)
-        and like != "opencv"
-    ):
-        return _PILLOW_CONSTANTS.get(int(constant), constant)
-    return constant
+    if like == "opencv" or isinstance(constant, bool) or not isinstance(constant, int | np.integer):
+        return constant
+    return _PILLOW_CONSTANTS.get(int(constant), constant)
 
 
 @one_to_one

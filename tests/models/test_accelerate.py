@@ -151,6 +151,17 @@ def test_a_result_never_shares_memory_with_the_image(kind):
 
 
 @pytest.mark.once
+@pytest.mark.parametrize("return_tensors", [None, "np"])
+def test_a_result_never_shares_memory_with_the_video(return_tensors):
+    pytest.importorskip("torchvision")
+    fast, video = nd.accelerate(transformers.VideoMAEVideoProcessor()), noise(2, 3, 20, 30)
+    steps = dict.fromkeys(("do_resize", "do_center_crop", "do_rescale", "do_normalize"), False)
+    (result,) = fast([video], **steps, return_tensors=return_tensors).values()
+    assert (np.asarray(result[0]) == video).all()
+    assert not np.shares_memory(result[0], video)
+
+
+@pytest.mark.once
 def test_a_step_that_fails_its_probe_is_left_to_the_original(kind, monkeypatch):
     """As if a later release had changed its arithmetic."""
     original = kind("ViT")(**SMALL["ViT"])

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -30,6 +30,11 @@ def is_rgb_image(image: Any) -> bool:
         return False
     image.load()  # which may change the mode
     return image.mode == "RGB" and "transparency" not in image.info
+
+
+def may_be_passed_on(options: Mapping[str, Any]) -> bool:
+    """Whether an image that was only wrapped, and not copied, could become this call's result."""
+    return not options.get("do_rescale") and not options.get("do_normalize")
 
 
 def rgb_probes() -> list[tuple[Any]]:

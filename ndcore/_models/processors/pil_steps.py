@@ -18,6 +18,7 @@ from ndcore._core.dtypes import Array
 from ndcore._models.processors.common_steps import (
     EVERY_BYTE,
     is_rgb_image,
+    may_be_passed_on,
     padded,
     read_into,
     resize_probes,
@@ -49,9 +50,9 @@ class PilSteps(PilBackend):  # type: ignore[misc]
             key = ("image", bool(options.get("do_convert_rgb")), options.get("input_data_format"))
             return run_checked(self, key, _read_image, original, rgb_probes, image)
         result = original(image)
-        # The original wraps an array, and a later step may pass that on as the result.
-        is_shared = not isinstance(image, Image.Image) and np.may_share_memory(result, image)
-        return result.copy("K") if is_shared else result
+        if isinstance(image, Image.Image) or not may_be_passed_on(options):
+            return result
+        return result.copy("K") if np.may_share_memory(result, image) else result
 
     def resize(
         self, image: Any, size: Any, resample: Any = None, reducing_gap: Any = None, **options: Any

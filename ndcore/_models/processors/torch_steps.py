@@ -13,6 +13,7 @@ from ndcore._core.dtypes import Array
 from ndcore._models.processors.common_steps import (
     EVERY_BYTE,
     is_rgb_image,
+    may_be_passed_on,
     padded,
     read_into,
     resize_probes,
@@ -51,22 +52,23 @@ class TorchSteps(TorchvisionBackend):  # type: ignore[misc]
             device=device,
             **options,
         )
-        if (device is None or str(device) == "cpu") and inherits(
-            self, TorchSteps, "convert_to_rgb"
-        ):
+        is_for_cpu = device is None or str(device) == "cpu"
+        if is_for_cpu and inherits(self, TorchSteps, "convert_to_rgb"):
             key = (bool(do_convert_rgb), input_data_format)
             if is_rgb_image(image):
                 return run_checked(self, ("image", key), _read_image, original, rgb_probes, image)
             if is_plain(image, "uint8") and image.ndim == 3 and has_rgb_pixels(image):
                 return run_checked(self, ("pixels", key), _planes, original, _pixel_probes, image)
-        return unshared(original(image), image)
+        result = original(image)
+        return _unshared(result, image) if may_be_passed_on(options) else result
 
     def resize(
         self, image: Any, size: Any, resample: Any = None, antialias: bool = True, **options: Any
     ) -> Any:
         original = partial(super().resize, resample=resample, antialias=antialias, **options)
         name = _FILTERS.get(getattr(resample, "value", resample))
-        if name is None or not antialias or not _are_byte_planes(image):
+        # With channels last in memory, PyTorch's own resize is about as quick as ours.
+        if name is None or not antialias or not _are_bytes(image) or not _is_in_c_order(image):
             return original(image, size)
         ours, probes = partial(_resize, original, name), partial(resize_probes, torch.from_numpy)
         key = ("resize", repr((resample, options)))
@@ -79,7 +81,7 @@ class TorchSteps(TorchvisionBackend):  # type: ignore[misc]
             return step(images, *settings, **named)
 
         # A class's own step may not treat each value alone, and then no table can stand for it.
-        if not _are_byte_planes(images) or not inherits(self, TorchSteps, "rescale", "normalize"):
+        if not _are_bytes(images) or not inherits(self, TorchSteps, "rescale", "normalize"):
             return original(images)
         channels = images.shape[-3]
         # A factor of 1 equals one of 1.0, but gives another dtype.
@@ -92,7 +94,7 @@ class TorchSteps(TorchvisionBackend):  # type: ignore[misc]
         def probes() -> list[tuple[Any]]:
             return [(torch.from_numpy(noise(2, channels, 5, 7)),)]
 
-        ours = partial(convert, table=table, along=-3)
+        ours = partial(_look_up, table, original)
         return run_checked(self, ("lookup", key), ours, original, probes, images)
 
     def pad(self, images: Any, pad_size: Any = None, *arguments: Any, **options: Any) -> Any:
@@ -104,8 +106,8 @@ def has_rgb_pixels(array: Any) -> bool:
     return bool(array.shape[-1] == 3 and array.shape[-3] > 4)
 
 
-def unshared(result: Any, source: Any) -> Any:
-    """The original wraps an array where it can, and a later step may pass that on as the result."""
+def _unshared(result: Any, source: Any) -> Any:
+    """A copy of the result, if it lies in the caller's memory."""
     if torch.compiler.is_compiling() or not isinstance(source, np.ndarray | torch.Tensor):
         return result
     start = source.ctypes.data if isinstance(source, np.ndarray) else source.data_ptr()
@@ -126,12 +128,22 @@ def _pixel_probes() -> list[tuple[Any]]:
     return [(noise(5, 7, 3),), (torch.from_numpy(noise(5, 7, 3)),)]
 
 
-def _are_byte_planes(images: Any) -> bool:
-    """In C order only. PyTorch's results keep any other order, and later steps may rely on it."""
-    if not isinstance(images, torch.Tensor) or not is_plain(images, "uint8") or images.ndim < 3:
-        return False
+def _are_bytes(images: Any) -> bool:
+    return isinstance(images, torch.Tensor) and is_plain(images, "uint8") and images.ndim >= 3
+
+
+def _is_in_c_order(images: Any) -> bool:
+    """PyTorch's results keep the order of its inputs, and later steps may rely on it."""
     strides = [step for step, n in zip(images.stride(), images.shape, strict=True) if n > 1]
     return strides == sorted(strides, reverse=True)
+
+
+def _look_up(table: Array, original: Step, images: Any) -> Any:
+    if _is_in_c_order(images):
+        return convert(images, table=table, along=-3)
+    if _is_in_c_order(pixels := images.movedim(-3, -1)):
+        return convert(pixels, table=table, along=-1).movedim(-1, -3)
+    return original(images)
 
 
 def _resize(original: Step, name: Filter, image: Any, size: Any) -> Any:
