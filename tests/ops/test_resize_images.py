@@ -143,3 +143,12 @@ def test_a_struct_of_another_layout_is_not_followed(monkeypatch):
     image, other = pillow_image("RGB"), pillow_image("L", 5, 5)
     monkeypatch.setattr(image, "getim", other.getim)
     assert_same(nd.resize(image, (30, 40)), as_pillow_gives(image, (30, 40), "bilinear"))
+
+
+@pytest.mark.once
+def test_the_engine_refuses_blocks_that_do_not_fit_together(monkeypatch):
+    pixels = noise(20, 30, 3)
+    for other in (pixels[:, :9], pixels[:, ::-1], pixels.view("i1")):
+        monkeypatch.setattr(pillow, "blocks_of", lambda image, other=other: (pixels, other))
+        with pytest.raises(nd.ExtentError, match="do not make up its image"):
+            nd.resize(pillow_image("RGB"), (5, 5))
