@@ -116,7 +116,9 @@ INLINE uint64_t nonzero_bits(Vector v) {
     return vaddv_u8(vget_low_u8(bits)) | (uint64_t)vaddv_u8(vget_high_u8(bits)) << 8;
 }
 INLINE int any_negative_i8(Vector v) { return vmaxvq_u8(v) > 0x7F; }
-INLINE Floats if_nan(Floats x, Floats yes, Floats no) { return vbslq_f32(vceqq_f32(x, x), no, yes); }
+INLINE Floats if_nan(Floats x, Floats yes, Floats no) {
+    return vbslq_f32(vceqq_f32(x, x), no, yes);
+}
 
 #define ZIP_AS(zip, type) BYTES(type, zip##_##type(AS(type, a), AS(type, b)))
 #define ZIP(zip) \

@@ -180,8 +180,9 @@ INLINE void convert_blocks(const PixelLoop loop, const PixelPattern *pattern, co
                            int form, int channels, int source_size, int target_size) {
     Floats x[FUSED_CHANNELS];
     Held held;
-    hold(&held, pattern, form, channels, form == FROM_PLANES ? 0 : VECTORS_FOR(channels, source_size),
-         form == TO_PLANES ? 0 : VECTORS_FOR(channels, target_size));
+    const int windows = form == FROM_PLANES ? 0 : VECTORS_FOR(channels, source_size);
+    const int outputs = form == TO_PLANES ? 0 : VECTORS_FOR(channels, target_size);
+    hold(&held, pattern, form, channels, windows, outputs);
     held.streams = area->streams;
     FOR_BLOCKS(&loop, area, target_size * (form == TO_PLANES ? 1 : channels), {
         fetch_ahead(to, from, &walk, form, channels, BLOCK_BYTES / 4 * source_size,

@@ -2,7 +2,7 @@
  * and so need no tables. */
 
 /* Writes one line of each of a square's worth of rows, reading the source a lane at a time. */
-INLINE void transpose_line(const Matrix *m, int64_t r, int64_t c, int item) {
+INLINE void transpose_line(const Matrix *m, int64_t r, int64_t c, int rows_ahead, int item) {
     const int side = SQUARE_BYTES / item;
     const char *const from = m->source + c * m->source_stride + r * item;
     char *const to = m->target + r * m->target_stride + c * item;
@@ -17,8 +17,7 @@ INLINE void transpose_line(const Matrix *m, int64_t r, int64_t c, int item) {
     UNROLL(k, side) {
         char *const line = to + k * m->target_stride;
         UNROLL(part, LINE_VECTORS) store(line + part * VECTOR_BYTES, v[part][k]);
-        /* Stores of whole lines come too fast for the CPU to fetch the next rows by itself. */
-        if (LINE_VECTORS == 1) prefetch_near((uintptr_t)line + side * m->target_stride);
+        if (rows_ahead) prefetch_near((uintptr_t)line + rows_ahead * m->target_stride);
     }
 }
 
@@ -26,28 +25,32 @@ INLINE int is_near_multiple(int64_t stride, int of) { return (uint64_t)(stride +
 
 /* Each column holds a line of the source in the first cache until all its lanes are read. Lines
  * that lie a round distance apart share few sets of the cache, so a strip then has few columns. */
-INLINE void transpose_matrix_sized(const Matrix m, int item) {
+INLINE void transpose_matrix_sized(const Matrix m, int fetches, int item) {
     const int side = SQUARE_BYTES / item, width = LINE / item;
     /* Narrow vectors spend much of their time on addresses, which two squares can share. */
     const int squares = LINE_VECTORS > 1 && item >= 4 ? 2 : 1, height = squares * side;
     int64_t strip = m.columns + width;
     if (is_near_multiple(m.source_stride, 512))
         strip = larger(width, is_near_multiple(m.source_stride, 2048) ? 16 : 32);
-    const int64_t early = m.target_stride % LINE ? 0 : (int64_t)((uintptr_t)m.target % LINE) / item;
+    const int aligns = m.target_stride % LINE == 0 && m.columns > width;
+    const int64_t early = aligns ? (int64_t)((uintptr_t)m.target % LINE) / item : 0;
     for (int64_t left = -early; left < m.columns; left += strip) {
         const int64_t right = smaller(left + strip, m.columns);
         for (int64_t top = 0; top < m.rows; top += height) {
             const int64_t r = smaller(top, m.rows - height);
             for (int64_t next = left; next < right; next += width) {
                 const int64_t c = smaller(larger(next, 0), m.columns - width);
-                UNROLL(k, squares) transpose_line(&m, r + k * side, c, item);
+                UNROLL(k, squares) transpose_line(&m, r + k * side, c, fetches * height, item);
             }
         }
     }
 }
 
+/* Where each row of the target gets only a few stores, the CPU does not fetch the next in time. */
 static void transpose_matrix(const Matrix *m, int64_t item) {
-    WITH_SIZE_TO_8(item, transpose_matrix_sized, *m);
+    if (LINE_VECTORS == 1 || m->columns * item == LINE)
+        WITH_SIZE_TO_8(item, transpose_matrix_sized, *m, 1);
+    else WITH_SIZE_TO_8(item, transpose_matrix_sized, *m, 0);
 }
 
 /* ---- Streaming whole lines of the target from registers */
