@@ -28,11 +28,11 @@ cdef bint needs_packing(const Axis* columns, const Job* job) noexcept nogil:
     """
     return (
         job.kernels.vector_bytes < LINE
-        and job.item <= 4
+        and job.item <= 2
         and not is_listed(columns)
         and columns.extent >= EVICTING_COLUMNS
         and columns.stride[SOURCE] != 0
-        and columns.stride[SOURCE] % (EVICTING_STRIDE << (job.item == 4)) == 0
+        and columns.stride[SOURCE] % EVICTING_STRIDE == 0
     )
 
 
