@@ -19,7 +19,7 @@ from ndcore._files.options import Options
 from ndcore._files.quantized import SCALES, Dequantized, block_lengths, quantized
 from ndcore._files.side_tensors import quantized_parts
 
-_BEFORE_A_WILDCARD = re.compile(r"[^*?[]*")
+_WILDCARDS = re.compile(r"[*?]|\[.*\]", re.DOTALL)
 
 Tensors: TypeAlias = dict[str, LazyTensor]
 
@@ -152,17 +152,18 @@ def _matches(checkpoints: list[Tensors], globs: Sequence[str]) -> Iterator[list[
 
 
 def _names_matching(glob: str, names: list[str]) -> Iterator[str]:
-    """Of the sorted names, only those that begin as the glob does are tried."""
+    """Of the sorted names, only those that have the glob's literal parts are tried."""
     at = bisect_left(names, glob)
     if names[at : at + 1] == [glob]:  # A name may itself have brackets.
         yield glob
         if "*" not in glob and "?" not in glob:
             return
-    (prefix, *_) = _BEFORE_A_WILDCARD.findall(glob)
+    literals = _WILDCARDS.split(glob)
+    prefix, longest = literals[0], max(literals, key=len)
     for at in range(bisect_left(names, prefix), len(names)):
         if not names[at].startswith(prefix):
             return
-        if fnmatchcase(names[at], glob):
+        if longest in names[at] and fnmatchcase(names[at], glob):
             yield names[at]
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
@@ -42,7 +43,7 @@ _FOREIGN = """
     tfrecord tfrecords tgz tif tiff toml torchscript tsv txt ubj vti vtk vtu wav webm webp xls xlsx
     xml yaml yml zarr zip
 """.split()  # noqa: SIM905
-_MAX_PLACEHOLDER_BYTES = 256
+_PLACEHOLDER = re.compile(rb"[ -~]{0,256}\r?\n?")
 
 
 def suffix_of(file: Any) -> str:
@@ -92,8 +93,8 @@ def _require_replaceable(path: str, target: str) -> None:
         source = Source(file, path, None, start=0)
         head, found = source.peek(HEAD_BYTES), format_of(source)
     # Under a suffix of ours, unknown bytes are a damaged file. A name like ``tokens.bin`` promises
-    # nothing, so there they are somebody's data, unless they are a few words of text.
-    is_placeholder = len(head) <= _MAX_PLACEHOLDER_BYTES and head.isascii() and b"\0" not in head
+    # nothing, so there they are somebody's data, unless they are one short line of text.
+    is_placeholder = _PLACEHOLDER.fullmatch(head) is not None
     is_cut_short = any(mark.startswith(head) for mark in MODE_MARKS)
     if found is None and target == STREAM and not (is_placeholder or is_cut_short):
         found = "a file of another format"

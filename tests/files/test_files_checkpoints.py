@@ -129,7 +129,8 @@ def test_many_names_are_not_each_compared_with_every_tensor(monkeypatch):
     FILE.write_bytes(encoded(dict.fromkeys(names, W[0])))
     matches = planning.fnmatchcase
     monkeypatch.setattr(planning, "fnmatchcase", lambda *pair: compared.append(1) or matches(*pair))
-    only = names[:100] + [f"layers.{k}.*" for k in range(100, 199)]
+    only = names[:100] + [f"layers.{k}.*" for k in range(100, 150)]
+    only += [f"*.{k}.[vw]*" for k in range(150, 199)]
     nd.convert_file(FILE, OUT, only=only, dtype="float16")
     assert [x.dtype for x in nd.load_all(OUT).values()] == ["float16"] * 199 + ["float32"]
     assert len(compared) < 200

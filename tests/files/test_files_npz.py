@@ -16,6 +16,7 @@ from ndcore._files.formats import archive
 X = np.arange(24, dtype="float32").reshape(2, 3, 4)
 ARRAYS = {
     "a/b.npy": X,
+    "__MACOSX/c": X,
     "fortran": X.T,
     "swapped": X.astype(">i2")[:, ::2],
     "prix €": np.array(True),

@@ -165,12 +165,13 @@ class TestReplacing:
             ("model.bin", b"\x80\x04\x95 a pickle"),
             ("tokens.bin", np.arange(999, dtype="uint16").tobytes()),
             ("notes", b"words " * 99),
+            ("labels", b"cat\ndog\n"),
             ("scan", b"\x89HDF\r\n"),
             ("x.bin", writer.npy(X)),
             ("x.npz", writer.one_of_each_format()["archive"]),
             ("x.safetensors", b"GGUF"),
         ],
-        ids=range(9),
+        ids=range(10),
     )
     def test_a_file_of_another_format_is_not_replaced(self, name, content, tmp_path):
         (tmp_path / name).write_bytes(content)

@@ -19,6 +19,8 @@ from ndcore._files.writing import Advance, Writer, write_tensor
 NPZ = ".npz"
 _MAX_NAME_BYTES = 2**16 - 1
 _BLOCK_MARK = b"ndcore.block="  # A member's comment records the block of a quantized tensor.
+# These are folders, and the twin of each file that macOS adds to the zips that it makes.
+_NO_CONTENT = re.compile(r".*/|__MACOSX/(.*/)?\._.*")
 # Unzipping a member of such a name would write outside the folder.
 _ESCAPING = re.compile(r"^([A-Za-z]:)?[/\\]|(^|[/\\])\.\.([/\\]|$)")
 
@@ -31,9 +33,7 @@ def npz_contents(archive: Zip) -> Contents | None:
     source = archive.source
     if sum(info.compress_size for info in archive.members.values()) > archive.size:
         raise source.error("damaged zip: its members are larger than the file")
-    # macOS adds a twin of each file to the zips that it makes.
-    files = [name for name in archive.names if not name.endswith("/")]
-    files = [name for name in files if not name.startswith("__MACOSX/")]
+    files = [name for name in archive.names if not _NO_CONTENT.fullmatch(name)]
     arrays = {name for name in files if _is_array(archive, name)}
     if files and not arrays:
         return None
