@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from functools import cache
+from collections.abc import Mapping
+from functools import cache, partial
 from typing import Any
 
 import ml_dtypes
@@ -12,67 +11,51 @@ import numpy as np
 
 from ndcore._core.blocks import Box
 from ndcore._core.dtypes import FLOAT64, Array, DType, is_float, is_integer, native, row_of
-from ndcore._core.errors import ArgumentError, NdcoreError
-from ndcore._core.layout import Shape, check_shape
-from ndcore._dispatch.calling import in_context
-from ndcore._files.lazy_tensor import LazyTensor
-from ndcore._files.source import printable
+from ndcore._core.errors import ArgumentError
+from ndcore._core.layout import check_shape
+from ndcore._files.lazy_tensor import Derived, LazyTensor
+from ndcore._files.source import naming
 from ndcore._ops.converting import convert
-
-
-@contextmanager
-def naming(name: str | None) -> Iterator[None]:
-    """Puts a tensor's name before the message of an error."""
-    try:
-        yield
-    except NdcoreError as error:
-        if name is None:
-            raise
-        raise in_context(error, printable(name[:200]), ()) from error.__cause__
 
 
 def checked_cast(
     tensor: LazyTensor, dtype: DType, name: str | None, arguments: Mapping[str, Any] = {}
 ) -> LazyTensor:
     """``arguments`` are those of ``convert``. With a scale or an offset, integers may change."""
-    if dtype == tensor.dtype and not _is_scaled(arguments):
+    is_scaled = "scale" in arguments or "offset" in arguments
+    if dtype == tensor.dtype and not is_scaled:
         return tensor
     check_shape(tensor.shape, dtype.itemsize)
-    return _Cast(tensor, dtype, name, arguments)
+    read = partial(_cast_box, tensor, dtype, name, arguments, is_scaled)
+    result = Derived(tensor.shape, dtype, read, tensor.chunks)
+    result.order, result.strides = tensor.order, tensor.strides
+    return result
 
 
-def _is_scaled(arguments: Mapping[str, Any]) -> bool:
-    return "scale" in arguments or "offset" in arguments
+def _cast_box(
+    tensor: LazyTensor,
+    dtype: DType,
+    name: str | None,
+    arguments: Mapping[str, Any],
+    is_scaled: bool,
+    box: Box,
+) -> Array:
+    values = tensor.read(box)
+    result = np.empty(values.shape, dtype, "F" if tensor.order == "f" else "C")
+    with naming(name):
+        convert(values, out=result, **arguments)
+        if (is_scaled or largest(values.dtype) > largest(dtype)) and has_infinity(result):
+            before, after = convert(values, dtype=FLOAT64), convert(result, dtype=FLOAT64)
+            for lost in before[np.isfinite(before) & np.isinf(after)][:1]:
+                raise ArgumentError(f"the value {lost:g} would become infinite in {native(dtype)}")
+        if is_integer(values.dtype) and not is_scaled:
+            _require_same_integers(values, result)
+    return result
 
 
-def _largest(dtype: DType) -> float:
+def largest(dtype: DType) -> float:
     row = row_of(dtype)
     return (row and row.largest) or 0
-
-
-class _Cast(LazyTensor):
-    def __init__(
-        self, source: LazyTensor, dtype: DType, name: str | None, arguments: Mapping[str, Any]
-    ) -> None:
-        self._source, self._name, self._arguments = source, name, arguments
-        self.shape, self.dtype, self.order = source.shape, dtype, source.order
-        self.chunks = source.chunks
-        self._may_overflow = _is_scaled(arguments) or _largest(source.dtype) > _largest(dtype)
-
-    @property
-    def strides(self) -> Shape | None:  # type: ignore[override]
-        return self._source.strides
-
-    def _read_chunks(self, box: Box) -> Array:
-        values, arguments = self._source.read(box), self._arguments
-        result = np.empty(values.shape, self.dtype, "F" if self.order == "f" else "C")
-        with naming(self._name):
-            convert(values, out=result, **arguments)
-            if self._may_overflow and has_infinity(result):
-                _require_still_finite(values, result)
-            if is_integer(values.dtype) and not _is_scaled(arguments):
-                _require_same_integers(values, result)
-        return result
 
 
 def has_infinity(values: Array) -> bool:
@@ -94,14 +77,6 @@ def _bits_of_infinity(dtype: DType) -> int | None:
     with np.errstate(all="ignore"):
         infinity = np.array(np.inf).astype(dtype)
     return int(infinity.view(f"u{dtype.itemsize}")) if np.isinf(infinity) else None
-
-
-def _require_still_finite(values: Array, result: Array) -> None:
-    before, after = convert(values, dtype=FLOAT64), convert(result, dtype=FLOAT64)
-    if (lost := before[np.isfinite(before) & np.isinf(after)]).size:
-        raise ArgumentError(
-            f"the value {lost[0]:g} would become infinite in {native(result.dtype)}"
-        )
 
 
 def _require_same_integers(values: Array, result: Array) -> None:

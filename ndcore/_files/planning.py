@@ -13,11 +13,12 @@ from typing import TypeAlias
 from ndcore._core.arguments import permutation
 from ndcore._core.dtypes import FLOAT32, is_castable, is_float, is_float8, is_readable, native
 from ndcore._core.errors import ArgumentError, DTypeError
-from ndcore._files.casting import checked_cast, naming
+from ndcore._files.casting import checked_cast
 from ndcore._files.lazy_tensor import LazyTensor, permuted
 from ndcore._files.options import Options
 from ndcore._files.quantized import SCALES, Dequantized, block_lengths, quantized
 from ndcore._files.side_tensors import quantized_parts
+from ndcore._files.source import naming
 
 _WILDCARDS = re.compile(r"[*?]|\[.*\]", re.DOTALL)
 
@@ -31,7 +32,7 @@ def converted(
     has_scales = any(name.endswith(SCALES) for tensors in checkpoints for name in tensors)
     has_weights = is_checkpoint or options.has_blocks or has_scales
     plan = _Plan(checkpoints, options, has_weights, is_partial)
-    results = [plan.results(tensors, is_checkpoint) for tensors in checkpoints]
+    results = [plan.results(tensors) for tensors in checkpoints]
     gained_scales = sum(map(len, results)) - sum(map(len, checkpoints))
     if options.dequantize and not gained_scales:
         raise ArgumentError(
@@ -67,12 +68,12 @@ class _Plan:
             has_floats = floats or (is_partial and not options.only)  # Another shard has some.
             self._to_cast.update(floats if has_weights and has_floats else found)
 
-    def results(self, tensors: Tensors, is_checkpoint: bool) -> Tensors:
+    def results(self, tensors: Tensors) -> Tensors:
         may_have_parts = self._has_weights and self._options.changes_tensors
         parts = quantized_parts(tensors, is_partial=self._is_partial) if may_have_parts else set()
         results: Tensors = {}
         for name in tensors:
-            label = name if len(tensors) > 1 or is_checkpoint else None
+            label = name if len(tensors) > 1 or self._has_weights else None
             with naming(label):
                 results |= self._results_of(name, label, tensors, is_part=name in parts)
         return results

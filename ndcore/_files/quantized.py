@@ -13,7 +13,6 @@ from ndcore._core.dtypes import (
     BYTE,
     FLOAT32,
     POWERS_OF_TWO,
-    TABLE,
     Array,
     DType,
     as_dtype,
@@ -23,8 +22,9 @@ from ndcore._core.dtypes import (
 from ndcore._core.errors import ArgumentError, DTypeError, ShapeError
 from ndcore._core.layout import Shape, check_shape
 from ndcore._files import writing
-from ndcore._files.casting import has_infinity, naming
-from ndcore._files.lazy_tensor import LazyTensor
+from ndcore._files.casting import has_infinity, largest
+from ndcore._files.lazy_tensor import Derived, LazyTensor
+from ndcore._files.source import naming
 from ndcore._ops import quantizing
 from ndcore._ops.converting import convert
 
@@ -60,7 +60,7 @@ def quantized(
 ) -> tuple[LazyTensor, LazyTensor]:
     """The codes and the scales. Reading the scales after the codes takes no second pass."""
     codes = _Codes(x, dtype, block, name)
-    return codes, _Scales(codes)
+    return codes, Derived(codes.grid.counts, FLOAT32, codes.scales)
 
 
 def block_lengths(shape: Shape, block: Shape | None) -> Shape | None:
@@ -81,15 +81,11 @@ class _Codes(LazyTensor):
         if self.packed:
             shape = (*shape[:-1], shape[-1] // 2)
             chunks = (*chunks[:-1], chunks[-1] if chunks[-1] % 2 else chunks[-1] // 2)
-        self.shape, self.chunks, self.order = shape, chunks, x.order
+        self.shape, self.chunks, self.order, self.strides = shape, chunks, x.order, x.strides
         self.block = None
         self._peak: float | None = None
         self._found: Array | None = None  # These are the scales so far, with NaN for the others.
         self._are_scales_due = True
-
-    @property
-    def strides(self) -> Shape | None:  # type: ignore[override]
-        return self._x.strides
 
     def _read_chunks(self, box: Box) -> Array:
         codes, place, scales = self._quantize(box)
@@ -137,14 +133,6 @@ def _try_quantizing(given: DType, dtype: DType) -> tuple[DType, str | None]:
     """The dtype of the codes, and what it packs. A trial gives the op's own refusals early."""
     trial, _ = quantizing.quantize(np.zeros(2, given), dtype)
     return trial.dtype, name_of(dtype).removesuffix("_x2") if trial.size == 1 else None
-
-
-class _Scales(LazyTensor):
-    def __init__(self, codes: _Codes) -> None:
-        self.shape, self.dtype, self._codes = codes.grid.counts, FLOAT32, codes
-
-    def _read_chunks(self, box: Box) -> Array:
-        return self._codes.scales(box)
 
 
 def _largest_magnitude(x: LazyTensor) -> float:
@@ -211,7 +199,7 @@ class Dequantized(LazyTensor):
             codebook=self._codebook,
         )
         # The scales are few, and usually show that the values need not be searched.
-        if self._largest_code(zeros) * _magnitude(scales) <= _largest(name_of(dtype)):
+        if self._largest_code(zeros) * _magnitude(scales) <= largest(dtype):
             return values
         if has_infinity(values) and not has_infinity(codes) and not has_infinity(scales):
             with naming(self._name):
@@ -229,12 +217,8 @@ class Dequantized(LazyTensor):
             return _magnitude(self._codebook)
         name = self._q.packed or name_of(self._q.dtype)
         if name.startswith("float"):
-            return _largest(name)
+            return largest(as_dtype(name))
         return _LARGEST_INTEGER_CODE + (0 if zero_points is None else _magnitude(zero_points))
-
-
-def _largest(name: str) -> float:
-    return TABLE[name].largest or 0
 
 
 def _magnitude(values: Array) -> float:

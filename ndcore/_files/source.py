@@ -13,7 +13,8 @@ from typing import Any
 import numpy as np
 
 from ndcore._core.dtypes import BYTE, Array
-from ndcore._core.errors import ArgumentError, ArgumentTypeError, FileFormatError
+from ndcore._core.errors import ArgumentError, ArgumentTypeError, FileFormatError, NdcoreError
+from ndcore._dispatch.calling import in_context
 
 CHUNK_BYTES = 1 << 20
 HEAD_BYTES = 512  # These tell a file's format.
@@ -130,6 +131,17 @@ def printable(text: str) -> str:
     if text.isprintable():
         return text
     return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
+
+
+@contextmanager
+def naming(name: str | None) -> Iterator[None]:
+    """Puts the name of a tensor or a function before the message of an error."""
+    try:
+        yield
+    except NdcoreError as error:
+        if name is None:
+            raise
+        raise in_context(error, printable(name[:200]), ()) from error.__cause__
 
 
 def require_unicode(names: Sequence[str]) -> None:

@@ -76,6 +76,7 @@ class Encoded(LazyTensor):
     def __init__(self, source: Source, start: int, layout: Layout, count: int) -> None:
         self.shape, self.dtype, self.order = layout.shape, native(layout.dtype), layout.order
         self._source, self._start, self._layout, self._count = source, start, layout, count
+        self.strides = layout.strides
         self._loaded: Array | None = None
 
     def load(self) -> Array:
@@ -101,10 +102,6 @@ class Encoded(LazyTensor):
             return None
         stored = Stored(self._source, position, as_it_lies.shape, as_it_lies.dtype)
         return permuted(stored, tuple(map(axes.index, range(self.ndim))))
-
-    @property
-    def strides(self) -> Shape | None:  # type: ignore[override]
-        return None if self._parts is None else self._parts.strides
 
     def _read_chunks(self, box: Box) -> Array:
         if self._parts is not None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import string
 import struct
 from collections.abc import Callable, Sequence
-from typing import NoReturn
+from contextlib import suppress
 
 from ndcore._core.errors import FileFormatError
 from ndcore._core.layout import MAX_RANK
@@ -55,8 +55,7 @@ def contents_of(source: Source, *, parameters: bool = False) -> Contents:
     if is_safetensors(head):
         return safetensors_contents(source)
     if head.startswith(b"PK"):
-        archive = Zip(source)
-        return _zip_contents(archive) or _refuse_zip(archive)
+        return _zip_contents(Zip(source))
     if sequential := _sequential_format(head):
         name, entries = sequential
         return Contents(name, entries(source))
@@ -71,11 +70,11 @@ def format_of(source: Source) -> str | None:
     if is_safetensors(head):
         return SAFETENSORS
     if head.startswith(b"PK"):
-        try:
-            contents = _zip_contents(Zip(source))
-        except FileFormatError:
-            return NPZ
-        return "a zip of other files" if contents is None else contents.format
+        found = NPZ  # If its directory cannot be read, it may be ours and cut short.
+        with suppress(FileFormatError):
+            archive, found = Zip(source), "a zip of other files"
+            found = _zip_contents(archive).format
+        return found
     if sequential := _sequential_format(head):
         return sequential[0]
     return "a file of another format" if _foreign_cause(source, head) else None
@@ -96,20 +95,14 @@ def _sequential_format(head: bytes) -> tuple[str, Callable[[Source], Entries]] |
     return ("text", text_entries) if is_text(head) else None
 
 
-def _zip_contents(archive: Zip) -> Contents | None:
+def _zip_contents(archive: Zip) -> Contents:
     if is_archive(archive):
         return Contents(_ARCHIVE, archive_entries(archive))
-    return None if _is_pytorch(archive) else npz_contents(archive)
-
-
-def _is_pytorch(archive: Zip) -> bool:
     has_arrays = any(name.endswith(NPY) for name in archive.names)
-    return not has_arrays and any(name.endswith("/data.pkl") for name in archive.names)
-
-
-def _refuse_zip(archive: Zip) -> NoReturn:
-    if _is_pytorch(archive):
+    if not has_arrays and any(name.endswith("/data.pkl") for name in archive.names):
         raise archive.source.error(_PYTORCH)
+    if contents := npz_contents(archive):
+        return contents
     if any(name.endswith((".fb", ".sdnb")) for name in archive.names):
         raise archive.source.error(_SAMEDIFF)
     raise archive.source.error(

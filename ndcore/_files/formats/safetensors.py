@@ -57,13 +57,13 @@ class _Kind(NamedTuple):
     nbytes: int
     packed: str | None = None
     unpacked_shape: Shape | None = None
+    block: Shape | None = None
 
 
 class _Table(NamedTuple):
     """A header that has been checked."""
 
     metadata: dict[str, str]
-    marks: dict[str, str]
     rows: dict[str, int]  # These are the tensors' places in the next two lists.
     kinds: list[_Kind]
     starts: list[int]
@@ -98,7 +98,7 @@ class Header(Mapping[str, LazyTensor]):
             raise source.error(str(error)) from None
         except (ValueError, RecursionError) as error:
             raise source.error(f"{_WHAT} is damaged: {error}") from error
-        self.metadata, self._marks, self._rows, self._kinds, self._starts, nbytes = table
+        self.metadata, self._rows, self._kinds, self._starts, nbytes = table
         self._base, self.end = source.position, source.position + nbytes
         if source.remaining not in (None, nbytes):
             source.require(nbytes, "the data that the offsets describe")
@@ -108,7 +108,7 @@ class Header(Mapping[str, LazyTensor]):
 
     def __getitem__(self, name: str) -> LazyTensor:
         row = self._rows[name]
-        shape, dtype, _, packed, unpacked_shape = self._kinds[row]
+        shape, dtype, _, packed, unpacked_shape, block = self._kinds[row]
         start = self._base + self._starts[row]
         tensor: LazyTensor
         if self._pipe is None:
@@ -116,17 +116,9 @@ class Header(Mapping[str, LazyTensor]):
         else:
             layout = stored.dense_layout(shape, dtype)
             tensor = Encoded(self._pipe, start, layout, layout.size)
-        if packed:
-            tensor.packed, tensor.unpacked_shape = packed, unpacked_shape
-        if self._marks:
-            self._apply_marks(name, tensor)
+        if packed or block:
+            tensor.packed, tensor.unpacked_shape, tensor.block = packed, unpacked_shape, block
         return tensor
-
-    def _apply_marks(self, name: str, tensor: LazyTensor) -> None:
-        is_bytes = tensor.dtype == BYTE and tensor.shape and not tensor.packed
-        if is_bytes and self._marks.get(_PACKED_PREFIX + name) == "int4":
-            tensor.packed = "int4"
-        tensor.block = stored.recorded_block(self._marks.get(_BLOCK_PREFIX + name, ""), tensor.ndim)
 
     def __iter__(self) -> Iterator[str]:
         if self._pipe is None:
@@ -168,9 +160,17 @@ def _table(header: bytes) -> _Table:
     if type(pairs) is not tuple or any(type(value) is not str for _, value in pairs):
         raise ValueError("its metadata must map names to strings")
     metadata = _fields(pairs)
-    own = [key for key in metadata if key.startswith(_MARKS) and key.split(".", 2)[2] in rows]
-    marks = {key: metadata.pop(key) for key in own}
-    return _Table(metadata, marks, rows, kinds, starts, end)
+    for key in [key for key in metadata if key.startswith(_MARKS)]:
+        if (marked := rows.get(key.split(".", 2)[2])) is not None:
+            kinds[marked] = _with_mark(kinds[marked], key, metadata.pop(key))
+    return _Table(metadata, rows, kinds, starts, end)
+
+
+def _with_mark(kind: _Kind, key: str, value: str) -> _Kind:
+    if key.startswith(_BLOCK_PREFIX):
+        return kind._replace(block=stored.recorded_block(value, len(kind.shape)))
+    is_bytes = kind.dtype == BYTE and kind.shape and not kind.packed
+    return kind._replace(packed=value) if is_bytes and value == "int4" else kind
 
 
 # A data set of small files repeats a few headers, and a loader opens one file again and again.
