@@ -9,7 +9,7 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 
-from ndcore._core.dtypes import is_float8, is_integer
+from ndcore._core.dtypes import POWERS_OF_TWO, is_float8, is_integer, name_of
 from ndcore._files.lazy_tensor import LazyTensor
 from ndcore._files.quantized import SCALES
 
@@ -29,8 +29,9 @@ def quantized_parts(tensors: Mapping[str, LazyTensor], *, is_partial: bool) -> s
     with_codes = {_module(name) for name, tensor in tensors.items() if _are_codes(name, tensor)}
     beside = {
         name
-        for name in tensors
+        for name, tensor in tensors.items()
         if _SURELY_BESIDE.search(name)
+        or name_of(tensor.dtype) == POWERS_OF_TWO
         or (is_partial and name.endswith(".scales"))
         or (_module(name) in with_codes and _MAYBE_BESIDE.search(_last_part(name)))
     }
