@@ -2,26 +2,44 @@
 
 from __future__ import annotations
 
-import json
 import os
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, TypeAlias
 
 from ndcore._core.dtypes import FLOATS, is_float, name_of
 from ndcore._core.errors import ArgumentError, FileFormatError
 from ndcore._files.formats.safetensors import json_file
 from ndcore._files.lazy_tensor import LazyTensor
-from ndcore._files.new_files import NewFile, file_of_bytes
+from ndcore._files.new_files import NewFile, file_of_json
 from ndcore._files.options import Options
 from ndcore._files.quantized import SCALES
 from ndcore._files.source import printable
 
+Json: TypeAlias = dict[str, Any]
+
 CONFIG = "config.json"
-_SIDE_CONFIGS = ("hf_quant_config.json", "quantize_config.json", "quant_config.json")
+# These repeat the description, and in old folders are the only one. Each implies a method.
+SIDE_CONFIGS = {
+    "hf_quant_config.json": "modelopt",
+    "quantize_config.json": "gptq",
+    "quant_config.json": "awq",
+    "quantization_config.json": None,
+}
+DESCRIPTIONS = ("quantization_config", "compression_config")
+DTYPE_KEYS = ("dtype", "torch_dtype")
+_MAX_DEPTH = 8
 # PEFT's loader and Mistral's read these instead.
 _OTHER_CONFIGS = ("adapter_config.json", "params.json")
-_DESCRIPTIONS = ("quantization_config", "compression_config", "quantization")
-_DTYPE_KEYS = ("dtype", "torch_dtype")
+
+
+def parts_of(fields: Json, prefix: str = "") -> Iterator[tuple[str, Json]]:
+    """The config and those inside it, such as ``text_config``, with the keys that lead there."""
+    yield prefix, fields
+    if prefix.count(".") < _MAX_DEPTH:
+        for key, value in list(fields.items()):
+            is_config = type(value) is dict and (key.endswith("_config") or "model_type" in value)
+            if is_config and key not in DESCRIPTIONS:
+                yield from parts_of(value, f"{prefix}{key[:80]}.")
 
 
 class ModelConfig:
@@ -33,11 +51,10 @@ class ModelConfig:
             self._fields = json_file(self.path) if os.path.isfile(self.path) else {}
         except FileFormatError:
             self._fields = {}
-        # A multimodal model may describe it within the config of one of its parts.
-        parts = [self._fields, *(part for part in self._fields.values() if type(part) is dict)]
-        found = [part.get(key) for part in parts for key in _DESCRIPTIONS]
+        keys = (*DESCRIPTIONS, "quantization")  # The last is MLX's.
+        found = [part.get(key) for _, part in parts_of(self._fields) for key in keys]
         self._quantization = next((each for each in found if each and type(each) is dict), {})
-        self.is_quantized = bool(self._quantization) or self._has_any(_SIDE_CONFIGS)
+        self.is_quantized = bool(self._quantization) or self._has_any(SIDE_CONFIGS)
 
     def _has_any(self, names: Iterable[str]) -> bool:
         return any(os.path.isfile(os.path.join(self._folder, name)) for name in names)
@@ -72,22 +89,17 @@ class ModelConfig:
     def with_dtype_of(self, tensors: Mapping[str, LazyTensor]) -> NewFile | None:
         """A new config, if all the floats have one dtype and this config names another."""
         dtypes = {name_of(tensor.dtype) for tensor in tensors.values() if is_float(tensor.dtype)}
-        fields = _with_dtype(self._fields, dtypes.pop()) if len(dtypes) == 1 else self._fields
-        if fields == self._fields:
-            return None
-        return file_of_bytes((json.dumps(fields, indent=2) + "\n").encode(), [self.path])
+        # transformers loads in the dtype of the config, or of a part's, whatever the tensors hold.
+        stale = [
+            (part, key)
+            for _, part in parts_of(self._fields)
+            for key in DTYPE_KEYS
+            if len(dtypes) == 1 and str(part.get(key)) in FLOATS - dtypes
+        ]
+        for part, key in stale:
+            (part[key],) = dtypes
+        return file_of_json(self._fields, [self.path]) if stale else None
 
     def _refusal(self, cause: str) -> ArgumentError:
         advice = "use ndcore convert-model"
         return ArgumentError(printable(f"{self._folder} is a model, and {cause}; {advice}"))
-
-
-def _with_dtype(fields: dict[str, Any], dtype: str) -> dict[str, Any]:
-    """transformers loads in the dtype of the config, or of a part's, whatever the tensors hold."""
-    changed = dict(fields)
-    for key, value in fields.items():
-        if key in _DTYPE_KEYS and type(value) is str and value in FLOATS:
-            changed[key] = dtype
-        elif key.endswith("_config") and type(value) is dict:
-            changed[key] = _with_dtype(value, dtype)
-    return changed

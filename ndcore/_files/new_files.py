@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+import json
 import os
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ndcore._files.access import mode_like
 from ndcore._files.atomic import creating, filling_folder
 from ndcore._files.formats.safetensors import SAFETENSORS, is_index_name
 from ndcore._files.sink import Sink
-from ndcore._files.source import CHUNK_BYTES
+from ndcore._files.source import CHUNK_BYTES, file_error
 from ndcore._files.targets import require_folder_name
 from ndcore._files.writing import Advance, Progress, Writer, counter
 
@@ -27,11 +28,12 @@ class Link(NamedTuple):
     original: str
 
 
-def file_of_bytes(content: bytes, like: Sequence[str] = ()) -> NewFile:
-    def write(sink: Sink, advance: Advance) -> None:
-        sink.write(content)
-
-    return NewFile(write, 0, like)
+def file_of_json(document: Any, like: Sequence[str]) -> NewFile:
+    try:
+        content = f"{json.dumps(document, indent=2)}\n".encode()
+    except RecursionError:
+        raise file_error(like[0], "is nested too deeply") from None
+    return NewFile(lambda sink, _: sink.write(content), 0, like)
 
 
 def copy_of(path: str) -> NewFile:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import re
 from collections.abc import Mapping, Sequence
 from fractions import Fraction
@@ -12,7 +11,7 @@ from typing import Any
 from ndcore._core.errors import ArgumentError
 from ndcore._files.formats.safetensors import FOR_PYTORCH, SAFETENSORS, safetensors_writer
 from ndcore._files.lazy_tensor import LazyTensor
-from ndcore._files.new_files import NewFile, file_of_bytes
+from ndcore._files.new_files import NewFile, file_of_json
 
 _SIZE = re.compile(r"\s*(\d{1,20}(?:\.\d{1,20})?)\s*(?:([KMGT])(I?))?B?\s*", re.IGNORECASE)
 
@@ -57,7 +56,7 @@ def index_file(
         "metadata": {**metadata, "total_size": sum(map(total_bytes, shards.values()))},
         "weight_map": dict(sorted(places.items())),
     }
-    return file_of_bytes((json.dumps(index, indent=2) + "\n").encode(), like)
+    return file_of_json(index, like)
 
 
 def total_bytes(tensors: Mapping[str, LazyTensor]) -> int:

@@ -20,7 +20,7 @@ _IN_ORDER_BYTES = 2 << 20  # Where they are long anyway, a block had better stay
 _WIDEST_SOURCE = 16  # A tensor's source may be this many times its size.
 
 Advance: TypeAlias = Callable[[int], None]  # takes the bytes just written
-Writer: TypeAlias = Callable[[Sink, Advance], None]
+Writer: TypeAlias = Callable[[Sink, Advance], object]
 Progress: TypeAlias = Callable[[int, int], object] | None  # takes the bytes done, and their total
 
 

@@ -2,15 +2,21 @@
 
 from __future__ import annotations
 
-import json
 import os
-from collections.abc import Callable, Iterator
-from typing import Any, TypeAlias
+from collections.abc import Callable
+from typing import TypeAlias
 
 from ndcore._files.formats.safetensors import json_file
 from ndcore._files.links import is_followed
-from ndcore._files.model_config import CONFIG
-from ndcore._files.new_files import NewFile, file_of_bytes
+from ndcore._files.model_config import (
+    CONFIG,
+    DESCRIPTIONS,
+    DTYPE_KEYS,
+    SIDE_CONFIGS,
+    Json,
+    parts_of,
+)
+from ndcore._files.new_files import NewFile, file_of_json
 from ndcore._files.source import file_error
 from ndcore._models.weights.formats import (
     awq,
@@ -24,7 +30,6 @@ from ndcore._models.weights.formats import (
 from ndcore._models.weights.inventory import FLOATS, Inventory, Weights
 from ndcore._models.weights.settings import Settings
 
-Json: TypeAlias = dict[str, Any]
 Format: TypeAlias = Callable[[Settings, Inventory], Weights]
 
 METHODS: dict[str, Format] = {
@@ -36,16 +41,6 @@ METHODS: dict[str, Format] = {
     "awq": awq.weights,
     "bitsandbytes": bitsandbytes.weights,
 }
-# These repeat the description, and in old folders are the only one. Each implies a method.
-SIDE_CONFIGS = {
-    "hf_quant_config.json": "modelopt",
-    "quantize_config.json": "gptq",
-    "quant_config.json": "awq",
-    "quantization_config.json": None,
-}
-_DESCRIPTIONS = ("quantization_config", "compression_config")
-_DTYPES = ("dtype", "torch_dtype")
-_MAX_DEPTH = 8
 
 
 class Config:
@@ -62,12 +57,12 @@ class Config:
 
     @property
     def dtype(self) -> str | None:
-        given = (part.get(key) for _, part in _parts(self.fields) for key in _DTYPES)
+        given = (part.get(key) for _, part in parts_of(self.fields) for key in DTYPE_KEYS)
         return next((name for name in given if name in FLOATS), None)
 
     @property
     def model_types(self) -> list[str]:
-        given = (part.get("model_type") for _, part in _parts(self.fields))
+        given = (part.get("model_type") for _, part in parts_of(self.fields))
         return [kind for kind in given if type(kind) is str]
 
     @property
@@ -79,11 +74,11 @@ class Config:
 
     def _find_description(self, folder: str) -> None:
         places: dict[str, Json] = {}
-        for prefix, part in _parts(self.fields):
+        for prefix, part in parts_of(self.fields):
             holder = Settings({self.path: part})
             if type(mlx := part.get("quantization")) is dict and "bits" in mlx:
                 raise holder.error("MLX's quantization is not supported")
-            for key in _DESCRIPTIONS:
+            for key in DESCRIPTIONS:
                 if holder.section(key).names():
                     places[f"{self.path}, {prefix}{key}"] = part[key]
         implied = "bitsandbytes" if Settings(places).get("load_in_4bit") else None
@@ -103,27 +98,13 @@ class Config:
         if not (names_model or is_followed(self.path, self._top)):
             raise file_error(self.path, "links to a file outside the folder that names no model")
         fields = json_file(self.path)
-        for _, part in _parts(fields):
-            for key in _DESCRIPTIONS:
+        for _, part in parts_of(fields):
+            for key in DESCRIPTIONS:
                 part.pop(key, None)
             if dtype is not None:
-                part.update({key: dtype for key in _DTYPES if key in part})
-        if dtype is not None and self.is_for_transformers and not fields.keys() & _DTYPES:
+                part.update({key: dtype for key in DTYPE_KEYS if key in part})
+        if dtype is not None and self.is_for_transformers and not fields.keys() & DTYPE_KEYS:
             fields["dtype"] = dtype
         if description is not None:
             fields["quantization_config"] = description
-        try:
-            text = json.dumps(fields, indent=2) + "\n"
-        except RecursionError:
-            raise file_error(self.path, "is nested too deeply") from None
-        return file_of_bytes(text.encode(), [self.path])
-
-
-def _parts(fields: Json, prefix: str = "") -> Iterator[tuple[str, Json]]:
-    """The config and those inside it, such as ``text_config``, with the keys that lead there."""
-    yield prefix, fields
-    if prefix.count(".") < _MAX_DEPTH:
-        for key, value in list(fields.items()):
-            is_config = type(value) is dict and (key.endswith("_config") or "model_type" in value)
-            if is_config and key not in _DESCRIPTIONS:
-                yield from _parts(value, f"{prefix}{key[:80]}.")
+        return file_of_json(fields, [self.path])

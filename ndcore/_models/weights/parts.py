@@ -9,10 +9,9 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from ndcore._files.folders import copied_files, is_weights_name, main_weights, weights_in
-from ndcore._files.model_config import CONFIG
+from ndcore._files.model_config import CONFIG, SIDE_CONFIGS
 from ndcore._files.new_files import Link, NewFile
 from ndcore._files.source import file_error
-from ndcore._models.weights.config import SIDE_CONFIGS
 
 _STEMS = ("model", "diffusion_pytorch_model")
 _OTHER_FORM = re.compile(
