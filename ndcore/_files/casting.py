@@ -27,9 +27,8 @@ def checked_cast(
         return tensor
     check_shape(tensor.shape, dtype.itemsize)
     read = partial(_cast_box, tensor, dtype, name, arguments, is_scaled)
-    result = Derived(tensor.shape, dtype, read, tensor.chunks)
-    result.order, result.strides = tensor.order, tensor.strides
-    return result
+    shape, chunks = tensor.shape, tensor.chunks
+    return Derived(shape, dtype, read, chunks, order=tensor.order, strides=tensor.strides)
 
 
 def _cast_box(

@@ -105,9 +105,12 @@ class Derived(LazyTensor):
         chunks: Shape | None = None,
         *,
         packed: str | None = None,
+        order: str = "c",
+        strides: Shape | None = None,
     ) -> None:
         self.shape, self.dtype, self._function, self.packed = shape, dtype, read, packed
         self.chunks = chunks and tuple(max(length, 1) for length in chunks)
+        self.order, self.strides = order, strides
 
     def _read_chunks(self, box: Box) -> Array:
         return self._function(box)

@@ -280,23 +280,27 @@ def safetensors_writer(tensors: Mapping[str, LazyTensor], metadata: Mapping[str,
     require_unicode([*tensors, *metadata, *metadata.values()])
     if marks := dict(_marks(tensors)):
         metadata = {**FOR_PYTORCH, **metadata, **marks}
-    # No gaps are allowed, so a tensor is aligned only if those of odd sizes come after it.
-    in_file = sorted(tensors, key=lambda name: -gcd(tensors[name].nbytes, _ALIGNMENT))
-    starts = accumulate((tensors[name].nbytes for name in in_file), initial=0)
-    header = _header(tensors, dict(zip(in_file, starts, strict=False)), metadata)
+    header = _header(tensors, metadata)
 
     def write(sink: Sink, advance: Advance) -> None:
         sink.write(struct.pack("<Q", len(header)))
         sink.write(memoryview(header))
-        for tensor in map(tensors.__getitem__, in_file):
+        for tensor in sorted(tensors.values(), key=_turn):
             write_tensor(tensor, sink, _little_endian(tensor.dtype), "c", advance)
 
     return write
 
 
-def _header(
-    tensors: Mapping[str, LazyTensor], starts: Mapping[str, int], metadata: Mapping[str, str]
-) -> bytearray:
+def _turn(tensor: LazyTensor) -> int:
+    """No gaps are allowed, so a tensor is aligned only if those of odd sizes come after it."""
+    return _ALIGNMENT // gcd(tensor.nbytes, _ALIGNMENT)
+
+
+def _header(tensors: Mapping[str, LazyTensor], metadata: Mapping[str, str]) -> bytearray:
+    sizes = [0] * (_ALIGNMENT + 1)
+    for tensor in tensors.values():
+        sizes[_turn(tensor)] += tensor.nbytes
+    next_start = list(accumulate(sizes, initial=0))
     header = bytearray(b"{")
     if metadata:
         header += f'"{_METADATA}":{_to_json(dict(metadata))},'.encode()
@@ -304,7 +308,8 @@ def _header(
         kind = _spelling(tensor.shape, tensor.dtype, tensor.packed, tensor.unpacked_shape)
         if kind is None:
             raise DTypeError(f"safetensors cannot record dtype {tensor.dtype}, which {name!r} has")
-        start, stop = starts[name], starts[name] + tensor.nbytes
+        start = next_start[turn := _turn(tensor)]
+        next_start[turn] = stop = start + tensor.nbytes
         header += f'{_to_json(name)}:{{{kind},"data_offsets":[{start},{stop}]}},'.encode()
     header[max(len(header) - 1, 1) :] = b"}"  # This takes the place of the last comma.
     header += b" " * (-len(header) % _ALIGNMENT)
