@@ -102,7 +102,9 @@ def _meet_tensors() -> None:
     global _has_met_tensors
     if compiled is not None and not _has_met_tensors:
         _has_met_tensors = True
-        compiled.connect_tensors(sys.modules["torch"], pytorch.from_numpy, pytorch.is_tracing)
+        compiled.connect_tensors(
+            sys.modules["torch"], pytorch.from_numpy, pytorch.is_tracing, pytorch.address_of
+        )
 
 
 if compiled is not None:

@@ -35,6 +35,18 @@ def numpy_dtype(tensor: Any) -> DType:
     return dtype
 
 
+def address_of(name: str) -> int:
+    """Of a function of PyTorch's stable C interface; 0 if this build does not export it."""
+    import ctypes
+
+    # Windows looks for a name in one library only, and other systems also in those that it needs.
+    path = "torch_cpu.dll" if sys.platform == "win32" else sys.modules["torch"]._C.__file__
+    try:
+        return ctypes.cast(ctypes.CDLL(path)[name], ctypes.c_void_p).value or 0
+    except (AttributeError, OSError):
+        return 0
+
+
 def is_tracing() -> bool:
     """Whether ``torch.jit.trace``, ``make_fx`` or an export is recording this thread's ops."""
     state = sys.modules["torch"]._C

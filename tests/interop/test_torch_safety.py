@@ -78,13 +78,14 @@ def test_a_tensor_whose_storage_was_freed(call, offset):
         nd.asarray(x)
 
 
-def test_a_tensor_whose_storage_was_shrunk():
-    x = torch.zeros(8)[2:]
-    nd.reverse(x), nd.fill(6, 1.0, out=x)
-    x.untyped_storage().resize_(31)
-    for call in (nd.reverse, lambda x: nd.fill(6, 1.0, out=x)):
-        with pytest.raises(nd.ExchangeError, match="no memory"):
-            call(x)
+@pytest.mark.parametrize("part", [slice(6), slice(2, 8), slice(1, 12, 2)], ids=str)
+def test_a_tensor_whose_storage_was_shrunk(call, part):
+    x = torch.zeros(12)[part]
+    x.untyped_storage().resize_(4 * part.stop)
+    call(x)
+    x.untyped_storage().resize_(4 * part.stop - 1)
+    with pytest.raises(nd.ExchangeError, match="no memory"):
+        call(x)
 
 
 @pytest.mark.parametrize("offset", [0, 2])

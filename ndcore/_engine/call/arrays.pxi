@@ -16,6 +16,7 @@ cdef enum:
     DLPACK_CPU = 1
     DLPACK_UINT = 1  # The type codes up to this one are those of integers.
     DLPACK_CODES = 15
+    TORCH_INT8 = 1  # PyTorch's numbers up to this one are those of uint8 and int8.
 
 # These mirror DLPack's tensor and its table of C functions.
 cdef struct Tensor:
@@ -32,18 +33,22 @@ cdef struct Exchange:
     void* earlier_functions[4]
     int (*describe)(void* tensor, Tensor* description) noexcept
 
+# These functions of PyTorch's stable C interface return 0 on success.
+ctypedef int (*AskSize)(const uintptr_t* handle, int64_t* answer) noexcept
+ctypedef int (*AskNumber)(const uintptr_t* handle, int* answer) noexcept
+
 # Each kind of array has a function that gives (array, letter, shapeless, export), or is that tuple.
 cdef dict readers = {}
 cdef object freeze
-cdef object tensor_type, parameter_type, torch_int8, torch_uint8
+cdef object tensor_type, parameter_type
 cdef object tensor_from_numpy, export_any_tensor, increment_versions
 cdef object forward_mode, is_grad_enabled
 cdef object jit_is_tracing, dispatch_mode_count, has_function_mode, is_tracing
 # This holds the dtype for each type code and size, or False for one that only Python reads.
 cdef list tensor_dtypes = [None] * (9 * DLPACK_CODES)
 cdef const Exchange* exchange = NULL
-# A tensor without memory lies at its storage offset from address 0, so below this one.
-cdef uint64_t LOW_ADDRESSES = <uint64_t>1 << 40
+cdef AskSize get_storage_size, get_storage_offset
+cdef AskNumber get_dtype
 
 
 def connect(dict kinds, freeze_argument, /):
@@ -52,9 +57,9 @@ def connect(dict kinds, freeze_argument, /):
     readers, freeze = kinds, freeze_argument
 
 
-def connect_tensors(torch, export, says_if_tracing, /):
+def connect_tensors(torch, export, says_if_tracing, address_of, /):
     """Read ordinary tensors through DLPack's C functions, where PyTorch has them."""
-    global exchange, tensor_type, parameter_type, torch_int8, torch_uint8
+    global exchange, tensor_type, parameter_type, get_storage_size, get_storage_offset, get_dtype
     global tensor_from_numpy, export_any_tensor, increment_versions, forward_mode, is_grad_enabled
     global jit_is_tracing, dispatch_mode_count, has_function_mode, is_tracing
     capsule = getattr(torch.Tensor, "__dlpack_c_exchange_api__", None)
@@ -63,7 +68,14 @@ def connect_tensors(torch, export, says_if_tracing, /):
     exchange = <Exchange*>PyCapsule_GetPointer(capsule, b"dlpack_exchange_api")
     if exchange.major != 1 or exchange.describe == NULL:
         return
-    torch_int8, torch_uint8 = torch.int8, torch.uint8
+    get_storage_size = <AskSize><uintptr_t>address_of("aoti_torch_get_storage_size")
+    get_storage_offset = <AskSize><uintptr_t>address_of("aoti_torch_get_storage_offset")
+    get_dtype = <AskNumber><uintptr_t>address_of("aoti_torch_get_dtype")
+    if not (get_storage_size and get_storage_offset and get_dtype):
+        return
+    sample = torch.empty(0, device="cpu")
+    if handle_of(sample)[0] != sample._cdata:
+        return
     tensor_from_numpy, export_any_tensor = torch.from_numpy, export
     increment_versions = torch._C._increment_version
     forward_mode, is_grad_enabled = torch.autograd.forward_ad, torch.is_grad_enabled
@@ -72,6 +84,11 @@ def connect_tensors(torch, export, says_if_tracing, /):
     has_function_mode = torch._C._is_torch_function_mode_enabled
     # These go last, because another thread starts to read tensors as soon as it sees them.
     tensor_type, parameter_type = torch.Tensor, torch.nn.Parameter
+
+
+cdef inline const uintptr_t* handle_of(tensor) noexcept:
+    """The at::Tensor that follows the object's header. It is one pointer, ``_cdata``."""
+    return <const uintptr_t*>(<char*><PyObject*>tensor + sizeof(PyObject))
 
 
 cdef inline bint is_plain_tensor(value) noexcept:
@@ -140,9 +157,10 @@ cdef inline void prefetch_layout(value) noexcept:
         prefetch_line(<uintptr_t>cnp.PyArray_BYTES(<cnp.ndarray>value))
 
 
-cdef bint read_tensor(Array* array, value, bint is_item) except -1:
+cdef bint read_tensor(Array* array, value) except -1:
     """Return False for any tensor that Python must check or refuse."""
     cdef Tensor tensor
+    cdef int number
     if exchange.describe(<void*>value, &tensor):
         PyErr_Clear()
         return False
@@ -159,12 +177,10 @@ cdef bint read_tensor(Array* array, value, bint is_item) except -1:
         return False
     # DLPack describes torch.uint4 and its kin as bytes.
     if tensor.code <= DLPACK_UINT and tensor.bits == 8:
-        if value.dtype is not (torch_uint8 if tensor.code == DLPACK_UINT else torch_int8):
+        if get_dtype(handle_of(value), &number) or number > TORCH_INT8:
             return False
-    # Asking for the storage of every item would slow a list of small tensors by a third.
-    if not is_item or <uintptr_t>tensor.data < LOW_ADDRESSES:
-        if not lies_in_its_storage(&tensor, value):
-            return False
+    if not lies_in_its_storage(&tensor, handle_of(value)):
+        return False
     array.data, array.rank = tensor.data + tensor.byte_offset, tensor.rank
     array.shape, array.strides = tensor.shape, tensor.strides
     array.stride_unit = array.item = tensor.bits // 8
@@ -172,12 +188,16 @@ cdef bint read_tensor(Array* array, value, bint is_item) except -1:
     return True
 
 
-cdef inline bint lies_in_its_storage(const Tensor* tensor, value) except -1:
-    cdef int64_t item = tensor.bits // 8, offset = value.storage_offset()
-    cdef int64_t end = offset + reach_of(tensor.rank, tensor.shape, tensor.strides, 1).high
+cdef inline bint lies_in_its_storage(const Tensor* tensor, const uintptr_t* handle) noexcept:
+    cdef int64_t offset, size, item = tensor.bits // 8
+    if get_storage_offset(handle, &offset):
+        return False
+    # A tensor without memory lies at its storage offset from address 0.
     if <uintptr_t>tensor.data + tensor.byte_offset == <uint64_t>(offset * item):
         return False
-    return end * item <= <int64_t>value.untyped_storage().nbytes()
+    if get_storage_size(handle, &size):
+        return False
+    return (offset + reach_of(tensor.rank, tensor.shape, tensor.strides, 1).high) * item <= size
 
 
 def array_over(tensor, /):
@@ -186,7 +206,7 @@ def array_over(tensor, /):
     cdef int64_t words[2 * MAX_RANK]
     if not is_plain_tensor(tensor) or torch_is_recording():
         return None
-    if not read_tensor(&array, tensor, False) or array.rank > MAX_RANK:
+    if not read_tensor(&array, tensor) or array.rank > MAX_RANK:
         return None
     copy_layout(words, &array)
     Py_INCREF(<object>array.dtype)

@@ -54,22 +54,20 @@ cdef class Invocation:
         release_words(&self.item_words)
         release_words(&self.item_starts)
 
-    cdef inline bint read(
-        self, Array* array, value, bint is_first=False, bint is_item=False
-    ) except -1:
+    cdef inline bint read(self, Array* array, value, bint is_first=False) except -1:
         if cnp.PyArray_CheckExact(value):
             read_ndarray(array, <cnp.ndarray>value)
             return True
-        return self.read_other(array, value, is_first, is_item)
+        return self.read_other(array, value, is_first)
 
-    cdef bint read_other(self, Array* array, value, bint is_first, bint is_item) except -1:
+    cdef bint read_other(self, Array* array, value, bint is_first) except -1:
         if is_plain_tensor(value):
             if not self.has_read_tensor and torch_is_recording():
                 return False
             self.has_read_tensor = True
             if is_first:
                 self.export = export_tensor
-            return read_tensor(array, value, is_item)
+            return read_tensor(array, value)
         reader = readers.get(type(value))
         if reader is None:
             return False
@@ -165,7 +163,7 @@ cdef class Invocation:
         cdef Array array
         cdef Span span
         cdef Item* item
-        if not self.read(&array, value, False, True):
+        if not self.read(&array, value):
             return NULL
         item = self.add_item(array.rank)
         span.address = <int64_t><uintptr_t>array.data
