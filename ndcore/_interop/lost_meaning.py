@@ -24,6 +24,10 @@ def refuse_mask(array: Array) -> None:
 
 
 def refuse_units(value: Any) -> None:
+    # xarray wraps the arrays of other libraries, and strips a quantity when NumPy asks for it.
+    xarray = sys.modules.get("xarray")
+    if isinstance(value, (getattr(xarray, "DataArray", ()), getattr(xarray, "Variable", ()))):
+        value = value.data
     for name in ("unit", "units"):
         # A table would answer with its column of that name, if it were asked directly.
         if hasattr(type(value), name) or name in getattr(value, "__dict__", ()):

@@ -53,6 +53,17 @@ def test_quantities(use, library):
             use(x)
 
 
+@each_use
+@pytest.mark.parametrize("library", ["pint", "astropy.units"])
+def test_a_quantity_inside_an_xarray(use, library):
+    xarray, quantity = pytest.importorskip("xarray"), pytest.importorskip(library).Quantity
+    lengths = xarray.DataArray(quantity(np.ones(2), "km"))
+    for x in (lengths, lengths.variable):
+        with pytest.raises(nd.ExchangeError, match="units"):
+            use(x)
+    assert use(xarray.DataArray([1, 2], attrs={"units": "km"})).tolist() == [1, 2]
+
+
 def test_astropys_own_masked_array():
     masked = pytest.importorskip("astropy.utils.masked").Masked(np.ones(2), [False, True])
     with pytest.raises(nd.ExchangeError, match="mask"):
