@@ -42,6 +42,10 @@ class Owner:
 _VIEWS = (np.ndarray, memoryview, Owner)
 
 
+def _viewed_by(view: Any) -> Any:
+    return view.obj if type(view) is memoryview else view.base
+
+
 def flat_bytes(array: Array) -> tuple[Array, int]:
     """Every byte from the array's lowest to its highest, and where its first element lies."""
     if array.nbytes == 0:
@@ -68,7 +72,7 @@ def note_write(array: Array) -> None:
     while owner is not None:
         if type(owner) is Owner and owner.on_write is not None:
             return owner.on_write()
-        owner = owner.base if type(owner) is Owner or isinstance(owner, np.ndarray) else None
+        owner = _viewed_by(owner) if isinstance(owner, _VIEWS) else None
     return None
 
 
@@ -90,7 +94,7 @@ def file_id(path: Any) -> FileId | None:
 def mapping_of(array: Array) -> MemoryMap | None:
     view: Any = array
     while isinstance(view, _VIEWS):
-        owner = view.obj if type(view) is memoryview else view.base
+        owner = _viewed_by(view)
         if isinstance(owner, mmap):
             if isinstance(view, np.memmap):
                 return MemoryMap(owner, file_id(view.filename), view.offset - view.ctypes.data)

@@ -111,6 +111,8 @@ def test_a_write_through_an_ndarray_is_seen_by_autograd():
         lambda a: a.__setitem__((0, 1), 5),
         lambda a: nd.DataBuffer.memcpy(a[:, ::2].buffer, nd.DataBuffer(np.float32([5]))),
         lambda a: nd.fill_as(a, 5, out=a),
+        lambda a: nd.fill_as(a, 5, out=a.data),
+        lambda a: nd.asarray(a.data).p(0, 5),
         lambda a: nd.reshape_no_copy(a, -1).p(0, 5),
         lambda a: nd.execute("roll", [a], iargs=[1], inplace=True),
     ):
