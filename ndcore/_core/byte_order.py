@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
 from math import gcd
 
 import numpy as np
@@ -15,6 +16,7 @@ def is_swapped(dtype: DType) -> bool:
     return native(dtype) != dtype
 
 
+@lru_cache
 def raw_dtype(itemsize: int) -> DType:
     return np.dtype(f"u{itemsize}" if itemsize in (1, 2, 4, 8) else f"V{itemsize}")
 

@@ -261,4 +261,6 @@ def smaller(first: int, second: int) -> int:
 
 
 def larger(first: int, second: int) -> int:
+    if type(first) is int and type(second) is int:
+        return first if first > second else second
     return _extreme(MOST, first, second)

@@ -13,6 +13,7 @@ from ndcore._core.errors import ArgumentError
 from ndcore._interop.importing import import_array
 
 _PLAIN = frozenset({int, bool, float, str, type(None), type})
+_SEQUENCES = (tuple, list, Sequence)  # The abstract class is much slower to ask.
 _MAX_DEPTH = 8
 _MAX_ENTRIES = 2**18  # far above any axes, shape or widths, and yet refused in milliseconds
 LONG_LIST = 2**24  # the limit for an argument that may hold a number for each part or element
@@ -26,10 +27,12 @@ def freeze(value: Any, limit: int = _MAX_ENTRIES, depth: int = 0) -> Any:
         raise ArgumentError("an argument is nested too deeply")
     if isinstance(value, str):
         return str.__str__(value)
-    if isinstance(value, Sequence) and not isinstance(value, bytes):
+    if isinstance(value, _SEQUENCES) and not isinstance(value, bytes):
+        if not len(value):
+            return ()
         _check_size(len(value), limit)
-        share = limit // max(len(value), 1)
-        return tuple([e if type(e) is int else freeze(e, share, depth + 1) for e in value])
+        share = limit // len(value)
+        return tuple([e if type(e) in _PLAIN else freeze(e, share, depth + 1) for e in value])
     if isinstance(value, dict):
         return {freeze(k, limit, depth + 1): freeze(v, limit, depth + 1) for k, v in value.items()}
     if isinstance(value, type) or type(value).__name__ == "dtype":

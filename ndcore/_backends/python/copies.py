@@ -21,6 +21,8 @@ from ndcore._core.steps import Copy, Gather, Reflow, Repeat
 
 def _squeezed(layout: Layout, target: Layout) -> Layout:
     """Without unit axes, which NumPy would count against its rank limit, and not of rank 0."""
+    if target.shape and 1 not in target.shape:
+        return layout
     kept = [k for k in range(layout.ndim) if k >= target.ndim or target.shape[k] != 1]
     view = layout.permute(kept)
     return view.insert(0) if target.size == 1 else view

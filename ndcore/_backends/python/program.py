@@ -102,7 +102,7 @@ def _endangered(
             and all(n < 2 or a == b for n, a, b in zip(*source[:2], target.strides, strict=True))
         ):
             in_place.add(source.buffer)  # each element would land on itself
-    start = _plain(outs[0]).ctypes.data
+    start = _plain(outs[0]).ctypes.data if in_place else None
     return sorted(read - {k for k in in_place if _plain(arrays[k]).ctypes.data == start})
 
 
