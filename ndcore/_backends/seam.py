@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
 if TYPE_CHECKING:
+    from ndcore._core.dtypes import Array
     from ndcore._core.plan import Plan
 
 
@@ -50,3 +51,13 @@ class Backend(Protocol):
         /,
     ) -> list[str]:
         """A line for each step and temporary of what ``run`` would do."""
+
+    def integer_rows(
+        self, rows: Sequence[Any], least: int, most: int, /
+    ) -> tuple[Array, Array] | None:
+        """Lists of Python's integers in this range, as int64 values and offsets; else None."""
+
+    def is_plainly_exact(
+        self, sources: Sequence[Any], factors: Sequence[Any], names: Sequence[str], /
+    ) -> bool:
+        """A quick proof that these value options need no look from ``_ops/exactness.py``."""

@@ -12,12 +12,14 @@ from ndcore._core.errors import ArgumentError, NdcoreError
 from ndcore._core.memory import note_write, require_disjoint, require_writable, share_elements
 from ndcore._core.plan import Plan
 from ndcore._dispatch.devices import involves_a_device, run_for_device
-from ndcore._dispatch.operands import KINDS, Operand, as_operand, mark_written
+from ndcore._dispatch.operands import KINDS, Operand, as_operand, mark_written, with_lists_matched
 from ndcore._dispatch.planner import Planner, planned
 from ndcore._interop.freezing import freeze
+from ndcore._interop.operand_values import is_array, is_spelled
 
 _T = TypeVar("_T")
 _DESCRIBED_INPUTS = 4
+_SPELLED_INTEGERS = frozenset({list, tuple, range, int})
 
 # For arrays that are not in memory. Each is asked ``(planner, arrays, args, out)`` before anything
 # is read, and gives the call's result or NotImplemented.
@@ -45,14 +47,15 @@ def run(
     """With every check. New results are of the kind of the first input."""
     args = freeze(args)
     if planner.takes_list:
-        arrays = (tuple(arrays[0]), *arrays[1:])  # Only a replay takes a list as ``Rows``.
+        arrays = (_with_lists_read(tuple(arrays[0])), *arrays[1:])  # Only a replay takes ``Rows``.
         if not arrays[0]:
             raise ArgumentError("needs a sequence of at least one array")
     if involves_a_device(planner, arrays, outs):
         return run_for_device(run, planner, arrays, args, outs)
     kinds = {*map(type, arrays), *map(type, outs or ())}
     item_kinds = set(map(type, arrays[0])) if planner.takes_list else set()
-    if not (kinds | item_kinds) - {tuple} <= {np.ndarray, *KINDS}:
+    is_in_memory = (kinds | item_kinds) - {tuple} <= {np.ndarray, *KINDS}
+    if not is_in_memory and (outs is None or len(outs) == 1):
         for detour in detours:
             result = detour(planner, arrays, args, outs[0] if outs else None)
             if result is not NotImplemented:
@@ -82,6 +85,13 @@ def run(
 
 def _imported(items: tuple[Any, ...]) -> tuple[Any, ...]:
     return (as_operand(items[0]), *[as_operand(item).array for item in items[1:]])
+
+
+def _with_lists_read(items: tuple[Any, ...]) -> tuple[Any, ...]:
+    if _SPELLED_INTEGERS.isdisjoint(map(type, items)):
+        return items
+    arrays = [item if is_array(item) else as_operand(item).array for item in items]
+    return tuple(with_lists_matched(arrays, list(map(is_spelled, items))))
 
 
 def prepare(planner: Planner, function: Callable[..., _T], *args: Any) -> _T:

@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
 from ndcore._backends.selection import active_backend, compiled
-from ndcore._core.dtypes import Array, DType
+from ndcore._core.dtypes import INT64, Array, DType
 from ndcore._core.layout import Layout, Shape, check_rank
 from ndcore._interop import pytorch
 from ndcore._interop.freezing import freeze
 from ndcore._interop.importing import import_array
+from ndcore._interop.operand_values import require_in_range
 from ndcore._interop.stores import Store, as_store
 
 Export: TypeAlias = Callable[[Array, str, bool], Any]  # from a result, its letter, if shapeless
@@ -88,6 +89,29 @@ def dtype_of(value: Any) -> DType:
     can_say = can_say or not hasattr(value, "__dlpack__")
     dtype = getattr(value, "dtype", None) if can_say else None
     return dtype if isinstance(dtype, np.dtype) else as_operand(value).dtype
+
+
+def with_lists_matched(items: Sequence[Any], are_spelled: Sequence[bool]) -> list[Any]:
+    """Arrays to be joined, of which some were read from lists or numbers.
+
+    NumPy gives a list a dtype by its own values, and so would join these as rounded floats: an
+    empty list beside integers, and int64 beside uint64. Such a list takes the others' dtype.
+    """
+    pairs = zip(items, are_spelled, strict=True)
+    known = {(dtype_of(item), is_list) for item, is_list in pairs if 0 not in item.shape}
+    if not known or any(dtype.kind not in "biu" for dtype, _ in known):
+        return list(items)
+    common = np.result_type(*[dtype for dtype, _ in known])
+    if common.kind == "f":
+        has_signed_array = any(dtype.kind == "i" and not is_list for dtype, is_list in known)
+        common = INT64 if has_signed_array else np.dtype(np.uint64)
+
+    def matched(values: Array) -> Array:
+        if values.dtype.kind in "iu" and common.kind in "iu":
+            require_in_range(values, common)
+        return values.astype(common, copy=False)
+
+    return [matched(item) if are_spelled[k] else item for k, item in enumerate(items)]
 
 
 def mark_written(out: Any) -> None:

@@ -124,6 +124,8 @@ def _needs_a_closer_look(array: Array, allowed: range | None) -> bool:
     """NumPy holds integers as floats if floats are among them, which may hide one or round it."""
     if not (is_castable(array.dtype) or is_coded(array.dtype)):
         return False
+    if not allowed and array.dtype != FLOAT64:
+        return False
     with np.errstate(invalid="ignore"):  # a signalling NaN would warn
         wide = array.astype(FLOAT64, copy=False)
     if allowed and not ((wide >= allowed.start) & (wide < allowed.stop)).all():
@@ -210,7 +212,9 @@ def _require_fit(entries: Array, dtype: DType) -> None:
             if len(entry if isinstance(entry, str | bytes) else str(entry)) > room:
                 raise _misfit(entry, dtype)
         elif isinstance(entry, int | float):
-            narrowed(entry, dtype)
+            # A float must fit as an integer must, because ml_dtypes would wrap it.
+            number = narrowed(entry, dtype)
+            narrowed(int(number) if integer_range(dtype) else number, dtype)
 
 
 def index_array(value: Any, what: str = "indices") -> Array:

@@ -271,7 +271,8 @@ def batch(
            [ 4, -1, -1]])
     """
     items = tuple(arrays) if type(arrays) is list else listed(plan_batch, arrays)
-    operands, given, needs_check = value_operands(scale, offset, table)
+    operands, given = value_operands(scale, offset, table)
+    needs_check = given and not active_backend().is_plainly_exact(items, operands, given)
     has_fill = type(fill) is not int or fill != 0
     if type(mask) is not bool and (mask is None or isinstance(mask, int | np.bool)):
         mask = bool(mask)

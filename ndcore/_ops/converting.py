@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ndcore._backends.selection import active_backend
 from ndcore._core.arguments import one_axis, order_letter, permutation, shown
 from ndcore._core.byte_order import common_words, is_swapped
 from ndcore._core.dtypes import (
@@ -83,8 +84,8 @@ def convert(
         if type(x) in PYTHON_VALUES:
             x = prepare(plan_convert, fitted, x, dtype, out)
         return call(plan_convert, (x,), (axes, dtype, (), rounding, order, along), out)
-    arrays, names, needs_check = value_operands(scale, offset, table)
-    if needs_check:
+    arrays, names = value_operands(scale, offset, table)
+    if not active_backend().is_plainly_exact((x,), arrays, names):
         require_exact(plan_convert, (x,), arrays, names, dtype, out)
     return call(plan_convert, (x, *arrays), (axes, dtype, names, rounding, order, along), out)
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ndcore._core.dtypes import FLOAT64, INT64, Array, DType, is_castable, is_float, working_dtype
+from ndcore._core.dtypes import FLOAT64, Array, DType, is_castable, is_float, working_dtype
 from ndcore._core.errors import ArgumentError
 from ndcore._core.lists import Rows
 from ndcore._dispatch.calling import prepare
@@ -29,26 +29,11 @@ def require_exact(
     dtype: Any,
     out: Any,
 ) -> None:
-    """``factors`` and ``names`` are those of ``value_operands``, and there is at least one."""
+    """For what ``value_operands`` gave, where the backend's ``is_plainly_exact`` has no proof."""
     if names[0] == "table":
         prepare(planner, fitted, factors[0], dtype, out)  # The entries of a list must fit.
-    elif len(sources) != 1 or not _is_plainly_exact(sources[0], factors):
+    else:
         prepare(planner, _check, sources, dict(zip(names, factors, strict=True)), dtype, out)
-
-
-def _is_plainly_exact(x: Any, factors: Sequence[Any]) -> bool:
-    """A quick proof for the usual call, whose factors are small numbers."""
-    if type(x) is not np.ndarray:
-        return False
-    for factor in factors:
-        if type(factor) is not np.ndarray or factor.ndim or factor.dtype is not INT64:
-            return False
-        if not -256 < factor.item() < 256:
-            return False
-    if x.itemsize < 8 or x.dtype.kind not in "iu":
-        return True
-    # One pass shows that no element is negative, or so large that 255 times it would be rounded.
-    return 0 <= int(np.bitwise_or.reduce(x, None)) < 2**44
 
 
 def _check(sources: Sequence[Any], factors: dict[str, Any], dtype: Any, out: Any) -> None:

@@ -2,31 +2,32 @@
 
 from __future__ import annotations
 
-from array import array as typed_list
 from collections.abc import Callable, Iterable, Mapping, Sequence, ValuesView
 from collections.abc import Set as AbstractSet
-from itertools import accumulate
 from operator import attrgetter
 from typing import Any
 
 import numpy as np
 
+from ndcore._backends.selection import active_backend
 from ndcore._core.dtypes import INT64, Array, DType, as_dtype, is_castable, is_integer
 from ndcore._core.errors import ArgumentTypeError
 from ndcore._core.lists import Rows
 from ndcore._dispatch.calling import prepare
-from ndcore._dispatch.operands import Operand, as_operand, dtype_of
+from ndcore._dispatch.operands import Operand, as_operand, dtype_of, with_lists_matched
 from ndcore._dispatch.planner import Planner
 from ndcore._interop import arrow
 from ndcore._interop.importing import LISTS, import_array
-from ndcore._interop.operand_values import is_array, is_spelled, require_in_range, values_for
+from ndcore._interop.operand_values import (
+    integer_range,
+    is_array,
+    is_spelled,
+    require_in_range,
+    values_for,
+)
 from ndcore._interop.stores import is_elsewhere
 
 PYTHON_VALUES = frozenset({list, tuple, int, float})  # the usual types that ``fitted`` checks
-_UINT64 = np.dtype(np.uint64)
-# The types of ``array.array`` to try in turn. The first is the quickest, and holds most tokens.
-_TYPE_CODES: dict[str, DType] = {"I": np.dtype(np.uintc), "q": INT64, "Q": _UINT64}
-_ROW_TYPES = frozenset({list, tuple})
 _DTYPE_AND_RANK = attrgetter("dtype", "ndim")
 
 
@@ -113,13 +114,10 @@ def made_alike(
     if rows is not None:
         return rows
     read = [_read(item, target) for item in items]
-    dtypes = {dtype_of(item) for item in read if 0 not in item.shape}
-    if target is None and _UINT64 in dtypes and all(dtype.kind in "biu" for dtype in dtypes):
-        # NumPy would promote the int64 of another list to float64, and round.
-        for k, item in enumerate(items):
-            if is_spelled(item):
-                read[k] = values_for(item, _UINT64).astype(_UINT64)
-    return _with_empty_rows_matched(read, list(map(is_spelled, items)), ragged_axes, fill)
+    are_spelled = list(map(is_spelled, items))
+    if target is None:
+        read = with_lists_matched(read, are_spelled)
+    return _with_empty_rows_matched(read, are_spelled, ragged_axes, fill)
 
 
 def _with_empty_rows_matched(
@@ -160,16 +158,13 @@ def _empty(shape: tuple[int, ...], dtype: DType, kind: Any) -> Any:
 
 def _integer_rows(rows: Sequence[Any], target: DType | None) -> Rows | None:
     """Lists of Python's integers in one array, several times sooner than NumPy reads them."""
-    kinds = set(map(type, rows))
-    if not kinds <= _ROW_TYPES or type(next(filter(None, rows), [None])[0]) is not int:
+    allowed = None if target is None else integer_range(target)
+    least, most = (allowed.start, allowed.stop - 1) if allowed else (-(2**63), 2**63)
+    found = active_backend().integer_rows(rows, least, min(most, 2**63 - 1))
+    if found is None:
         return None
-    values = _integers(list(map(list, rows)) if tuple in kinds else rows)
-    if values is None:
-        return None
-    if target is None and values.itemsize < 8:
-        values = values.astype(INT64)
-    offsets = np.fromiter(accumulate(map(len, rows), initial=0), INT64, len(rows) + 1)
-    return Rows(_as_target(values, target), offsets)
+    values, offsets = found
+    return Rows(values.astype(target, copy=False) if allowed else values, offsets)
 
 
 def _as_target(values: Array, target: DType | None) -> Array:
@@ -178,18 +173,3 @@ def _as_target(values: Array, target: DType | None) -> Array:
         return values
     require_in_range(values, target)
     return values.astype(target, copy=False)
-
-
-def _integers(rows: Sequence[list[Any]]) -> Array | None:
-    """None if they are not all integers, or if no dtype holds them all."""
-    for code, dtype in _TYPE_CODES.items():
-        values = typed_list(code)
-        try:
-            for row in rows:
-                values.fromlist(row)
-        except OverflowError:
-            continue
-        except TypeError:
-            break
-        return np.frombuffer(values, dtype)
-    return None

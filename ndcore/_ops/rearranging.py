@@ -7,6 +7,7 @@ from functools import lru_cache
 from math import prod
 from typing import Any, SupportsIndex
 
+from ndcore._backends.selection import active_backend
 from ndcore._core.arguments import integer
 from ndcore._core.errors import ArgumentError, NdcoreError, ShapeError
 from ndcore._core.layout import Layout, Shape
@@ -154,11 +155,13 @@ def rearrange(
     planner = plan_rearrange
     if isinstance(x, (list, tuple)):
         planner, x = plan_rearrange_list, tuple(x)
-    operands, given, needs_check = value_operands(scale, offset, table)
+    operands, given = value_operands(scale, offset, table)
     is_typed_list = planner.takes_list and (dtype is not None or out is not None)
-    if needs_check:
-        require_exact(planner, x if planner.takes_list else (x,), operands, given, dtype, out)
-    elif is_typed_list and not given and not PYTHON_VALUES.isdisjoint(map(type, x)):
+    if given:
+        sources = x if planner.takes_list else (x,)
+        if not active_backend().is_plainly_exact(sources, operands, given):
+            require_exact(planner, sources, operands, given, dtype, out)
+    elif is_typed_list and not PYTHON_VALUES.isdisjoint(map(type, x)):
         x = tuple([prepare(planner, fitted, item, dtype, out) for item in x])
     args = (
         pattern,

@@ -20,25 +20,17 @@ from ndcore._ops.common import promoted
 Groups: TypeAlias = Sequence[Shape] | None  # for each axis, the extents into which it is split
 
 
-def value_operands(
-    scale: Any, offset: Any, table: Any
-) -> tuple[tuple[Any, ...], tuple[str, ...], bool]:
-    """The given options as run-time operands, their names, and if they need ``require_exact``."""
-    operands: tuple[Any, ...]
-    names: tuple[str, ...]
+def value_operands(scale: Any, offset: Any, table: Any) -> tuple[tuple[Any, ...], tuple[str, ...]]:
+    """The options that were given, as run-time operands, and their names."""
     if table is not None:
         if scale is None and offset is None:
-            return (table,), ("table",), type(table) is not np.ndarray
-        return (table,), ("table", "scale" if offset is None else "offset"), False  # to be refused
+            return (table,), ("table",)
+        return (table,), ("table", "scale" if offset is None else "offset")  # to be refused
+    if offset is None:
+        return ((), ()) if scale is None else ((_factor(scale),), ("scale",))
     if scale is None:
-        if offset is None:
-            return (), (), False
-        operands, names = (first := _factor(offset),), ("offset",)
-    elif offset is None:
-        operands, names = (first := _factor(scale),), ("scale",)
-    else:
-        operands, names = (first := _factor(scale), _factor(offset)), ("scale", "offset")
-    return operands, names, type(first) is not np.ndarray or first.dtype.kind != "f"
+        return (_factor(offset),), ("offset",)
+    return (_factor(scale), _factor(offset)), ("scale", "offset")
 
 
 def _factor(value: Any) -> Any:
@@ -47,10 +39,12 @@ def _factor(value: Any) -> Any:
         return value
     if kind is float or isinstance(value, np.generic):
         return np.asarray(value)
-    if (kind is tuple or kind is list) and set(map(type, value)) == {float}:
-        return np.array(value)
     if kind is int:
-        return np.asarray(value if abs(value) < 2**63 else narrowed(value, FLOAT64))
+        return np.asarray(value if -(2**63) <= value < 2**63 else narrowed(value, FLOAT64))
+    if kind is tuple or kind is list:
+        kinds = set(map(type, value))
+        if kinds == {float} or (kinds == {int} and max(value) < 2**63):
+            return np.array(value)
     return value
 
 

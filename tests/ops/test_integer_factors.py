@@ -23,6 +23,10 @@ each_op = pytest.mark.parametrize(
     [
         (np.int64([5, NANOSECONDS]), "i8", {"offset": 1}),
         (np.int64([5, -NANOSECONDS]), "i8", {"scale": 1}),
+        (np.int64([5, 0, 0, NANOSECONDS])[::3], "i8", {"offset": 1}),
+        (np.array([2**56, 2**56], ">i8"), "i8", {"offset": 1}),
+        (np.int64([5, -(2**53)]), "i8", {"offset": -1}),
+        (np.int64([5, 2**53 - 1]), "i8", {"offset": (2,)}),
         (np.int64([NANOSECONDS] * 2), "i4", {"offset": 7 - NANOSECONDS}),
         (np.int64([NANOSECONDS] * 2), "f8", {"offset": np.int64([7 - NANOSECONDS])}),
         (np.uint64([5, 2**63 + 1]), "u8", {"offset": [1]}),
@@ -71,3 +75,13 @@ def test_a_dask_array_is_checked_when_it_is_computed():
     assert shifted[:1].compute().tolist() == [6]
     with pytest.raises(nd.ArgumentError, match="would round"):
         shifted.compute()
+
+
+def test_tensors_are_checked_to_their_last_element():
+    torch = pytest.importorskip("torch")
+    x = torch.zeros(50, 100, dtype=torch.int64)
+    assert nd.convert(x, None, "i8", offset=torch.tensor(1)).min() == 1
+    x[-1, -1] = NANOSECONDS
+    for view in (x, x.T, x[:, 1::2]):
+        with pytest.raises(nd.ArgumentError, match="would round"):
+            nd.convert(view, None, "i8", offset=torch.tensor(1))
