@@ -28,11 +28,11 @@ from ndcore._core.errors import (
     DTypeError,
 )
 from ndcore._core.layout import Layout, Shape
-from ndcore._dispatch.operands import Operand
+from ndcore._dispatch.operands import Operand, as_operand
 from ndcore._interop.freezing import LONG_LIST, freeze
-from ndcore._interop.importing import import_array
 from ndcore._interop.stores import Unread
 from ndcore._libnd4j.fields import InvocationFields
+from ndcore._ops.items import fitted
 
 # What an adapter returns: the planner's inputs and its arguments.
 Adapted: TypeAlias = tuple[Sequence[Any], tuple[Any, ...]]
@@ -72,7 +72,9 @@ def _listed(values: Any, what: str) -> tuple[Any, ...]:
 
 @known_to_core
 class Invocation(InvocationFields):
-    __slots__ = ()
+    __slots__ = ("given",)
+
+    given: Sequence[Any]  # the inputs as the caller passed them
 
     @compiled_first  # type: ignore[prop-decorator]
     @property
@@ -106,7 +108,7 @@ class Invocation(InvocationFields):
         """An input of which even ``infer`` needs the elements."""
         array: Array | Layout = self.input(position).array
         if isinstance(array, Unread):
-            return import_array(array.source)
+            return as_operand(array.source).array  # type: ignore[no-any-return]
         if not isinstance(array, Layout):
             return array
         if array.size:
@@ -126,6 +128,11 @@ class Invocation(InvocationFields):
             raise ArgumentError(f"input {position} must be finite")
         return tuple(map(int, values))
 
+    def require_fit(self, value: Any, dtype: DType | None) -> None:
+        """A value that is spelled out must fit the supplied output, or else this dtype."""
+        if type(value) is not np.ndarray and (self.outs or dtype is not None):
+            fitted(value, *((None, self.outs[0]) if self.outs else (dtype, None)))
+
     def first_integer(self, position: int, what: str) -> int:
         values = self.integers(position)
         if not values:
@@ -140,10 +147,10 @@ class Invocation(InvocationFields):
             return operand
         if not is_float(array.dtype):
             raise DTypeError(f"the indices must be integers or floats, got {array.dtype}")
-        if isinstance(array, Layout):
+        if isinstance(array, Layout) and self.is_inference:
             return operand._replace(array=array.retype(INT64))
         with np.errstate(invalid="ignore"):
-            wide = array.astype(np.float64)
+            wide = self.values(position).astype(np.float64)
         if not (np.abs(wide) < 2.0**63).all():
             raise BoundsError("an index is not finite, or does not fit 64 bits")
         return operand._replace(array=wide.astype(INT64))

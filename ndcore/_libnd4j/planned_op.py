@@ -12,13 +12,16 @@ from ndcore._dispatch.devices import described
 from ndcore._dispatch.operands import Operand, dtype_of
 from ndcore._dispatch.planner import Planner
 from ndcore._interop.freezing import freeze
-from ndcore._interop.stores import is_elsewhere, stand_in
+from ndcore._interop.stores import Unread, is_elsewhere, is_store, stand_in
 from ndcore._libnd4j.invocation import Adapted, Invocation
 from ndcore._libnd4j.op import Declaration, Op
 from ndcore._libnd4j.registry import register
 from ndcore._libnd4j.shape_info import ShapeInfo, shape_info_of
 
 Adapter: TypeAlias = Callable[[Invocation], Adapted]
+
+# These read a part of a store, or none of it, as their named functions do.
+_SPARING_STORES = ("slice", "strided_slice", "gather", "gather_nd", "zeros_as", "ones_as")
 
 
 class PlannedOp(Op):
@@ -33,6 +36,8 @@ class PlannedOp(Op):
         self._planner = planner.wrapped(planner.function, converts_outputs=self._converts_outputs)
         if planner.traits.get("reads_only_shapes"):
             self._read = _without_elements
+        elif planner.name in _SPARING_STORES:
+            self._read = _leaving_stores
         elif planner.traits.get("fills_like_input"):
             self._read = described
         self._adapter = adapter
@@ -44,7 +49,7 @@ class PlannedOp(Op):
         inputs, args = self._adapter(call)
         results = active_backend().replay(self._planner, inputs, args, None)
         if results is None:
-            results = run(self._planner, inputs, args, None)
+            results = run(self._planner, _with_stores(inputs), args, None)
         return results if type(results) is list else [results]
 
     def _execute_into(self, call: Invocation, outs: Sequence[Any], inplace: bool) -> list[Any]:
@@ -54,7 +59,7 @@ class PlannedOp(Op):
             return [self._relabel(outs[0], *args)]
         is_single = len(outs) == 1 == self.num_outputs
         if not is_single or active_backend().replay(self._planner, inputs, args, outs[0]) is None:
-            run(self._planner, inputs, args, outs)
+            run(self._planner, _with_stores(inputs), args, outs)
         return list(outs)
 
     def _infer(self, call: Invocation) -> list[ShapeInfo]:
@@ -73,6 +78,18 @@ def output_infos(
 
 def _without_elements(value: Any) -> Operand:
     return described(stand_in(value) if is_elsewhere(value) else value)
+
+
+def _leaving_stores(value: Any) -> Operand:
+    return Operand(Unread.of(value)) if is_store(value) else described(value)
+
+
+def _with_stores(inputs: Sequence[Any]) -> list[Any]:
+    """Each input that was left unread, as the store or the tensor that it is."""
+    return [
+        each.array.source if type(each) is Operand and type(each.array) is Unread else each
+        for each in inputs
+    ]
 
 
 def builtin(

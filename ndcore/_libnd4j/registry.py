@@ -103,6 +103,7 @@ class Registry(Mapping[str, Op]):
             if inplace:
                 outputs = _in_place_outputs(op, inputs, outputs)
             call = read_call(inputs, iargs, targs, bargs, dargs, outputs, op._read, False)
+            call.given = inputs
             if call.signature not in op._accepted:
                 op._check_call(call)
             return op._execute(call, inplace)
@@ -133,6 +134,7 @@ class Registry(Mapping[str, Op]):
             _require_list(op, inputs, "inputs")
         try:
             call = read_call(inputs, iargs, targs, bargs, dargs, None, _for_inference, True)
+            call.given = inputs
             if call.signature not in op._accepted:
                 op._check_call(call)
             return op._infer(call)

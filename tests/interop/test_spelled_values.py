@@ -41,6 +41,7 @@ def test_an_integer_fits_up_to_each_limit_and_no_further(store, dtype):
         (float("nan"), "i4"),
         (float("-inf"), "i8"),
         (float("nan"), "int4"),
+        (255.9, "int4"),
         (np.float32("nan"), "u1"),
         (ml_dtypes.bfloat16("inf"), "u1"),
         (np.int64(-100), "u2"),
@@ -102,3 +103,64 @@ def test_the_entries_of_a_listed_table_must_fit():
     assert nd.convert(np.uint8([3]), None, "u1", table=list(range(256))).tolist() == [3]
     with pytest.raises(nd.ArgumentError, match="256 does not fit uint8"):
         nd.convert(np.uint8([3]), None, "u1", table=list(range(1, 257)))
+
+
+@pytest.mark.parametrize(
+    "run",
+    [
+        lambda x, value: nd.execute("assign", [x, value], outputs=[x]),
+        lambda x, value: nd.execute("assign", [x, [value]]),
+        lambda x, value: nd.execute("fill_as", [x, value], inplace=True),
+        lambda x, value: nd.execute("fill", [[1], value], outputs=[x]),
+        lambda x, value: nd.execute("fill", [[1]], iargs=[value], outputs=[x]),
+        lambda x, value: nd.execute("cast", [[value]], dargs=[x.dtype]),
+        lambda x, value: nd.execute("cast", [[value]], outputs=[x]),
+        lambda x, value: nd.execute("stack", [x, [value]])[0][1:],
+    ],
+)
+def test_a_number_given_to_execute_must_fit(run):
+    x = np.zeros(1, "u1")
+    assert run(x.copy(), 255)[0].tolist() == [255]
+    with pytest.raises(nd.ArgumentError, match="256 does not fit uint8"):
+        run(x, 256)
+    assert not x.any()
+
+
+HUGE = 2**63 + 5
+each_join = pytest.mark.parametrize(
+    "join",
+    [
+        nd.concat,
+        nd.flatten,
+        lambda items: nd.stack(items).ravel(),
+        lambda items: nd.batch(items).ravel(),
+        lambda items: nd.rearrange(items, "a b -> (a b)"),
+    ],
+)
+
+
+@each_join
+@pytest.mark.parametrize(
+    "items", [[[1], [HUGE]], [(HUGE,), range(1)], [np.uint64([1]), [2**62 + 1]]]
+)
+def test_lists_of_integers_are_joined_without_rounding(join, items):
+    result = join(items)
+    assert (result.dtype, result.tolist()) == ("u8", [int(item[0]) for item in items])
+
+
+@each_join
+@pytest.mark.parametrize("items", [[[-1], [HUGE]], [np.int64([1]), [HUGE]], [np.uint64([1]), [-1]]])
+def test_lists_that_no_integer_dtype_holds_are_not_joined(join, items):
+    with pytest.raises(nd.ArgumentError, match="does not fit"):
+        join(items)
+
+
+def test_an_empty_list_does_not_make_integers_floats():
+    assert nd.concat([[], [2**62 + 1], ()]).tolist() == [2**62 + 1]
+    assert nd.concat([np.int8([1]), []]).dtype == "i1"
+    assert nd.concat([np.int8([1]), [0.5]]).tolist() == [1, 0.5]
+
+
+def test_a_list_beside_a_dask_array_is_not_rounded():
+    lazy = pytest.importorskip("dask.array").ones(1, dtype="u8")
+    assert nd.concat([lazy, [2**62 + 1]]).compute().tolist() == [1, 2**62 + 1]

@@ -185,6 +185,29 @@ def test_a_part_of_a_store_is_all_that_is_read(call, chunks):
     assert_array_equal(call(source, out=np.zeros_like(expected)), expected, strict=True)
 
 
+@pytest.mark.parametrize(
+    ("name", "more", "options"),
+    [
+        ("slice", [], {"iargs": [3, 100, 5, 2, 3, 4]}),
+        ("slice", [Store(np.array([3, 100, 5])), [2, 3, 4]], {}),
+        ("strided_slice", [[9], [3], [-2]], {"iargs": [0] * 5, "dargs": ["f8"]}),
+        ("gather", [], {"iargs": [1, 299, 7]}),
+        ("gather", [Store(np.array([199.0, 0.0]))], {}),
+        ("gather_nd", [[[5, 6], [190, 6]]], {}),
+        ("zeros_as", [], {}),
+    ],
+)
+def test_execute_too_reads_only_its_part(name, more, options):
+    source, (expected,) = Store(LARGE), nd.execute(name, [LARGE, *more], **options)
+    assert_array_equal(nd.execute(name, [source, *more], **options)[0], expected, strict=True)
+    assert sum(LARGE[box].size for box in source.reads) <= 2 * np.count_nonzero(expected)
+    out = np.ones_like(expected)
+    nd.execute(name, [source, *more], outputs=[out], **options)
+    assert_array_equal(out, expected)
+    with pytest.raises(nd.NdcoreError, match=r"got 2 outputs|output 1 has"):
+        nd.execute(name, [source, *more], outputs=[out, out.copy()], **options)
+
+
 def test_many_indices_read_each_chunk_once():
     source, rows = Store(X, (4, 5, 9)), np.random.default_rng(0).integers(-14, 14, 100)
     assert_array_equal(nd.gather(source, rows, 1), X[:, rows], strict=True)

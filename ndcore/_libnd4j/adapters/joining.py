@@ -16,6 +16,7 @@ from ndcore._dispatch.operands import Operand
 from ndcore._libnd4j.invocation import SCALAR_SHAPES, Adapted, Invocation
 from ndcore._libnd4j.planned_op import builtin, in_input_order
 from ndcore._ops import joining, splitting
+from ndcore._ops.items import PYTHON_VALUES
 
 
 def _as_list(operands: Sequence[Operand]) -> tuple[tuple[Any, ...]]:
@@ -66,6 +67,9 @@ def _plan_stack(plan: Plan, axis: int) -> None:
 
 @builtin(joining.plan_stack.wrapped(_plan_stack), synonyms=["pack", "Pack"], inputs=-1)
 def _stack(call: Invocation) -> Adapted:
+    if not PYTHON_VALUES.isdisjoint(map(type, call.given)):
+        for value in call.given:
+            call.require_fit(value, call.x.dtype)
     arrays = call.inputs if call.x.shape else _of_dtype(call.inputs, call.x.dtype)
     return _as_list(arrays), (call.iargs[0] if call.iargs else 0,)
 

@@ -24,9 +24,11 @@ from ndcore._ops import converting, making
 
 @builtin(converting.plan_cast, synonyms=["Cast"], iargs=-2, output_types=None)
 def _cast(call: Invocation) -> Adapted:
-    if call.outs is not None:
-        return (call.x,), (None,)
-    return (call.x,), (call.dargs[0] if call.dargs else from_number(call.iarg(0, "the dtype")),)
+    dtype = None
+    if call.outs is None:
+        dtype = call.dargs[0] if call.dargs else from_number(call.iarg(0, "the dtype"))
+    call.require_fit(call.given[0], dtype)
+    return (call.x,), (dtype,)
 
 
 def _plan_bitcast(plan: Plan, dtype: DType) -> None:
@@ -64,12 +66,15 @@ def _create(call: Invocation) -> Adapted:
 )
 def _fill(call: Invocation) -> Adapted:
     if call.has(1):
+        call.require_fit(call.given[1], None)
         value = first_element(call.input(1))
     elif call.targs:
+        call.require_fit(call.targs[0], None)
         value = scalar(call.targs[0], np.float32)
     elif call.iargs:
         if not -(2**31) <= call.iargs[0] < 2**31:
             raise ArgumentError(f"{call.iargs[0]} does not fit int32; pass the value as input 1")
+        call.require_fit(call.iargs[0], None)
         value = scalar(call.iargs[0], np.int32)
     elif call.bargs:
         value = scalar(call.bargs[0])
@@ -95,6 +100,7 @@ def _plan_fill_as(plan: Plan) -> None:
 )
 def _fill_as(call: Invocation) -> Adapted:
     if call.has(1):
+        call.require_fit(call.given[1], call.x.array.dtype)
         return (call.x, first_element(call.input(1))), ()
     values = (call.targs or call.iargs)[:1]
     return (call.x, *[Operand(values_for(value, call.x.dtype)) for value in values]), ()
@@ -107,7 +113,9 @@ def _fill_as(call: Invocation) -> Adapted:
     output_types=frozenset({INHERIT}),
 )
 def _assign(call: Invocation) -> Adapted:
-    return (call.x, call.input(1)), ()
+    x, y = call.x, call.input(1)
+    call.require_fit(call.given[1], x.array.dtype)
+    return (x, y), ()
 
 
 @builtin(in_input_order(making.plan_broadcast_to), inputs=2, same_mode=True)

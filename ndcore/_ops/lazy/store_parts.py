@@ -32,7 +32,7 @@ def ranges_of(name: str, plan: Plan, args: tuple[Any, ...]) -> list[range]:
         spans = zip(integers(args[0], "the starts"), plan.outputs[0].shape, strict=True)
         return [range(start, start + count) for start, count in spans]
     ranges = [range(extent) for extent in x.shape]
-    for entry, axis in slicing.with_axes(x, slicing.entries_of(*args)):
+    for entry, axis in slicing.with_axes(x, slicing.entries_of(*args[:4])):
         if entry is not None and entry is not ...:
             picked = ranges[axis][entry]
             ranges[axis] = range(picked, picked + 1) if isinstance(picked, int) else picked

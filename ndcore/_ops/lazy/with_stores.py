@@ -10,9 +10,9 @@ from ndcore._dispatch.calling import run, writable_operands
 from ndcore._dispatch.operands import as_operand
 from ndcore._dispatch.planner import Planner
 from ndcore._interop.stores import Store, as_store, is_store, stand_in
+from ndcore._ops.converting import convert
 from ndcore._ops.lazy import by_blocks, store_parts
 from ndcore._ops.lazy.conversion import CONVERSIONS
-from ndcore._ops.permuting import plan_order
 
 
 def with_stores(planner: Planner, arrays: Sequence[Any], args: tuple[Any, ...], out: Any) -> Any:
@@ -37,7 +37,8 @@ def with_stores(planner: Planner, arrays: Sequence[Any], args: tuple[Any, ...], 
     plan = planner.plan(described, args, None if outs is None else writable_operands(outs))
     if name in store_parts.READERS and type(inputs[0]) is Store:
         part = store_parts.READERS[name](name, inputs[0], plan, list(map(_read, inputs[1:])), args)
-        return run(plan_order, [part], ("C",), outs)
+        result = plan.outputs[0]
+        return convert(part, None, result.dtype, order="F" if result.order == "f" else "C", out=out)
     needed = plan.read_inputs() | ({0} if plan.is_view else set())
     read = [_read(inputs[k]) if k in needed else each for k, each in enumerate(described)]
     return run(planner, _operands(read), args, outs)
