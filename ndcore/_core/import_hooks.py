@@ -11,6 +11,11 @@ from typing import Any
 _Callback = Callable[[ModuleType], None]
 
 
+def is_instance(value: Any, module: str, name: str) -> bool:
+    """Whether it is of another library's class, which is not imported for the question."""
+    return isinstance(value, getattr(sys.modules.get(module), name, ()))
+
+
 class _Loader:
     """Stands in for a module's loader until the module is run."""
 

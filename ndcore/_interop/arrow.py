@@ -10,14 +10,14 @@ import numpy as np
 
 from ndcore._core.dtypes import INT64, Array
 from ndcore._core.errors import ShapeError
+from ndcore._core.import_hooks import is_instance
 from ndcore._core.lists import Rows
 from ndcore._interop.importing import import_array
 from ndcore._interop.lost_meaning import nulls_error
 
 
 def is_column(value: object) -> bool:
-    pyarrow = sys.modules.get("pyarrow")
-    return pyarrow is not None and isinstance(value, (pyarrow.Array, pyarrow.ChunkedArray))
+    return is_instance(value, "pyarrow", "Array") or is_instance(value, "pyarrow", "ChunkedArray")
 
 
 def rows_of(column: Any) -> Sequence[Array]:

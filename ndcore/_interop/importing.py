@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from collections import deque
 from numbers import Number
 from typing import Any
@@ -17,9 +16,15 @@ from ndcore._core.errors import (
     NdcoreError,
     ShapeError,
 )
+from ndcore._core.import_hooks import is_instance
 from ndcore._core.memory import are_one
 from ndcore._interop import dlpack, pytorch
-from ndcore._interop.lost_meaning import is_masked, refuse_mask, refuse_nulls, refuse_units
+from ndcore._interop.lost_meaning import (
+    has_masked_elements,
+    refuse_mask,
+    refuse_nulls,
+    refuse_units,
+)
 
 LISTS = (list, tuple, deque)
 _SCALARS = (int, float, np.generic)
@@ -34,7 +39,7 @@ class OwnArray:
 
 
 def is_dask_array(value: Any) -> bool:
-    return isinstance(value, getattr(sys.modules.get("dask.array"), "Array", ()))
+    return is_instance(value, "dask.array", "Array")
 
 
 def import_array(value: Any, *, to_write: bool = False) -> Array:
@@ -124,7 +129,7 @@ def _through_numpy(value: Any, to_write: bool) -> Array:
             raise ArgumentTypeError(f"the target must be a writable array, got {name}") from error
         raise ShapeError(f"cannot read this {name} as an array: {error}") from error
     if type(array) is not np.ndarray:
-        if is_masked(array) and np.ma.flatten_mask(np.ma.getmask(array)).any():
+        if has_masked_elements(array):
             raise ExchangeError(f"this {name} has masked elements; pass x[...].filled(value)")
         array = array.view(np.ndarray)
     if array.dtype.kind == "O" and not hasattr(value, "__array__"):

@@ -2,20 +2,24 @@
 
 from __future__ import annotations
 
-import sys
 from typing import Any
 
 import numpy as np
 
 from ndcore._core.dtypes import Array
 from ndcore._core.errors import ExchangeError
+from ndcore._core.import_hooks import is_instance
 
 # Arrow's, Polars's and pandas's names for the method that marks a type as one that has nulls.
 _NULL_DROPPERS = ("drop_null", "drop_nulls", "dropna")
 
 
-def is_masked(array: Array) -> bool:
-    return isinstance(array, getattr(sys.modules.get("numpy.ma"), "MaskedArray", ()))
+def is_masked(value: Any) -> bool:
+    return is_instance(value, "numpy.ma", "MaskedArray")
+
+
+def has_masked_elements(value: Any) -> bool:
+    return is_masked(value) and bool(np.ma.flatten_mask(np.ma.getmask(value)).any())
 
 
 def refuse_mask(array: Array) -> None:
@@ -25,8 +29,7 @@ def refuse_mask(array: Array) -> None:
 
 def refuse_units(value: Any) -> None:
     # xarray wraps the arrays of other libraries, and strips a quantity when NumPy asks for it.
-    xarray = sys.modules.get("xarray")
-    if isinstance(value, (getattr(xarray, "DataArray", ()), getattr(xarray, "Variable", ()))):
+    if is_instance(value, "xarray", "DataArray") or is_instance(value, "xarray", "Variable"):
         value = value.data
     for name in ("unit", "units"):
         # A table would answer with its column of that name, if it were asked directly.

@@ -6,7 +6,6 @@ variable.
 
 from __future__ import annotations
 
-import sys
 from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from operator import index
@@ -17,11 +16,13 @@ import numpy as np
 from ndcore._core.blocks import Box
 from ndcore._core.dtypes import Array, DType
 from ndcore._core.errors import ArgumentTypeError, DTypeError, ExchangeError, ShapeError
+from ndcore._core.import_hooks import is_instance
 from ndcore._core.layout import Layout, Shape, check_shape, dense_strides
 from ndcore._core.locks import fork_safe_lock
 from ndcore._core.memory import watched
 from ndcore._interop import pytorch
 from ndcore._interop.importing import OwnArray, import_array, is_dask_array
+from ndcore._interop.lost_meaning import has_masked_elements, is_masked
 
 # An object with any of these is an array in its own right, and is taken by its own protocol.
 _PROTOCOLS = ("__dlpack__", "__array_interface__", "__array_struct__", "__array_ufunc__")
@@ -50,11 +51,6 @@ def is_store(value: Any) -> bool:
 
 def is_elsewhere(value: Any) -> bool:
     return type(value) is not np.ndarray and (is_dask_array(value) or is_store(value))
-
-
-def is_instance(value: Any, module: str, name: str) -> bool:
-    """Whether it is of another library's class, which is not imported for the question."""
-    return isinstance(value, getattr(sys.modules.get(module), name, ()))
 
 
 class Store:
@@ -137,7 +133,7 @@ def _empty_slice(handle: Any, to_write: bool) -> Array:
 
 
 def _as_array(block: Any, handle: Any) -> Array:
-    if is_instance(block, "numpy.ma", "MaskedArray"):
+    if is_masked(block):
         # NumPy's one masked scalar is a float64, which is right only for a packed variable.
         is_packed = hasattr(handle, "scale_factor") or hasattr(handle, "add_offset")
         is_typed = block is not np.ma.masked or is_packed
@@ -149,8 +145,7 @@ def _as_array(block: Any, handle: Any) -> Array:
 
 
 def require_no_mask(block: Any, kind: str) -> None:
-    is_masked = is_instance(block, "numpy.ma", "MaskedArray")
-    if is_masked and np.ma.flatten_mask(np.ma.getmask(block)).any():
+    if has_masked_elements(block):
         raise ExchangeError(f"this {kind} has masked elements; fill them first, as by np.ma.filled")
 
 

@@ -9,11 +9,7 @@ import numpy as np
 from ndcore._backends.selection import active_backend
 from ndcore._core.arguments import one_axis, order_letter, permutation, shown
 from ndcore._core.byte_order import common_words, is_swapped
-from ndcore._core.dtypes import (
-    DType,
-    native,
-    require_plain,
-)
+from ndcore._core.dtypes import DType, native, require_plain
 from ndcore._core.errors import ArgumentTypeError, DTypeError, ShapeError
 from ndcore._core.layout import Layout, Shape
 from ndcore._core.plan import Plan
