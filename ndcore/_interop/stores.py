@@ -213,7 +213,7 @@ def import_shared(value: Any) -> Array:
     """
     store = as_store(value)
     array = store.whole() if type(store) is Store else import_array(value)
-    if pytorch.is_tensor(value):
+    if pytorch.is_tensor(value) and not (value.is_neg() or value.is_conj()):
         pytorch.pin(value)
         return watched(array, partial(pytorch.mark_written, value))
     if array.flags.writeable and (type(store) is Store or _gives_copies(value)):

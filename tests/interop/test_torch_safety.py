@@ -111,6 +111,14 @@ def test_memory_that_is_kept_cannot_be_resized_away(keep):
     assert np.asarray(kept).tolist() == list(range(6))
 
 
+def test_the_resolved_copy_of_a_lazy_view_cannot_be_written():
+    conjugated = torch.tensor([1 + 2j]).conj()
+    for x in (conjugated, conjugated.imag):
+        assert nd.asarray(x).e(0) == x.item()
+        with pytest.raises(nd.OutputError, match="read-only"):
+            nd.asarray(x).p(0, 5)
+
+
 @pytest.mark.parametrize("name", ["uint4", "uint1", "uint7", "int4", "int2"])
 def test_dtypes_that_only_label_bytes(name):
     plain = torch.zeros(6, dtype=torch.uint8 if name[0] == "u" else torch.int8)
