@@ -50,12 +50,12 @@ def run(
         arrays = (_with_lists_read(tuple(arrays[0])), *arrays[1:])  # Only a replay takes ``Rows``.
         if not arrays[0]:
             raise ArgumentError("needs a sequence of at least one array")
-    if involves_a_device(planner, arrays, outs):
-        return run_for_device(run, planner, arrays, args, outs)
     kinds = {*map(type, arrays), *map(type, outs or ())}
     item_kinds = set(map(type, arrays[0])) if planner.takes_list else set()
-    is_in_memory = (kinds | item_kinds) - {tuple} <= {np.ndarray, *KINDS}
-    if not is_in_memory and (outs is None or len(outs) == 1):
+    are_plain = (kinds | item_kinds) - {tuple} <= {np.ndarray, *KINDS}
+    if not are_plain and involves_a_device(planner, arrays, outs):
+        return run_for_device(run, planner, arrays, args, outs)
+    if not are_plain and (outs is None or len(outs) == 1):
         for detour in detours:
             result = detour(planner, arrays, args, outs[0] if outs else None)
             if result is not NotImplemented:

@@ -21,9 +21,7 @@ from ndcore._interop.stores import Unread, zeros_in_no_memory
 
 
 def tensor_out_of_reach(value: Any) -> Any:
-    """The tensor, if this is one on a device or in need of gradients, or its operand; else None."""
-    if type(value) is Operand and type(value.array) is Unread:
-        value = value.array.source
+    """The tensor, if this is one on a device or in need of gradients; else None."""
     if not pytorch.is_tensor(value):
         return None
     torch = sys.modules["torch"]
