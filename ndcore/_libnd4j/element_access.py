@@ -28,7 +28,7 @@ def read(owner: ArrayFields, index: tuple[Any, ...]) -> Any:
     position = _position(array, index)
     if isinstance(position, int) and is_castable(array.dtype):
         return elements.load(array, position)
-    indices = index_array(position)
+    indices = index_array(position) if isinstance(position, int) else position
     found = take(owner, indices.ravel()).reshape(indices.shape)
     if is_swapped(found.dtype):
         found = identity(found)
@@ -99,7 +99,7 @@ def _position(array: Array, index: tuple[Any, ...]) -> int | Array:
         raise BoundsError(f"needs one index or {array.ndim} coordinates, got {len(index)}")
     position = 0
     for axis, (entry, extent) in enumerate(zip(index, array.shape, strict=True)):
-        coordinate = integer(freeze(entry), "a coordinate")
+        coordinate = entry if type(entry) is int else integer(freeze(entry), "a coordinate")
         if not -extent <= coordinate < extent:
             raise BoundsError(
                 f"index {coordinate} is out of range for axis {axis} of {array.shape}"

@@ -53,17 +53,19 @@ class OpArguments(NamedTuple):
 def _checked_arguments(iargs: Any, targs: Any, bargs: Any, dargs: Any) -> OpArguments:
     whole = integers(_listed(iargs, "iargs"), "iargs")
     reals, flags = _listed(targs, "targs"), _listed(bargs, "bargs")
-    if not all(type(t) is float or (type(t) is int and abs(t) < 2**1023) for t in reals):
+    if reals and not all(type(t) is float or (type(t) is int and abs(t) < 2**1023) for t in reals):
         raise ArgumentTypeError(f"targs must be floats, got {shown(reals)}")
     if whole and not -(2**63) <= min(whole) <= max(whole) < 2**63:
         raise ArgumentError(f"iargs must fit 64 bits, got {shown(whole)}")
-    if not all(type(flag) in (bool, int) and flag in (0, 1) for flag in flags):
+    if flags and not all(type(flag) in (bool, int) and flag in (0, 1) for flag in flags):
         raise ArgumentTypeError(f"bargs must be bools, got {shown(flags)}")
     dtypes = [from_number(d) if type(d) is int else as_dtype(d) for d in _listed(dargs, "dargs")]
     return OpArguments(whole, tuple(map(float, reals)), tuple(map(bool, flags)), tuple(dtypes))
 
 
 def _listed(values: Any, what: str) -> tuple[Any, ...]:
+    if type(values) is tuple and not values:
+        return ()
     frozen = freeze(values, LONG_LIST)
     if type(frozen) is not tuple:
         raise ArgumentTypeError(f"{what} must be a list, got {shown(values)}")

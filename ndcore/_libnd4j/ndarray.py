@@ -309,7 +309,7 @@ def _values(value: Any) -> Any:
 
 
 def _basic_index(entry: Any) -> Any:
-    if entry is None or entry is Ellipsis or isinstance(entry, slice):
+    if type(entry) is int or entry is None or entry is Ellipsis or isinstance(entry, slice):
         return entry
     if isinstance(entry, int | np.integer) and not isinstance(entry, bool):
         return int(entry)
