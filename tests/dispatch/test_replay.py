@@ -119,8 +119,20 @@ def test_infer_replays_the_recipe_of_execute(name, describe, detours):
 
 def test_calls_that_differ_in_their_last_value_have_their_own_programs():
     x = np.arange(2000)
-    assert [nd.roll(x, shift, 0)[0] for shift in range(1, 1000)] == list(range(1999, 1000, -1))
-    assert [nd.identity(x[: 2 * step : step])[1] for step in range(1, 999)] == list(range(1, 999))
+    numbers = np.arange(1, 999).repeat(3).tolist()  # The second call keeps what the third runs.
+    assert [2000 - nd.roll(x, shift, 0)[0] for shift in numbers] == numbers
+    assert [nd.identity(x[: 2 * step : step])[1] for step in numbers] == numbers
+
+
+def test_shapes_that_never_return_evict_no_program():
+    x = np.arange(2000)
+    plan_cache.clear()
+    nd.roll(x, 1, 0), nd.roll(x, 1, 0)
+    kept = list(plan_cache.programs)
+    for shift in range(2, 1000):
+        nd.roll(x, shift, 0)
+    assert any(kept)
+    assert plan_cache.programs == kept
 
 
 @pytest.mark.parametrize("call", ["named", "list", "out", "infer"])

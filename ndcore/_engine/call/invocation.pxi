@@ -14,6 +14,9 @@ cdef enum:
 # PySequence_GetItem reads these safely without a GIL, while another thread replaces the entry.
 cdef list programs = plan_cache.programs
 cdef list latest_recipes = plan_cache.latest_recipes
+# Each slot has the hash of the last call that missed it. A program is kept only when its call comes
+# again, so shapes that never return evict nothing, and each reuses the warm memory of the last.
+cdef int64_t missed_digests[256]
 
 
 @cython.final
@@ -228,7 +231,8 @@ cdef class Invocation:
         cdef Py_ssize_t slot, key_slot
         append(&signature.key, self.outs is None)
         digest = hash_words(0, &signature.key)
-        key_slot, slot = digest >> SLOT_SHIFT, hash_words(digest, &signature.values) >> SLOT_SHIFT
+        key_slot, digest = digest >> SLOT_SHIFT, hash_words(digest, &signature.values)
+        slot = digest >> SLOT_SHIFT
         if signature.is_cacheable:
             self.program = <Program>PySequence_GetItem(programs, slot)
             if self.program is not None and self.program.serves(signature):
@@ -248,7 +252,9 @@ cdef class Invocation:
         finally:
             release_words(&registers)
         if signature.is_cacheable and recipe.weight() <= MAX_KEPT_WEIGHT:
-            programs[slot], latest_recipes[key_slot] = self.program, recipe
+            latest_recipes[key_slot] = recipe
+            if <uint64_t>shared_swap(&missed_digests[slot], <int64_t>digest) == digest:
+                programs[slot] = self.program
         return True
 
     cdef Recipe new_recipe(self, planner, args, Words* registers):

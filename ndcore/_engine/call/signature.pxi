@@ -61,7 +61,7 @@ cdef int encode_parameters(Signature* signature, dtype) except -1:
 cdef int encode_argument(Signature* signature, value, bint varies, int depth) except -1:
     cdef int overflow = 0
     cdef int64_t number
-    cdef tuple entries
+    cdef Py_ssize_t header
     kind = type(value)
     if kind is int:
         number = PyLong_AsLongLongAndOverflow(value, &overflow)
@@ -76,10 +76,12 @@ cdef int encode_argument(Signature* signature, value, bint varies, int depth) ex
         if depth >= MAX_DEPTH or len(value) > MAX_ENTRIES:
             signature.is_cacheable = False
             return 0
-        entries = tuple(value)
-        append(&signature.key, SEQUENCE_TAG + TAGS * len(entries))
-        for entry in entries:
+        # The entries are counted as they are read, because another thread may change a list.
+        header = signature.key.count
+        append(&signature.key, SEQUENCE_TAG)
+        for entry in value:
             encode_argument(signature, entry, varies, depth + 1)
+            signature.key.at[header] += TAGS
     elif kind is bool:
         append(&signature.key, TRUE_TAG if value is True else FALSE_TAG)
     elif kind is type:
