@@ -139,6 +139,19 @@ def test_rows_that_repeat_one_item(simd, dtype):
             assert target.guards_are_unchanged()
 
 
+@each_tuning
+@pytest.mark.parametrize("dtype", [*SIZES, "c16"])
+@pytest.mark.parametrize("shape", [(67,), (140_001,), (3, 140_001)])
+def test_long_rows_of_one_item(tuning, dtype, shape):
+    x = np.broadcast_to(noise(48, 0).view(dtype)[: prod(shape[:-1]), None], (3, shape[-1]))
+    x = x if len(shape) > 1 else x[0]
+    target = dense(1, shape, dtype, None)
+    target.remember()
+    with engine_settings(SIMD_LEVELS[-1], 2, **tuning):
+        assert_same(nd.identity(x, out=target.array), x)
+    assert target.guards_are_unchanged()
+
+
 @each_level
 @pytest.mark.parametrize(("dtype", "result"), [(">i2", "i2"), ("u1", "f8"), (">f8", "u1")])
 def test_rows_that_repeat_one_converted_item(simd, dtype, result):
@@ -161,6 +174,19 @@ def test_a_factor_for_each_pixel_or_block(simd, factor_type):
         for run in (2, 3, 4, 5, 16, 32, 33):
             check((1031, run), "u1", result="f4", scale=factors)
             check((1031, run), "i2", result="f8", scale=factors[::-1], offset=factors)
+
+
+@each_tuning
+@pytest.mark.parametrize("shape", [(2, 4099), (11, 1031), (63, 300), (3, 2, 5, 7, 61)])
+@pytest.mark.parametrize(("dtype", "result"), [("f4", "f4"), ("i4", "f8"), ("u1", "u1")])
+def test_factors_that_vary_down_short_transposed_rows(tuning, shape, dtype, result):
+    random, axes = np.random.default_rng(0), tuple(reversed(range(len(shape))))
+    with engine_settings(SIMD_LEVELS[-1], 2, **tuning):
+        for varies in product((False, True), repeat=len(shape)):
+            scale = random.random(np.where(varies, shape[::-1], 1), "f4")
+            check(shape, dtype, axes, result=result, scale=scale)
+            offset = scale.astype("f8", order="F")[::-1]
+            check(shape, dtype, axes, flip=-1, result=result, scale=scale, offset=offset)
 
 
 @each_level

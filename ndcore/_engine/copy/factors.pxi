@@ -7,18 +7,21 @@ cdef struct FactorRow:
     int64_t phase, count
 
 
+cdef inline int factor_rank(const Tiling* tiling) noexcept nogil:
+    return 1 + tiling.columns.rank + tiling.factors_span_rows * tiling.rows.rank
+
+
 cdef void plan_factors(Tiling* tiling, Job* job, const Stage* stage) noexcept nogil:
-    cdef int k, axis, rank = 1 + tiling.columns.rank
+    tiling.factors_span_rows = tiling.joins_rows
+    cdef int k, axis, rank = factor_rank(tiling)
     for k in range(2 if stage.scales else 0):
         tiling.factor_periods[k] = 1
         for axis in range(rank):
             if job.nest.axes[axis].stride[SCALE + k]:
                 tiling.factor_periods[k] = size_of(job.nest.axes, axis + 1)
                 job.factor_kind = FACTOR_EACH
-        tiling.has_ready_factors[k] = (
-            not job.factors[k].count
-            and not tiling.joins_rows
-            and is_dense(job.nest.axes, rank, SCALE + k, job.factors[k].target_size)
+        tiling.has_ready_factors[k] = not job.factors[k].count and is_dense(
+            job.nest.axes, rank, SCALE + k, job.factors[k].target_size
         )
     if job.factor_kind == FACTOR_EACH:
         scale_each_element(job, stage)
@@ -41,8 +44,13 @@ cdef inline const char* factor_row(
 ) noexcept nogil:
     cdef const Job* job = worker.job
     cdef FactorRow* kept = &worker.factors[operand - SCALE]
-    cdef char* base = layer_base(worker, tile, layer, operand) + tile.rows.offsets[operand][row]
+    cdef char* base = layer_base(worker, tile, layer, operand)
     cdef int64_t start = tile.columns.start * job.run
+    if worker.tiling.factors_span_rows:
+        base -= tile.rows.shift[operand]
+        start += (tile.rows.start + row) * worker.tiling.columns.size * job.run
+    else:
+        base += tile.rows.offsets[operand][row]
     if worker.tiling.has_ready_factors[operand - SCALE]:
         return base + start * job.factors[0].target_size
     if job.factor_kind == ONE_FACTOR:
@@ -63,12 +71,18 @@ cdef void gather_factors(const Worker* worker, int operand, FactorRow* row) noex
     cdef const Conversion* conversion = &job.factors[operand - SCALE]
     cdef int64_t distinct = min(row.count, worker.tiling.factor_periods[operand - SCALE])
     cdef int64_t length, done = 0, size = conversion.target_size
-    cdef int skipped = job.run == 1
+    cdef const Axis* axis = &job.nest.axes[0]
     cdef Cursor cursor
-    seek(&cursor, job.nest.axes + skipped, 1 + worker.tiling.columns.rank - skipped, row.phase)
+    cdef Nest nest
+    # Axes that the source keeps apart may be one run of the factors.
+    clear_nest(&nest)
+    for k in range(factor_rank(worker.tiling)):
+        add_axis(&nest, new_axis(axis[k].extent, axis[k].stride[operand], 0))
+    merge_axes(&nest)
+    seek(&cursor, nest.axes, nest.rank, row.phase)
     while done < distinct:
         done += read_factors(
-            conversion, row.values + done * size, row.base, operand, &cursor, distinct - done
+            conversion, row.values + done * size, row.base, &cursor, distinct - done
         )
     while done < row.count:
         length = min(done, row.count - done)
@@ -77,20 +91,19 @@ cdef void gather_factors(const Worker* worker, int operand, FactorRow* row) noex
 
 
 cdef inline int64_t read_factors(
-    const Conversion* conversion, char* values, const char* base, int operand, Cursor* cursor,
-    int64_t most,
+    const Conversion* conversion, char* values, const char* base, Cursor* cursor, int64_t most
 ) noexcept nogil:
     """Read one run, or several that each share one factor, as pixels may. Return the elements."""
     cdef char converted[PASS_LENGTH * WIDEST]
     cdef const Axis* axes = cursor.axes
-    cdef const char* factors = base + offset_at(cursor, operand, NULL)
+    cdef const char* factors = base + offset_at(cursor, SOURCE, NULL)
     cdef int64_t runs = 1, size = conversion.target_size, length = run_length(cursor, most)
-    cdef int64_t stride = axes[0].stride[operand]
+    cdef int64_t stride = axes[0].stride[SOURCE]
     if cursor.rank < 2 or stride or length < axes[0].extent:
         convert_strided(conversion, values, size, factors, stride, length)
     else:
         runs = min(most // length, axes[1].extent - cursor.index[1], PASS_LENGTH)
-        stride = axes[1].stride[operand]
+        stride = axes[1].stride[SOURCE]
         if conversion.count:
             convert_strided(conversion, converted, size, factors, stride, runs)
             factors, stride = converted, size

@@ -37,6 +37,7 @@ cdef struct Tiling:
     Lookahead lookahead
     int64_t strip_rows, strip_pitch, buffer_rows, buffer_bytes, converted_bytes
     int64_t packed_pitch  # Unless it is 0, the source's columns are first copied this far apart.
+    bint factors_span_rows  # A row of factors goes on through the rows, and not only the columns.
     int64_t factor_periods[2]  # A factor's values repeat along a row after so many elements.
     bint has_ready_factors[2]  # A row of them lies in memory just as the passes want it.
 
@@ -88,7 +89,8 @@ cdef int64_t tile_side(int64_t item) noexcept nogil:
 cdef bint can_join_rows(const Tiling* tiling, const Job* job) noexcept nogil:
     cdef int64_t columns = tiling.columns.size
     for k in range(tiling.rows.rank):
-        if varies_factors(&tiling.rows.axes[k]):
+        # A long row does better with one factor of its own than with one for each element.
+        if varies_factors(&tiling.rows.axes[k]) and columns * job.run >= LONG_ROW:
             return False
     return (
         not tiling.scatters

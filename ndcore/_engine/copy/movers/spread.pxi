@@ -9,18 +9,20 @@ cdef bint plan_spread(Job* job, Request* request) noexcept nogil:
     cdef const Axis* row = request.nest.axes
     cdef int64_t rows, row_bytes = row.extent * job.target_item
     if (
-        request.nest.rank < 2
-        or (job.conversion.count and (job.run > 1 or job.factor_kind != NO_FACTORS))
+        (job.conversion.count and (job.run > 1 or job.factor_kind != NO_FACTORS))
         or row.stride[SOURCE]
         or row.stride[TARGET] != job.target_item
         or not is_word(job.target_item, SQUARE_BYTES)
-        or not LEAST_SPREAD <= row_bytes <= thresholds.tile_bytes
-        or is_listed(row + 1)
+        or row_bytes < LEAST_SPREAD
+        or (row_bytes > thresholds.tile_bytes and job.bytes >= request.stream_bytes)
+        or (request.nest.rank > 1 and is_listed(row + 1))
     ):
         return False
     take_other_axes(job, request)
-    rows = thresholds.tile_bytes // row_bytes
-    job.nest.axes[0].tile = row.extent
+    if job.nest.rank == 1:
+        take_axis(job, request, -1)
+    rows = max(1, thresholds.tile_bytes // row_bytes)
+    job.nest.axes[0].tile = max(1, thresholds.tile_bytes // job.target_item)
     job.nest.axes[1].tile = min(rows, PASS_LENGTH) if job.conversion.count else rows
     job.work = plan_work(count_tiles(&job.nest), job.bytes, False, 0)
     return True
