@@ -1,6 +1,6 @@
-# Gathering. The indices become a list of offsets, unless that would rival the result in size. Then
-# they are checked where they lie, and read again: a window at a time, or by a lookup if they are
-# bytes. Another thread may have changed them meanwhile, so the second reading trusts none.
+# Gathering. The indices become a list of offsets, unless the result is small, or not much larger
+# than that list. Then they are checked where they lie, and read again: a window at a time, or by a
+# lookup if they are bytes. Another thread may have changed them, so the second reading trusts none.
 
 cdef enum:
     BYTE_VALUES = 256
@@ -46,19 +46,32 @@ cdef class GatherStep(IndexedStep):
         cdef int64_t window = max(2, thresholds.tile_bytes // 64)
         cdef Nest inner
         self.find_blocks(&inner, self.count)
-        cdef bint is_plain = self.depth == 1 and self.has_plain_blocks
-        if self.depth and self.count > window:
-            if is_plain and self.outer_size == self.numbers.element.size == 1:
-                if is_word(self.block_bytes, WIDEST):
-                    self.plan_by_lookup()
-                    return
-            if self.batch.rank == 1 and self.outer_size * self.block_bytes < LISTED_BYTES:
-                is_plain &= stride == self.block_bytes == self.block_conversion.source_size
-                self.method = BY_KERNEL if is_plain else BY_WINDOWS
-                self.table_entries, window = 0, ceiling(self.count, ceiling(self.count, window))
-                self.plan_listed(&inner, new_axis(window, LISTED, stride), False)
-                self.cut_windows(window, self.block_bytes + 8, 8 * window)
+        cdef Element source = self.source.element, target = self.target.element
+        cdef bint is_single = self.depth == self.outer_size == 1
+        cdef bint takes_bytes = (
+            is_single
+            and self.batch.rank == 1
+            and stride == self.block_bytes
+            and source.size == target.size
+            and is_dense(inner.axes, inner.rank, SOURCE, source.size)
+            and is_dense(inner.axes, inner.rank, TARGET, source.size)
+        )
+        cdef bint is_long = self.depth and self.count > window
+        if is_long and is_single and self.has_plain_blocks and self.numbers.element.size == 1:
+            if is_word(self.block_bytes, WIDEST):
+                self.plan_by_lookup()
                 return
+        is_long &= self.batch.rank == 1 and self.outer_size * self.block_bytes < LISTED_BYTES
+        # A small result would not repay the planning of a job.
+        if is_long or (takes_bytes and self.count * self.block_bytes < thresholds.thread_bytes):
+            self.method = BY_KERNEL if takes_bytes else BY_WINDOWS
+            self.table_entries, window = 0, ceiling(self.count, ceiling(self.count, window))
+            if takes_bytes:
+                self.block_conversion = plan_conversion(source, target)
+            else:
+                self.plan_listed(&inner, new_axis(window, LISTED, stride), False)
+            self.cut_windows(window, self.block_bytes + 8, 8 * window)
+            return
         if self.batch.rank > 1:
             stride = LISTED
             self.table_entries *= 2
@@ -173,6 +186,7 @@ cdef class GatherStep(IndexedStep):
         if not self.kernels.selecting.take(&move):
             return BAD_DATA
         if self.block_conversion.count:
+            count *= self.block_bytes // self.target.element.size
             convert_in_place(self.block_conversion, target, count, &UNSCALED)
         return 0
 
