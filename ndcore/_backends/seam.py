@@ -57,6 +57,9 @@ class Backend(Protocol):
     ) -> tuple[Array, Array] | None:
         """Lists of Python's integers in this range, as int64 values and offsets; else None."""
 
+    def sum_of_counts(self, counts: Array, /) -> int | None:
+        """The sum of a vector of integers; None if one is negative, or the sum may be too large."""
+
     def is_plainly_exact(
         self, sources: Sequence[Any], factors: Sequence[Any], names: Sequence[str], /
     ) -> bool:

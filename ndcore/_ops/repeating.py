@@ -5,10 +5,9 @@ from __future__ import annotations
 from math import prod
 from typing import Any
 
-import numpy as np
-
+from ndcore._backends.selection import active_backend
 from ndcore._core.arguments import integer, integers, one_axis
-from ndcore._core.dtypes import BYTE, INT64, Array
+from ndcore._core.dtypes import BYTE, Array
 from ndcore._core.errors import ArgumentError, ShapeError
 from ndcore._core.layout import MAX_BYTES, check_rank
 from ndcore._core.plan import Plan
@@ -19,8 +18,6 @@ from ndcore._interop.kinds import ArrayLike, Axis, Integers, one_to_one
 from ndcore._interop.operand_values import index_array
 
 __all__ = ["repeat", "tile"]
-
-_FEW_COUNTS = 64  # Python adds up this many faster than NumPy, and its sum cannot wrap
 
 
 @planned("tile", varying=["reps"])
@@ -63,9 +60,8 @@ def counts_of(repeats: Any) -> tuple[Array | None, int]:
         flags = counts.view(BYTE)
         counts = flags if flags.max(initial=0) <= 1 else counts.astype(BYTE)
     # The step reads them as they are, and checks that they still have this sum.
-    size = counts.size
-    if size > _FEW_COUNTS and 0 <= int(np.bitwise_or.reduce(counts)) <= MAX_BYTES // size:
-        return counts, int(np.add.reduce(counts, dtype=INT64))
+    if (total := active_backend().sum_of_counts(counts)) is not None:
+        return counts, total
     listed = counts.tolist()
     if listed and (min(listed) < 0 or max(listed) > MAX_BYTES):
         raise ArgumentError("the counts must be at least 0, and fit 63 bits")

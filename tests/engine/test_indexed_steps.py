@@ -35,6 +35,11 @@ def test_a_count_that_is_negative_or_too_large(dtype, count, length):
         nd.repeat(np.arange(length), counts)
 
 
+def test_counts_whose_sum_wraps_round():
+    with pytest.raises(nd.NdcoreError):
+        nd.repeat(np.arange(5), np.array([2**62] * 4 + [3]))
+
+
 @pytest.mark.once
 @pytest.mark.parametrize("dtype", ["?", "u1", "i4", ">i8"])
 def test_repeat_takes_8_bytes_for_each_count(dtype):
@@ -59,3 +64,27 @@ def test_repeating_the_few_columns_of_many_rows(dtype, counts):
     x = np.arange(2 * 3000 * len(counts)).astype(dtype).reshape(2, 3000, -1)[:, :0:-1]
     expected = np.repeat(x, counts, 2)
     assert_same(nd.repeat(x, counts, 2), expected.astype(expected.dtype.newbyteorder("=")))
+
+
+@pytest.mark.parametrize(("dtype", "result"), [(">f2", "f2"), ("i4", ">i4"), (">f8", ">f8")])
+@pytest.mark.parametrize("count", [1, 9, 5000])
+def test_gathering_rows_that_are_converted(dtype, result, count):
+    x = np.arange(50 * 6).astype(dtype).reshape(50, 2, 3)
+    indices = np.random.default_rng(0).integers(-50, 50, count)
+    out = np.zeros((count, 2, 3), result)
+    assert_same(nd.gather(x, indices, out=out), x[indices].astype(result))
+
+
+@pytest.mark.parametrize("width", [1, 31, 32, 100, 384, 1023, 1024, 1500])
+@pytest.mark.parametrize("rows", [3, 40])
+def test_a_few_rows_gathered_and_repeated(width, rows):
+    random = np.random.default_rng(width)
+    x = random.integers(0, 256, (2, rows, width), "u1")
+    indices, counts = random.integers(-rows, rows, 2 * rows), random.integers(0, 5, rows)
+    assert_same(nd.gather(x, indices, 1), x[:, indices])
+    assert_same(nd.gather(x, indices.reshape(2, -1).T, 1), x[:, indices.reshape(2, -1).T])
+    assert_same(nd.repeat(x, counts, 1), x.repeat(counts, 1))
+    assert_same(nd.repeat(x[0], 3, 0), x[0].repeat(3, 0))
+    out = np.zeros((2, 2 * rows, width + 1), "u1")
+    assert_same(nd.gather(x, indices, 1, out=out[..., 1:]), x[:, indices])
+    assert not out[..., 0].any()

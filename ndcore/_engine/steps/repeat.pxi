@@ -22,6 +22,41 @@ cdef int64_t first_ending_after(const int64_t* ends, int64_t count, int64_t star
     return low
 
 
+cdef int64_t add_counts(const Integers* integers, const char* base, int64_t* ends) noexcept nogil:
+    """Return their sum, or -1 if a count or the sum is out of range. ``ends`` may be NULL."""
+    cdef int64_t spare[PASS_LENGTH]
+    cdef const int64_t* counts
+    cdef int64_t k, length, start = 0
+    cdef uint64_t count, total = 0, signs = 0
+    while start < integers.count:
+        length = min(integers.count - start, PASS_LENGTH)
+        counts = read_integers(integers, spare, base, start, length)
+        for k in range(length):
+            count = counts[k]
+            total += count
+            signs |= count | total
+            if ends:
+                ends[start + k] = <int64_t>total
+        start += length
+    return -1 if signs >> 63 else <int64_t>total
+
+
+def sum_of_counts(cnp.ndarray counts not None, /):
+    cdef cnp.dtype dtype = <cnp.dtype>cnp.PyArray_DESCR(counts)
+    cdef int64_t size = dtype.itemsize, total
+    cdef int number = (UINT8 if cnp.PyArray_ISUNSIGNED(counts) else INT8) + min(size // 2, 3)
+    cdef const char* base = cnp.PyArray_BYTES(counts)
+    cdef Integers integers
+    require(cnp.PyArray_ISINTEGER(counts) and counts.ndim == 1, "counts are no vector of integers")
+    start_integers(
+        &integers, Element(number, not cnp.PyArray_ISNBO(dtype.byteorder), size), 1,
+        <const int64_t*>cnp.PyArray_DIMS(counts), <const int64_t*>cnp.PyArray_STRIDES(counts),
+    )
+    with nogil:
+        total = add_counts(&integers, base, NULL)
+    return None if total < 0 else total
+
+
 @cython.final
 @cython.internal
 cdef class RepeatStep(IndexedStep):
@@ -70,21 +105,7 @@ cdef class RepeatStep(IndexedStep):
         )
 
     cdef bint check(self, const Call* call, Fault* fault) noexcept nogil:
-        cdef const char* base = start_of(self.numbers, call)
-        cdef const int64_t* counts
-        cdef int64_t* ends = call.table
-        cdef int64_t k, length, start = 0
-        cdef uint64_t count, total = 0, signs = 0
-        while start < self.integers.count:
-            length = min(self.integers.count - start, PASS_LENGTH)
-            counts = read_integers(&self.integers, ends + start, base, start, length)
-            for k in range(length):
-                count = counts[k]
-                total += count
-                signs |= count | total
-                ends[start + k] = <int64_t>total
-            start += length
-        return not signs >> 63 and <int64_t>total == self.length
+        return add_counts(&self.integers, start_of(self.numbers, call), call.table) == self.length
 
     cdef error(self, const Fault* fault):
         return ArgumentError("the counts do not add up to the length of the result")
