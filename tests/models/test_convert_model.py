@@ -179,10 +179,24 @@ def test_the_parts_of_a_pipeline(to, tmp_path, target):
     assert dtypes == (["float16"] * 2 if to == "float16" else ["float8_e4m3fn", "float32"])
 
 
+@pytest.mark.once
+def test_a_config_that_names_its_file_of_weights(source, target):
+    (source / "config.json").write_text(
+        json.dumps(LLAMA | {"transformers_weights": "a.safetensors"})
+    )
+    with pytest.raises(nd.FileFormatError, match="transformers_weights names other weights"):
+        nd.convert_model(source, target, "float32")
+    (source / "model.safetensors").rename(source / "a.safetensors")
+    nd.convert_model(source, target, "float32")
+    assert (files_of(target), config_of(target)) == (["config.json", "model.safetensors"], LLAMA)
+
+
 def test_the_parts_of_a_sentence_transformer(source, target):
     (source / "modules.json").write_text("[]")
     dense = write_model(source / "2_Dense", {"in_features": 256}, {"linear.weight": matrix()})
-    assert "2_Dense/linear.weight" in nd.convert_model(source, target, "float16").converted
+    (write_model(source / "3_Static", {}, {"table": matrix()}) / "config.json").unlink()
+    converted = nd.convert_model(source, target, "float16").converted
+    assert {"2_Dense/linear.weight", "3_Static/table"} < set(converted)
     assert config_of(target / "2_Dense") == {"in_features": 256}
     assert_same(nd.load(target / "2_Dense" / "model.safetensors"), matrix().astype("f2"))
 

@@ -41,6 +41,7 @@ METHODS: dict[str, Format] = {
     "awq": awq.weights,
     "bitsandbytes": bitsandbytes.weights,
 }
+_WEIGHTS_FILE = "transformers_weights"
 
 
 class Config:
@@ -92,12 +93,19 @@ class Config:
             self.settings = Settings(places)
             self.method = self.settings.choice("quant_method", METHODS, default=implied)
 
+    def require_weights(self, path: str) -> None:
+        """A config may send its loader to another file than the usual one."""
+        if self.fields.get(_WEIGHTS_FILE) not in (None, os.path.basename(path)):
+            cause = f"{_WEIGHTS_FILE} names other weights than {os.path.basename(path)}"
+            raise file_error(self.path, cause)
+
     def converted(self, dtype: str | None, description: Json | None) -> NewFile:
         """With another description or none, and with ``dtype`` unless that is None."""
         names_model = "model_type" in self.fields or "_class_name" in self.fields
         if not (names_model or is_followed(self.path, self._top)):
             raise file_error(self.path, "links to a file outside the folder that names no model")
         fields = json_file(self.path)
+        fields.pop(_WEIGHTS_FILE, None)
         for _, part in parts_of(fields):
             for key in DESCRIPTIONS:
                 part.pop(key, None)

@@ -76,17 +76,18 @@ def contents_of(source: str) -> Contents:
 
 def _part(source: str, inner: str, names: Collection[str], is_composite: bool) -> Part | None:
     folder = os.path.join(source, inner) if inner else source
-    # sentence-transformers numbers its parts' folders, and not all of those have a config.
-    is_numbered = is_composite and (not inner or re.match(r"\d+_", inner) is not None)
     if _SECOND_COPY in inner.split("/") or _PIPELINE in names:
         return None
-    if CONFIG not in names and not (is_numbered and "model.safetensors" in names):
+    # sentence-transformers numbers its parts' folders. Not every such part has a config.
+    is_component = is_composite or re.match(r"\d+_", inner) is not None
+    has_usual_name = any(f"{stem}.safetensors" in names for stem in _STEMS)
+    if CONFIG not in names and not (is_component and has_usual_name):
         return None
     if (weights := _own_weights(folder, names)) is not None:
         return Part(inner and f"{inner}/", folder, weights)
     # Leaving such weights out would give a model that lacks a part.
     for name in names:
-        is_needed = not inner or (is_composite and "pytorch_model" in name)
+        is_needed = not inner or (is_component and "pytorch_model" in name)
         if is_needed and _is_weights(name):
             cause = "is not read, and the model has no safetensors weights of its own beside it"
             raise file_error(os.path.join(folder, name), cause)

@@ -91,6 +91,7 @@ def model_dtype(checkpoint: Checkpoint, config: Config) -> DType:
 
 def decoded(checkpoint: Checkpoint, config: Config, dtype: DType) -> Decoded:
     """Every refusal that needs no pass over the weights comes from here."""
+    config.require_weights(checkpoint.paths[-1])
     stored = Inventory(checkpoint.paths[-1], checkpoint, dtype)
     if config.method is None:
         if names := _look_quantized(stored.left, is_partial=is_shard_name(stored.place)):
