@@ -15,7 +15,13 @@ import numpy as np
 
 from ndcore._core.blocks import Box
 from ndcore._core.dtypes import Array, DType
-from ndcore._core.errors import ArgumentTypeError, DTypeError, ExchangeError, ShapeError
+from ndcore._core.errors import (
+    ArgumentError,
+    ArgumentTypeError,
+    DTypeError,
+    ExchangeError,
+    ShapeError,
+)
 from ndcore._core.import_hooks import is_instance
 from ndcore._core.layout import Layout, Shape, check_shape, dense_strides
 from ndcore._core.locks import fork_safe_lock
@@ -103,6 +109,8 @@ class Store:
 
     def __setitem__(self, box: Box, values: Array) -> None:
         with self._exclusive():
+            if self.dtype.kind == "f" and self.handle.dtype.kind in "iu":
+                _require_packable(values, self.handle)
             self.handle[box[: self._rank]] = values
 
     def whole(self) -> Array:
@@ -110,6 +118,19 @@ class Store:
 
     def _exclusive(self) -> AbstractContextManager[Any]:
         return nullcontext() if is_instance(self.handle, "zarr", "Array") else _lock
+
+
+def _require_packable(values: Array, handle: Any) -> None:
+    """netCDF would wrap a value that the integers of a packed variable cannot stand for."""
+    scale, offset = getattr(handle, "scale_factor", 1), getattr(handle, "add_offset", 0)
+    is_unsigned = str(getattr(handle, "_Unsigned", "")).lower() == "true"
+    limits = np.iinfo(f"{'u' if is_unsigned else handle.dtype.kind}{handle.dtype.itemsize}")
+    for value in (values.min(), values.max()) if values.size else ():
+        if not limits.min <= np.rint((float(value) - offset) / scale) <= limits.max:
+            raise ArgumentError(
+                f"{value} does not fit this packed {type(handle).__name__}: "
+                f"{limits.dtype} with scale_factor {scale} and add_offset {offset}"
+            )
 
 
 def as_store(value: Any, *, to_write: bool = False) -> Any:

@@ -299,6 +299,9 @@ def test_a_netcdf_variable_has_the_dtype_of_its_slices(tmp_path):
             nd.convert(packed)
         nd.convert(np.array([0.25, 1, 1.75]), out=packed)
         nd.convert(0.75, out=scalar)
+        for value in (8192, -1e9, np.nan):
+            with pytest.raises(nd.ArgumentError, match="does not fit this packed"):
+                nd.convert(np.array([0.0, value, 0]), out=packed)
         assert (packed[:].tolist(), scalar[...]) == ([0.25, 1, 1.75], 0.75)
         assert_array_equal(nd.convert(packed), [0.25, 1, 1.75])
         assert_array_equal(nd.pad(packed, (1, 0), constant_values=1e6), [1e6, 0.25, 1, 1.75])
