@@ -90,10 +90,13 @@ def _weakly_promoted(number: type, other: Any) -> DType:
 
 def _beside_number(other: Any, number: Any) -> tuple[Any, Any, DType]:
     own: Any = type(other)
-    if own not in PYTHON_NUMBERS:
+    if own is np.ndarray:
+        own = other.dtype
+    elif own not in PYTHON_NUMBERS:
         other = _as_array(other)
         own = dtype_of(other)
-    dtype = _weakly_promoted(type(number), own)
+    kind: type = type(number)
+    dtype = _weakly_promoted(kind, own)
     return other if own is dtype else castable_to(other, dtype), values_for(number, dtype), dtype
 
 

@@ -1,7 +1,10 @@
 /* Takes or puts items by their coordinates, which are checked as they are used. Items are put in
  * order, so the last of several for one place stays. */
 
-#define BATCHED 4 /* These items are all loaded before any is stored, so that no load waits. */
+/* A batch's items are all loaded before any is stored, so that no load waits. Only words that are
+ * taken into adjacent places leave enough registers for a long one. */
+#define BATCH 4
+#define LONG_BATCH 8
 
 /* The first coordinate's extent and stride are copied here, so that they stay in registers. */
 typedef struct {
@@ -47,15 +50,16 @@ INLINE int find_items(char **found, const IndexedWalk *walk, int count) {
 
 INLINE int move_batch(IndexedWalk *walk, int count, int puts, int is_exact, int word) {
     IndexedMove *const move = &walk->move;
-    char *plain[BATCHED], *indexed[BATCHED], held[BATCHED][16];
+    char *plain[LONG_BATCH], *indexed[LONG_BATCH], held[LONG_BATCH][16];
     char **const sources = puts ? plain : indexed, **const targets = puts ? indexed : plain;
+    const int holds = is_exact && word > 1; /* GCC would assemble single bytes into a slow word. */
     if (!find_items(indexed, walk, count)) return 0;
     UNROLL(k, count) {
         plain[k] = move->plain + k * move->columns.plain;
-        if (is_exact) memcpy(held[k], sources[k], word);
+        if (holds) memcpy(held[k], sources[k], word);
     }
     UNROLL(k, count)
-        move_item(targets[k], is_exact ? held[k] : sources[k], move->item, word, is_exact);
+        move_item(targets[k], holds ? held[k] : sources[k], move->item, word, is_exact);
     advance_walk(move, move->columns, count);
     return 1;
 }
@@ -70,8 +74,10 @@ INLINE int move_rows(const IndexedMove *move, int puts, int is_simple, int is_ex
     for (int64_t rows = row.move.rows.count; rows; rows--) {
         IndexedWalk walk = row;
         int64_t left = row.move.columns.count;
-        for (; word < LINE && left >= BATCHED; left -= BATCHED)
-            if (!move_batch(&walk, BATCHED, puts, is_exact, word)) return 0;
+        for (; is_simple && is_exact && !puts && left >= LONG_BATCH; left -= LONG_BATCH)
+            if (!move_batch(&walk, LONG_BATCH, puts, is_exact, word)) return 0;
+        for (; word < LINE && left >= BATCH; left -= BATCH)
+            if (!move_batch(&walk, BATCH, puts, is_exact, word)) return 0;
         for (; left; left--)
             if (!move_batch(&walk, 1, puts, is_exact, word)) return 0;
         advance_walk(&row.move, row.move.rows, 1);
