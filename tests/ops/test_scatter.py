@@ -91,6 +91,15 @@ def test_the_last_of_equal_indices_wins_at_any_thread_count(threads, width):
         assert_same(nd.scatter_nd(x, pairs, updates[0]), by_coordinates(x, pairs, updates[0]))
 
 
+def test_a_few_equal_indices_on_a_short_last_axis():
+    x, updates = np.zeros((50, 4), "u1"), np.arange(150, dtype="u1").reshape(50, 3)
+    columns = np.array([3, 0, -1])
+    assert_same(nd.scatter(x, columns, updates, 1), by_slices(x, columns, updates, 1))
+    assert_same(nd.take_along_axis(updates, columns[None] % 3), updates[:, columns % 3])
+    with pytest.raises(nd.BoundsError, match="index 3 is out of range"):
+        nd.take_along_axis(updates, columns[None])
+
+
 @pytest.mark.once
 @pytest.mark.parametrize("simd", SIMD_LEVELS)
 def test_items_of_every_size(simd):

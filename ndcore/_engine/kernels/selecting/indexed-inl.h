@@ -5,6 +5,7 @@
  * taken into adjacent places leave enough registers for a long one. */
 #define BATCH 4
 #define LONG_BATCH 8
+#define LONG_RUN 8 /* This many items pay for starting a loop. */
 
 /* The first coordinate's extent and stride are copied here, so that they stay in registers. */
 typedef struct {
@@ -85,8 +86,29 @@ INLINE int move_rows(const IndexedMove *move, int puts, int is_simple, int is_ex
     return 1;
 }
 
+/* Each row has the same coordinates in all its columns, so it is one strided run. */
+static int move_strided_rows(IndexedMove move, int puts) {
+    IndexedWalk row = {move, move.extents[0], move.strides[0]};
+    const IndexedAxis run = move.columns;
+    for (int64_t rows = move.rows.count; rows; rows--) {
+        char *const plain = row.move.plain, *found;
+        if (!find_items(&found, &row, 1)) return 0;
+        if (puts) move_strided(found, run.indexed, plain, run.plain, run.count, move.item);
+        else move_strided(plain, run.plain, found, run.indexed, run.count, move.item);
+        advance_walk(&row.move, move.rows, 1);
+    }
+    return 1;
+}
+
 INLINE int move_indexed(const IndexedMove *move, int puts) {
-    const IndexedAxis columns = move->columns;
+    const IndexedAxis columns = move->columns, rows = move->rows;
+    if (!columns.indices && columns.count >= LONG_RUN) return move_strided_rows(*move, puts);
+    /* Many short rows that share their coordinates, and cannot meet, go a column at a time. */
+    if (columns.count < LONG_RUN && rows.count >= LONG_RUN && !rows.indices && rows.indexed) {
+        IndexedMove turned = *move;
+        turned.columns = rows, turned.rows = columns;
+        return move_strided_rows(turned, puts);
+    }
     if (move->depth == 1 && columns.plain == move->item && !columns.indexed && columns.indices == 8)
         return WITH_WORD(move->item, move_rows, move, puts, 1);
     return WITH_WORD(move->item, move_rows, move, puts, 0);
