@@ -36,7 +36,7 @@ def numpy_dtype(tensor: Any) -> DType:
 
 
 def address_of(name: str) -> int:
-    """Of a function of PyTorch's stable C interface; 0 if this build does not export it."""
+    """Of a function in PyTorch's libraries; 0 if this build does not export it."""
     import ctypes
 
     # Windows looks for a name in one library only, and other systems also in those that it needs.

@@ -79,6 +79,9 @@ def test_a_repeated_call_treats_tensors_as_the_first_did():
         assert torch.equal(nd.transpose(torch._neg_view(x)), -x.T)
         with pytest.raises(nd.ExchangeError, match="detach"):
             nd.transpose(x.clone().requires_grad_())
+        assert torch.equal(nd.concat([x, torch._neg_view(x)]), torch.cat([x, -x]))
+        with pytest.raises(nd.ExchangeError, match="detach"):
+            nd.concat([x, x.clone().requires_grad_()[:]])
 
 
 def test_pytorchs_dtypes_and_sizes_are_arguments():

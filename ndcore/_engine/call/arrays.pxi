@@ -36,6 +36,8 @@ cdef struct Exchange:
 # These functions of PyTorch's stable C interface return 0 on success.
 ctypedef int (*AskSize)(const uintptr_t* handle, int64_t* answer) noexcept
 ctypedef int (*AskNumber)(const uintptr_t* handle, int* answer) noexcept
+# These are C++ functions that return a bool. They are no stable interface, so each may be missing.
+ctypedef uint8_t (*AskFlag)(const void* subject) noexcept
 
 # Each kind of array has a function that gives (array, letter, shapeless, export), or is that tuple.
 cdef dict readers = {}
@@ -49,6 +51,7 @@ cdef list tensor_dtypes = [None] * (9 * DLPACK_CODES)
 cdef const Exchange* exchange = NULL
 cdef AskSize get_storage_size, get_storage_offset
 cdef AskNumber get_dtype
+cdef AskFlag is_negated, requires_grad
 
 
 def connect(dict kinds, freeze_argument, /):
@@ -62,6 +65,7 @@ def connect_tensors(torch, export, says_if_tracing, address_of, /):
     global exchange, tensor_type, parameter_type, get_storage_size, get_storage_offset, get_dtype
     global tensor_from_numpy, export_any_tensor, increment_versions, forward_mode, is_grad_enabled
     global jit_is_tracing, dispatch_mode_count, has_function_mode, is_tracing
+    global is_negated, requires_grad
     capsule = getattr(torch.Tensor, "__dlpack_c_exchange_api__", None)
     if not PyCapsule_IsValid(capsule, b"dlpack_exchange_api"):
         return
@@ -73,6 +77,9 @@ def connect_tensors(torch, export, says_if_tracing, address_of, /):
     get_dtype = <AskNumber><uintptr_t>address_of("aoti_torch_get_dtype")
     if not (get_storage_size and get_storage_offset and get_dtype):
         return
+    # Their Python spellings would take half the time of a long list of small tensors.
+    is_negated = <AskFlag><uintptr_t>address_of("_ZN2at6native6is_negERKNS_6TensorE")
+    requires_grad = <AskFlag><uintptr_t>address_of("_ZNK3c1010TensorImpl13requires_gradEv")
     sample = torch.empty(0, device="cpu")
     if handle_of(sample)[0] != sample._cdata:
         return
@@ -160,6 +167,7 @@ cdef inline void prefetch_layout(value) noexcept:
 cdef bint read_tensor(Array* array, value) except -1:
     """Return False for any tensor that Python must check or refuse."""
     cdef Tensor tensor
+    cdef const uintptr_t* handle = handle_of(value)
     cdef int number
     if exchange.describe(<void*>value, &tensor):
         PyErr_Clear()
@@ -171,15 +179,18 @@ cdef bint read_tensor(Array* array, value) except -1:
     dtype = tensor_dtypes[9 * tensor.code + tensor.bits // 8]
     if dtype is None:
         dtype = tensor_dtypes[9 * tensor.code + tensor.bits // 8] = dtype_for_dlpack(&tensor)
-    if dtype is False or value.is_neg():
+    if dtype is False or (is_negated(handle) if is_negated else <bint>value.is_neg()):
         return False
-    if tensor.code > DLPACK_UINT and value.requires_grad and is_grad_enabled():
-        return False
+    if tensor.code > DLPACK_UINT and (
+        requires_grad(<void*>handle[0]) if requires_grad else <bint>value.requires_grad
+    ):
+        if is_grad_enabled():
+            return False
     # DLPack describes torch.uint4 and its kin as bytes.
     if tensor.code <= DLPACK_UINT and tensor.bits == 8:
-        if get_dtype(handle_of(value), &number) or number > TORCH_INT8:
+        if get_dtype(handle, &number) or number > TORCH_INT8:
             return False
-    if not lies_in_its_storage(&tensor, handle_of(value)):
+    if not lies_in_its_storage(&tensor, handle):
         return False
     array.data, array.rank = tensor.data + tensor.byte_offset, tensor.rank
     array.shape, array.strides = tensor.shape, tensor.strides
