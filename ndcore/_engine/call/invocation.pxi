@@ -316,7 +316,9 @@ cdef class Invocation:
         cdef Call call
         cdef Py_ssize_t k, given = self.spans.count // 3, inputs = len(self.arrays)
         cdef cnp.ndarray array
-        cdef tuple made = PyTuple_New(recipe.new_count)
+        # A tuple for one array would add a twentieth to a small call.
+        cdef bint is_lone = recipe.new_count == 1 and not recipe.is_list
+        made = None if is_lone else PyTuple_New(recipe.new_count)
         memset(&call, 0, sizeof(Call))
         start_words(&pointers, first_pointers, 16)
         start_words(&table, first_entries, FEW_ENTRIES)
@@ -329,8 +331,11 @@ cdef class Invocation:
             for k in range(recipe.new_count):
                 array = program.new_array(k, not recipe.is_supplied and k < recipe.output_count)
                 call.buffers[given + 1 + k] = cnp.PyArray_BYTES(array)
-                Py_INCREF(array)
-                PyTuple_SET_ITEM(made, k, array)
+                if is_lone:
+                    made = array
+                else:
+                    Py_INCREF(array)
+                    PyTuple_SET_ITEM(made, k, array)
             if recipe.has_parts:
                 return self.fill_parts(&call, descriptions)
             self.run_window(&call, descriptions)
@@ -409,7 +414,7 @@ cdef class Invocation:
             return [self.export(each, letter, False) for each in made]
         if recipe.is_list:
             return [self.exported(made[k], k) for k in range(recipe.output_count)]
-        return self.exported(made[0], 0)
+        return self.exported(made if cnp.PyArray_Check(made) else made[0], 0)
 
     cdef inline exported(self, array, Py_ssize_t position):
         if self.export is None:
