@@ -189,6 +189,14 @@ def test_factors_that_vary_down_short_transposed_rows(tuning, shape, dtype, resu
             check(shape, dtype, axes, flip=-1, result=result, scale=scale, offset=offset)
 
 
+@pytest.mark.parametrize("factor_type", ["f2", "f4", "f8"])
+@pytest.mark.parametrize("run", [2, 3, 16, 100, 255])
+def test_short_runs_of_factors_that_repeat_or_lie_apart(factor_type, run):
+    factors = np.random.default_rng(run).random((7, 300, run + 1)).astype(factor_type)
+    check((7, 300, run), "i2", result="f8", scale=factors[:, :1, 1:], offset=factors[:, ::-1, 1:])
+    check((300, 7, run), "u1", (1, 0, 2), result="f4", scale=factors[:, :1, 1:])
+
+
 @each_level
 @pytest.mark.parametrize("dtype", [*SIZES, "c16"])
 @pytest.mark.parametrize("index_type", ["i1", "u1", "i2", ">i2", "u4", ">i4", "i8"])

@@ -93,21 +93,28 @@ cdef void gather_factors(const Worker* worker, int operand, FactorRow* row) noex
 cdef inline int64_t read_factors(
     const Conversion* conversion, char* values, const char* base, Cursor* cursor, int64_t most
 ) noexcept nogil:
-    """Read one run, or several that each share one factor, as pixels may. Return the elements."""
-    cdef char converted[PASS_LENGTH * WIDEST]
+    """Read one run, or several that are short or each share one factor. Return the elements."""
+    cdef char held[PASS_LENGTH * WIDEST]
+    cdef const Kernels* kernels = conversion.kernels
     cdef const Axis* axes = cursor.axes
     cdef const char* factors = base + offset_at(cursor, SOURCE, NULL)
     cdef int64_t runs = 1, size = conversion.target_size, length = run_length(cursor, most)
-    cdef int64_t stride = axes[0].stride[SOURCE]
-    if cursor.rank < 2 or stride or length < axes[0].extent:
+    cdef int64_t stride = axes[0].stride[SOURCE], run_bytes = length * conversion.source_size
+    if cursor.rank > 1 and length == axes[0].extent and stride in (0, conversion.source_size):
+        runs = min(most // length, axes[1].extent - cursor.index[1])
+        runs = min(runs, max(1, PASS_LENGTH // length) if stride else PASS_LENGTH)
+    if runs == 1:
         convert_strided(conversion, values, size, factors, stride, length)
+    elif stride:
+        kernels.move_strided(held, run_bytes, factors, axes[1].stride[SOURCE], runs, run_bytes)
+        convert_strided(conversion, values, size, held, stride, runs * length)
     else:
-        runs = min(most // length, axes[1].extent - cursor.index[1], PASS_LENGTH)
         stride = axes[1].stride[SOURCE]
         if conversion.count:
-            convert_strided(conversion, converted, size, factors, stride, runs)
-            factors, stride = converted, size
-        conversion.kernels.spread(values, length * size, factors, stride, runs, length, size)
+            convert_strided(conversion, held, size, factors, stride, runs)
+            factors, stride = held, size
+        kernels.spread(values, length * size, factors, stride, runs, length, size)
+    if runs > 1:
         cursor.index[1] += runs - 1
     advance(cursor, length)
     return runs * length
