@@ -60,7 +60,10 @@ enum Alignment { ALIGNED_LINES, FIRST_RAGGED, LATER_RAGGED };
 
 INLINE void stream_part(char *at, Vector v, char *kept, enum Alignment alignment) {
     if (alignment == ALIGNED_LINES) stream(at, v);
-#ifdef FOR_AVX512
+#if defined(FOR_AVX2) && defined(__GNUC__)
+    /* The compiler must not reorder the halves of a line, which can cost a third more time. */
+    __asm__ volatile("" ::: "memory");
+#elif defined(FOR_AVX512)
     const int early = (int)((uintptr_t)at % LINE);
     if (alignment == FIRST_RAGGED) store(at, v);
     if (alignment == LATER_RAGGED) stream(at - early, align_bytes(load(kept), v, early));
