@@ -1,4 +1,4 @@
-# These are the functions of Python and NumPy that only this folder needs, and Cython lacks.
+# These are the functions of Python and NumPy that Cython does not declare.
 
 cdef extern from "Python.h":
     int PyUnicode_KIND(object text)
@@ -6,9 +6,16 @@ cdef extern from "Python.h":
 
 cdef extern from "numpy/arrayobject.h":
     enum:
-        NPY_USERDEF
+        NPY_HALF, NPY_USERDEF
+    PyTypeObject PyArray_Type
+    # These two take over a reference to the dtype.
+    object PyArray_NewFromDescr(
+        PyTypeObject*, cnp.dtype, int, const cnp.npy_intp*, const cnp.npy_intp*, void*, int, void*
+    )
+    object PyArray_Zeros(int, const cnp.npy_intp*, cnp.dtype, int)
     void* dtype_metadata "PyDataType_METADATA"(cnp.dtype dtype)
     bint has_fields "PyDataType_HASFIELDS"(cnp.dtype dtype)
+    bint has_references "PyDataType_REFCHK"(cnp.dtype dtype)
 
 cdef extern from *:
     """

@@ -163,6 +163,14 @@ cdef class Recipe:
         return 128 + numbers + 8 * self.field_count + len(self.constants) // 8
 
 
+cdef void* zeroed(int64_t count, size_t size) except NULL:
+    """The caller releases this memory with ``PyMem_Free``."""
+    cdef void* memory = PyMem_Calloc(max(count, 1), size)
+    if memory == NULL:
+        raise MemoryError()
+    return memory
+
+
 cdef inline uint64_t bit_of_input(Py_ssize_t position) noexcept:
     return <uint64_t>1 << position if position < 64 else 0
 

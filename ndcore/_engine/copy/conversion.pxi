@@ -45,7 +45,7 @@ cdef dict ENGINE_NUMBERS = {
 
 
 cdef Element element_of(cnp.dtype dtype) except *:
-    if has_references(dtype):
+    if dtype.hasobject:
         raise ExtentError("a step would move references")
     cdef int number = ENGINE_NUMBERS.get(name_of(dtype), RAW)
     cdef int64_t size = dtype.itemsize

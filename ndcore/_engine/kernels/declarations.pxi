@@ -1,4 +1,4 @@
-# The table of kernels, and the types that they take.
+# Cython's view of the table of kernels, and of the types that they take. The headers explain them.
 
 cdef extern from "kernels/kernels.h" nogil:
     enum:
@@ -18,9 +18,6 @@ cdef extern from "kernels/kernels.h" nogil:
         BFLOAT16 "NUMBER_BFLOAT16"
         BOOLEAN "NUMBER_BOOLEAN"
         FLOAT8_E4M3FN "NUMBER_FLOAT8_E4M3FN"
-        FLOAT8_E5M2 "NUMBER_FLOAT8_E5M2"
-        FLOAT8_E4M3FNUZ "NUMBER_FLOAT8_E4M3FNUZ"
-        FLOAT8_E5M2FNUZ "NUMBER_FLOAT8_E5M2FNUZ"
         FLOAT8_E8M0FNU "NUMBER_FLOAT8_E8M0FNU"
         NO_FACTORS, ONE_FACTOR, FACTOR_EACH
 
@@ -50,40 +47,116 @@ cdef extern from "kernels/kernels.h" nogil:
     ctypedef struct Carry:
         char* end
 
-    ctypedef void (*Pass)(char*, const char*, int64_t, const char*, const char*) noexcept nogil
-
-    ctypedef bint (*RangeTest)(const char*, int64_t, int64_t, int64_t) noexcept nogil
+    ctypedef void (*Pass)(char*, const char*, int64_t, const char*, const char*) nogil
+    ctypedef bint (*RangeTest)(const char*, int64_t, int64_t, int64_t) nogil
 
     ctypedef struct LookupAxis:
         int64_t count, target, source, table
 
+    enum:
+        FUSED_CHANNELS, FEW_CHANNELS, PATTERN_BYTES "sizeof(PixelPattern)"
+        TO_PLANES, FROM_PLANES, BETWEEN_PIXELS
+        KEEPS_BITS, CONVERTS, LOOKS_UP
+
+    ctypedef struct PixelArea:
+        char* target
+        const char* source
+        int64_t planes[FUSED_CHANNELS]
+        int64_t pixels, rows, layers, source_row, target_row, source_layer, target_layer
+        int64_t source_ahead, target_ahead
+        bint streams
+
+    ctypedef struct PixelPattern:
+        pass
+
+    ctypedef struct PixelLoop:
+        int form, stage, channels, source_number, target_number, source_size, target_size
+        bint swaps, scales, nearest
+        int64_t pixel_stride, channel_stride
+        void (*blocks)(const PixelLoop*, const PixelPattern*, const PixelArea*) nogil
+        int block
+        bint can_stream
+
+    ctypedef struct FusedKernels:
+        bint (*choose)(PixelLoop*, int64_t) nogil
+        void (*set_masks)(PixelPattern*, const PixelLoop*) nogil
+        void (*set_factors)(PixelPattern*, const PixelLoop*, const float*, const float*) nogil
+        bint (*set_table)(PixelPattern*, const PixelLoop*, const char*, int64_t) nogil
+
+    enum:
+        PACKED_INT4, PACKED_UINT4, SCALE_GROUP, WIDE_GROUP, CODEBOOK_LENGTH
+        SCALE_EACH, SHARED_SCALES, EXACT_SCALES, WIDE_SCALES
+
+    ctypedef struct Lines:
+        char* target
+        const char* source
+        int64_t count
+
+    ctypedef struct Scaling:
+        const float* scales
+        const float* zero_points
+        const float* codebook
+        int sharing
+
+    ctypedef void (*Encode)(char*, const char*, int64_t, const float*, int, uintptr_t) nogil
+    ctypedef void (*Decode)(char*, const char*, int64_t, const Scaling*, Lines*) nogil
+    ctypedef void (*Measure)(uint32_t*, const char*, int64_t, int64_t) nogil
+
+    ctypedef struct QuantizingKernels:
+        Decode** dequantize
+        Encode*** quantize
+        Measure* measure
+        bint (*choose_scales)(float*, uint8_t*, const uint32_t*, int64_t, int) nogil
+        void (*spread_scales)(float*, const float*, int64_t, int64_t, int64_t) nogil
+        bint (*inspect_scales)(float*, int64_t) nogil
+
+    enum:
+        MAX_LOCATED_RANK
+
+    ctypedef struct IndexedAxis:
+        int64_t count, plain, indexed, indices
+
+    ctypedef struct IndexedMove:
+        char* plain
+        char* indexed
+        const char* indices
+        IndexedAxis columns, rows
+        int64_t item, depth, coordinate_stride
+        const int64_t* extents
+        const int64_t* strides
+        bint wraps
+
+    ctypedef struct SelectingKernels:
+        bint (*take)(const IndexedMove*) nogil
+        bint (*put)(const IndexedMove*) nogil
+        bint (*put_part)(const IndexedMove*, int64_t, int64_t) nogil
+        void (*select)(char*, const char*, const char*, const char*, int64_t, int64_t) nogil
+        int64_t (*pack)(char*, const char*, int64_t) nogil
+        int64_t (*count)(const char*, int64_t) nogil
+        void (*compress)(char*, const char*, const char*, int64_t, int64_t) nogil
+        void (*locate)(char*, const char*, int64_t, int64_t, const int64_t*, int64_t) nogil
+
     ctypedef struct Kernels:
         int64_t vector_bytes, window_bytes
-        void (*move_strided)(char*, int64_t, const char*, int64_t, int64_t, int64_t) noexcept nogil
-        void (*move_grid)(const Grid*, const Grid*, int64_t, int64_t, int64_t) noexcept nogil
-        void (*spread)(
-            char*, int64_t, const char*, int64_t, int64_t, int64_t, int64_t
-        ) noexcept nogil
+        void (*move_strided)(char*, int64_t, const char*, int64_t, int64_t, int64_t) nogil
+        void (*move_grid)(const Grid*, const Grid*, int64_t, int64_t, int64_t) nogil
+        void (*spread)(char*, int64_t, const char*, int64_t, int64_t, int64_t, int64_t) nogil
         RangeTest* all_within
         void (*repeat_items)(
             char*, int64_t, int64_t, const char*, int64_t, const int64_t*, int64_t
-        ) noexcept nogil
+        ) nogil
         void (*look_up)(
             char*, const char*, const char*, const LookupAxis*, int64_t, int64_t, bint
-        ) noexcept nogil
+        ) nogil
         bint (*add_offsets)(
             int64_t*, const int64_t*, int64_t, int64_t, int64_t, int64_t, bint
-        ) noexcept nogil
-        void (*move_run)(char*, const char*, int64_t, Prefetch*) noexcept nogil
-        void (*stream_run)(char*, const char*, int64_t, Prefetch*, Carry*) noexcept nogil
-        void (*transpose)(
-            const Grid*, const Grid*, int64_t, int64_t, int64_t, Prefetch*
-        ) noexcept nogil
-        void (*transpose_matrix)(const Matrix*, int64_t) noexcept nogil
-        void (*stream_matrix)(const Matrix*, int64_t, int64_t, char*) noexcept nogil
-        void (*shuffle)(
-            const Shuffle*, char*, const int64_t*, const char*, int64_t, bint
-        ) noexcept nogil
+        ) nogil
+        void (*move_run)(char*, const char*, int64_t, Prefetch*) nogil
+        void (*stream_run)(char*, const char*, int64_t, Prefetch*, Carry*) nogil
+        void (*transpose)(const Grid*, const Grid*, int64_t, int64_t, int64_t, Prefetch*) nogil
+        void (*transpose_matrix)(const Matrix*, int64_t) nogil
+        void (*stream_matrix)(const Matrix*, int64_t, int64_t, char*) nogil
+        void (*shuffle)(const Shuffle*, char*, const int64_t*, const char*, int64_t, bint) nogil
         Pass* swap_bytes
         Pass** to_integer
         Pass* to_boolean
@@ -98,5 +171,6 @@ cdef extern from "kernels/kernels.h" nogil:
         SelectingKernels selecting
 
     const Kernels* ndcore_kernels(int level)
+    void ndcore_prepare_tables()
     void prefetch_lines(Prefetch* ahead, int64_t lines)
     void flush_carry(Carry* carry)

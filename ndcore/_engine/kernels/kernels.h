@@ -73,5 +73,7 @@ typedef struct {
 
 /* Returns NULL if this CPU lacks the level. threadpoolctl knows the library by this name. */
 EXPORTED const Kernels *ndcore_kernels(int level);
+/* This must be called once, before any kernel runs. */
+void ndcore_prepare_tables(void);
 
 #endif

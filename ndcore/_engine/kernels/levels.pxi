@@ -23,10 +23,7 @@ def cap_simd(name, /):
     level = best
 
 
-cdef void find_levels():
-    for k in range(LEVELS):
-        kernels_by_level[k] = ndcore_kernels(k)
-    cap_simd("avx512")
-
-
-find_levels()
+ndcore_prepare_tables()
+for level in range(LEVELS):
+    kernels_by_level[level] = ndcore_kernels(level)
+cap_simd(LEVEL_NAMES[LEVELS - 1])

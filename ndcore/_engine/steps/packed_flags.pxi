@@ -4,23 +4,6 @@ cdef enum:
     WORD_BITS = 64
     CONVERTED_FLAGS = 64 * WORD_BITS
 
-cdef CompressPatterns COMPRESS_PATTERNS[3]  # These are for items of 1, 2 and 4 bytes.
-
-
-cdef void fill_patterns(CompressPatterns* patterns, int item) noexcept nogil:
-    cdef int flags, byte, kept
-    for flags in range(256):
-        kept = 0
-        for byte in range(16):
-            if flags >> byte // item & 1:
-                patterns.by_flags[flags][kept] = byte
-                kept += 1
-
-
-fill_patterns(&COMPRESS_PATTERNS[0], 1)
-fill_patterns(&COMPRESS_PATTERNS[1], 2)
-fill_patterns(&COMPRESS_PATTERNS[2], 4)
-
 
 cdef int require_dense(const View* view, int rank) except -1:
     cdef int64_t size = view.element.size
@@ -193,7 +176,7 @@ cdef class CompressStep(FlagStep):
         cdef int64_t position = line * self.positions + WORD_BITS * word
         self.kernels.compress(
             target, start_of(self.source, call) + position * self.row_bytes,
-            start_of(self.flags, call) + 8 * word, rows, COMPRESS_PATTERNS, self.row_bytes,
+            start_of(self.flags, call) + 8 * word, rows, self.row_bytes,
         )
 
 

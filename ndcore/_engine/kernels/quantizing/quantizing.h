@@ -55,9 +55,8 @@ typedef struct {
     int (*inspect_scales)(float *scales, int64_t count);
 } QuantizingKernels;
 
-/* These say what each code of one float8 becomes in another. Prepare them before any cast. */
+/* These say what each code of one float8 becomes in another. */
 extern uint8_t ndcore_recodings[4][4][256];
-void ndcore_prepare_recodings(void);
 
 INLINE uint8_t *recoding(int source, int target) {
     return ndcore_recodings[source - NUMBER_FLOAT8_E4M3FN][target - NUMBER_FLOAT8_E4M3FN];

@@ -79,20 +79,19 @@ static int64_t count_flags(const char *words, int64_t length) {
 #if HAS_SIMD
 /* Compresses 64 items a lane at a time. It reads and writes up to a lane too far.
  *   flags 0 1 1 0    a b c d  ->  b c ? ?    and the next store starts after c */
-INLINE void compress_lanes(char *target, const char *source, uint64_t flags,
-                           const CompressPatterns *patterns, int item) {
+INLINE void compress_lanes(char *target, const char *source, uint64_t flags, int item) {
     const int together = item == 4 ? 4 : 8;
     UNROLL(k, 64 / together) {
         const uint64_t some = flags >> k * together & ((1 << together) - 1);
         const Vector items = load_lane(source + k * together * item);
-        store_lane(target, shuffle_u8(items, load_lane(patterns->by_flags[some])), 0);
+        store_lane(target, shuffle_u8(items, load_lane(ndcore_compressions[item / 2][some])), 0);
         target += count_ones(some) * item;
     }
 }
 #endif
 
 INLINE void compress_sized(char *target, const char *source, const char *words, int64_t hits,
-                           const CompressPatterns *patterns, int64_t item, int is_exact, int word) {
+                           int64_t item, int is_exact, int word) {
     if (is_exact) item = word;
     for (; hits > 0; words += 8, source += 64 * item) {
         uint64_t flags = load_word(words, 8);
@@ -103,7 +102,7 @@ INLINE void compress_sized(char *target, const char *source, const char *words, 
             move_item(next, source, 64 * item, LINE, 0);
 #if HAS_SIMD
         } else if (is_exact && word <= 4 && count > 2 * word && hits >= 16) {
-            compress_lanes(next, source, flags, &patterns[word / 2], word);
+            compress_lanes(next, source, flags, word);
 #endif
         } else {
             for (; flags; flags &= flags - 1, next += item)
@@ -112,11 +111,10 @@ INLINE void compress_sized(char *target, const char *source, const char *words, 
     }
 }
 
-/* Copies the adjacent items whose flags are set, from as many whole words as hold `hits` of them.
- * There are three sets of patterns, for items of 1, 2 and 4 bytes. */
+/* Copies the adjacent items whose flags are set, from as many whole words as hold `hits` of them. */
 static void compress_items(char *target, const char *source, const char *words, int64_t hits,
-                           const CompressPatterns *patterns, int64_t item) {
-    WITH_WORD(item, compress_sized, target, source, words, hits, patterns, item);
+                           int64_t item) {
+    WITH_WORD(item, compress_sized, target, source, words, hits, item);
 }
 
 /* A position is divided by way of reciprocals, which is exact below 2^50. Half is added first, so

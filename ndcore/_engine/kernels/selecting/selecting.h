@@ -22,10 +22,9 @@ typedef struct {
     int wraps; /* Negative coordinates count from the end. */
 } IndexedMove;
 
-/* For each set of flags of the items in a lane, this shuffle moves those items to the front. */
-typedef struct {
-    uint8_t by_flags[256][16];
-} CompressPatterns;
+/* For each set of flags of the items in a lane, a shuffle moves those items to the front. The three
+ * tables are for items of 1, 2 and 4 bytes. */
+extern uint8_t ndcore_compressions[3][256][16];
 
 typedef struct {
     int (*take)(const IndexedMove *move);
@@ -36,7 +35,7 @@ typedef struct {
     int64_t (*pack)(char *words, const char *flags, int64_t count);
     int64_t (*count)(const char *words, int64_t length);
     void (*compress)(char *target, const char *source, const char *words, int64_t hits,
-                     const CompressPatterns *patterns, int64_t item);
+                     int64_t item);
     void (*locate)(char *target, const char *words, int64_t hits, int64_t first,
                    const int64_t *shape, int64_t rank);
 } SelectingKernels;
