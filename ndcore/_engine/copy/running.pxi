@@ -6,9 +6,11 @@ cdef struct JobCall:
 
 
 cdef inline Operands operands_at(const char* source, char* target) noexcept nogil:
+    """The scale and the offset start as neutral ones."""
     cdef Operands operands
     memset(&operands, 0, sizeof(Operands))
     operands.base[SOURCE], operands.base[TARGET] = <char*>source, target
+    operands.base[SCALE], operands.base[OFFSET] = <char*>UNSCALED.scale, <char*>UNSCALED.offset
     return operands
 
 

@@ -19,9 +19,7 @@ cdef inline int64_t blocks_touched(const Tile* tile) noexcept nogil:
 
 @cython.internal
 cdef class BlockStep(Step):
-    cdef const Kernels* kernels
     cdef const QuantizingKernels* coders
-    cdef const View* views[OPERANDS]
     cdef Nest nest
     cdef Axis* axes
     cdef int format, sharing
@@ -36,7 +34,6 @@ cdef class BlockStep(Step):
         cdef const int64_t* block = self.take_integers("block", values.rank)
         cdef int64_t packing = self.take_integer("packing", len(PACKINGS) - 1)
         self.views[:] = [codes, values, scales, zero_points]
-        self.kernels = kernels_by_level[level]
         self.coders = &self.kernels.quantizing
         self.packs, self.format, self.axes = packing != 0, codes.element.number, self.nest.axes
         if self.packs:
@@ -121,7 +118,7 @@ cdef class BlockStep(Step):
     cdef inline int64_t stage_pitch(self) noexcept nogil:
         """With an odd number of lines, the rows of a transposed tile share no cache set."""
         cdef int64_t size = self.axes[0].tile * self.working.size
-        return size if size < 4 * LINE else (ceiling(size, LINE) | 1) * LINE
+        return size if size < 4 * LINE else odd_lines(size)
 
     cdef inline int64_t spread_bytes(self) noexcept nogil:
         return 4 * (self.axes[0].tile // self.group + 1 + SCALE_GROUP)
@@ -135,13 +132,6 @@ cdef class BlockStep(Step):
     cdef inline int64_t most_blocks(self) noexcept nogil:
         """Return the most blocks that a row of a tile can touch."""
         return self.axes[0].tile // self.axes[0].block + 2
-
-    cdef Operands operands(self, const Call* call) noexcept nogil:
-        cdef Operands operands = operands_at(NULL, NULL)
-        for k in range(OPERANDS):
-            if self.views[k]:
-                operands.base[k] = start_of(self.views[k], call)
-        return operands
 
     cdef inline char* codes_of(self, const Tile* tile) noexcept nogil:
         """A tile's base takes one stride for each column, which is twice too many for pairs."""

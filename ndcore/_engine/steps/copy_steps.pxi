@@ -13,7 +13,7 @@ cdef class CopyStep(JobStep):
         self.take_stage()
         if self.is_empty:
             return 0
-        self.build_nest(&nest)
+        self.nest_views(&nest)
         if nest.rank and not (self.stage.scales or self.stage.looks_up) and self.is_fill(&nest):
             self.fill_conversion = plan_conversion(
                 self.stage.source, self.stage.target, NO_FACTORS, self.stage.nearest
@@ -27,11 +27,6 @@ cdef class CopyStep(JobStep):
             if nest.axes[k].stride[SOURCE]:
                 return False
         return True
-
-    cdef inline void build_nest(self, Nest* nest) noexcept nogil:
-        clear_nest(nest)
-        for k in reversed(range(self.source.rank)):
-            add_axis(nest, self.target_axis(k, self.source.shape[k], self.source.strides[k]))
 
     cdef bint is_elementwise(self) noexcept nogil:
         """Say whether each element would land on itself, if both buffers were one."""
@@ -52,7 +47,7 @@ cdef class CopyStep(JobStep):
             operands.base[SOURCE] = <char*>&value
         elif operands.base[SOURCE] == operands.base[TARGET] and self.is_elementwise():
             if not self.job.may_overwrite:
-                self.build_nest(&nest)
+                self.nest_views(&nest)
                 return overwrite(&nest, &self.stage, operands)
         return run_job(&self.job, operands)
 

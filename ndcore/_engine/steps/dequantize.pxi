@@ -175,16 +175,17 @@ cdef class DequantizeStep(BlockStep):
         cdef bint is_exact
         is_exact = self.read_floats(&self.read_scales, row.by_block, scales, strides[SCALE], count)
         scaling.scales, row.origin = self.spread(row.by_group, row.by_block, tile), scales
-        if zero_points:
+        if self.views[ZERO_POINTS]:
             row = &decoder.zero_points
             self.read_floats(
                 &self.read_zero_points, row.by_block, zero_points, strides[ZERO_POINTS], count
             )
             scaling.zero_points = self.spread(row.by_group, row.by_block, tile)
-            row.origin = zero_points
+        decoder.zero_points.origin = zero_points
         scaling.sharing, decoder.first_column = self.sharing, tile.start[0]
         # A difference or a codebook's entry may have more bits than a bfloat16.
-        if is_exact and self.sharing == SHARED_SCALES and not (zero_points or self.codebook):
+        is_exact &= not (scaling.zero_points or self.codebook)
+        if is_exact and self.sharing == SHARED_SCALES:
             scaling.sharing = EXACT_SCALES
 
     cdef inline bint read_floats(

@@ -110,16 +110,12 @@ cdef class GatherStep(IndexedStep):
 
     cdef bint check(self, const Call* call, Fault* fault) noexcept nogil:
         cdef int64_t stride = self.numbers.strides[self.numbers.rank - 1]
-        cdef int k
         if self.method == BY_LIST:
             return self.list_blocks(call, call.table, 0, self.count, fault)
-        for k in range(self.depth):
-            if not check_indices(
-                &self.integers, start_of(self.numbers, call) + k * stride,
-                self.source.shape[self.axis + k], fault,
-            ):
-                return False
-        return True
+        return check_coordinates(
+            &self.integers, start_of(self.numbers, call), stride, self.source.shape + self.axis,
+            self.depth, fault,
+        )
 
     cdef error(self, const Fault* fault):
         return index_error(fault)

@@ -5,7 +5,6 @@
 
 @cython.internal
 cdef class IndexedStep(JobStep):
-    cdef const Kernels* kernels
     cdef const View* numbers
     cdef Integers integers
     cdef int axis, source_end
@@ -30,7 +29,6 @@ cdef class IndexedStep(JobStep):
             and same_words(source.shape + end, target.shape + axis + target_axes, inner),
             "a step's views differ on an axis that it does not index",
         )
-        self.kernels = kernels_by_level[level]
         self.axis, self.source_end = <int>axis, <int>end
         return self.start_stage()
 

@@ -112,20 +112,21 @@ cdef bint are_plainly_valid(
     return True
 
 
-cdef bint check_indices(
-    const Integers* integers, const char* base, int64_t extent, Fault* fault
+cdef bint check_coordinates(
+    const Integers* integers, const char* base, int64_t stride, const int64_t* extents, int depth,
+    Fault* fault,
 ) noexcept nogil:
-    """Check them where they lie."""
+    """Check them where they lie. The indices for one extent are ``stride`` from the next one's."""
     cdef int64_t offsets[PASS_LENGTH]
-    cdef Axis axis = new_axis(extent, 0, 0)
-    cdef int64_t length, start = 0
-    if are_plainly_valid(integers, base, extent):
-        return True
-    while start < integers.count:
-        length = min(integers.count - start, PASS_LENGTH)
-        if not add_offsets(integers, offsets, base, start, length, axis, True, fault):
-            return False
-        start += length
+    cdef int64_t k, length, start
+    for k in range(depth):
+        indices, axis = base + k * stride, new_axis(extents[k], 0, 0)
+        start = integers.count if are_plainly_valid(integers, indices, axis.extent) else 0
+        while start < integers.count:
+            length = min(integers.count - start, PASS_LENGTH)
+            if not add_offsets(integers, offsets, indices, start, length, axis, True, fault):
+                return False
+            start += length
     return True
 
 

@@ -41,6 +41,7 @@ cdef class ListStep(CopyingStep):
     cdef int take_piece(self, const View* whole, int64_t kind) except -1:
         cdef const View* piece = self.take("piece")
         self.source, self.target, self.kind, self.rank = piece, whole, kind, whole.rank - piece.rank
+        self.views[TARGET] = whole
         require(piece.buffer == IN_ITEMS, "a step's piece is not in the items of the list")
         require(
             self.rank >= 0 and same_words(piece.shape, whole.shape + self.rank, piece.rank),
@@ -76,7 +77,8 @@ cdef class ListStep(CopyingStep):
         cdef int64_t* strides
         if item.kind != self.kind:
             return False
-        operands[0] = self.operands_from(call, <char*><uintptr_t>item.address + piece.offset)
+        operands[0] = self.operands(call)
+        operands.base[SOURCE] = <char*><uintptr_t>item.address + piece.offset
         clear_nest(nest)
         add_paired_axes(
             nest, piece.rank, piece.shape, piece.strides, self.target.strides + self.rank

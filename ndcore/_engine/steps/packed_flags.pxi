@@ -83,7 +83,7 @@ cdef class PackStep(Step):
                 count = min(count, CONVERTED_FLAGS)
                 convert_strided(&self.conversion, converted, 1, flags, stride, count)
                 flags = converted
-            hits += self.conversion.kernels.selecting.pack(
+            hits += self.kernels.selecting.pack(
                 start_of(self.target, call) + start // 8, flags, count
             )
             start += count
@@ -98,15 +98,13 @@ cdef class FlagStep(Step):
     The table says at which row of its line each tile starts.
     """
 
-    cdef const SelectingKernels* kernels
     cdef const View* flags
     cdef int64_t positions, rows, row_bytes, tile_words, line_tiles
 
     cdef int plan(self, int64_t lines, int64_t positions) except -1:
         """The flags stand for so many positions. The target's last two axes are a line."""
         cdef const int64_t* line = self.target.shape + self.target.rank - 2
-        self.flags = self.take_input("flags")
-        self.kernels, self.positions = &kernels_by_level[level].selecting, positions
+        self.flags, self.positions = self.take_input("flags"), positions
         self.is_empty = is_void(self.target)
         self.rows = line[0]
         self.row_bytes = 1 if self.is_empty else line[1] * self.target.element.size
@@ -124,7 +122,7 @@ cdef class FlagStep(Step):
         call.table[0] = 0
         for tile in range(self.line_tiles):
             first = tile * self.tile_words
-            call.table[tile + 1] = call.table[tile] + self.kernels.count(
+            call.table[tile + 1] = call.table[tile] + self.kernels.selecting.count(
                 words + 8 * first, min(self.tile_words, length - first)
             )
         return (
@@ -174,7 +172,7 @@ cdef class CompressStep(FlagStep):
         self, const Call* call, char* target, int64_t line, int64_t word, int64_t rows
     ) noexcept nogil:
         cdef int64_t position = line * self.positions + WORD_BITS * word
-        self.kernels.compress(
+        self.kernels.selecting.compress(
             target, start_of(self.source, call) + position * self.row_bytes,
             start_of(self.flags, call) + 8 * word, rows, self.row_bytes,
         )
@@ -198,7 +196,7 @@ cdef class LocateStep(FlagStep):
     cdef void write_rows(
         self, const Call* call, char* target, int64_t line, int64_t word, int64_t rows
     ) noexcept nogil:
-        self.kernels.locate(
+        self.kernels.selecting.locate(
             target, start_of(self.flags, call) + 8 * word, rows, WORD_BITS * word, self.shape,
             self.target.shape[1],
         )

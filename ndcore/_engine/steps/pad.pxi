@@ -52,22 +52,20 @@ cdef class PadStep(JobStep):
 
     cdef void plan_tiles(self) noexcept nogil:
         cdef Padding* padding = &self.padding
-        cdef const View* source = self.source
         cdef const View* target = self.target
         cdef Axis axis
         cdef Nest nest
         cdef int k
         for k in reversed(range(target.rank)):
-            axis = new_axis(target.shape[k], source.strides[k], target.strides[k])
-            axis.label = 0 if source.shape[k] == axis.extent else 1 + k
+            axis = self.axis_of_views(k, target.shape[k])
+            axis.label = 0 if self.source.shape[k] == axis.extent else 1 + k
             add_axis(&padding.nest, axis)
             self.middle += padding.before[k] * target.strides[k]
-        padding.kernels, padding.element = kernels_by_level[level], target.element.size
+        padding.kernels, padding.element = self.kernels, target.element.size
         padding.is_in_place = not keeps_bits(&self.stage)
         self.work = plan_padding(padding)
         if padding.is_in_place:
-            clear_nest(&nest)
-            add_paired_axes(&nest, source.rank, source.shape, source.strides, target.strides)
+            self.nest_views(&nest)
             self.plan(&nest)
         self.bytes = count_of(target) * padding.element
 

@@ -48,8 +48,8 @@ cdef class PlaceStep(ListStep):
                     self.units[k] *= self.slot_shape[other] if other > k else 1
         if self.lead == 1 and not (self.fill or self.constant):
             self.choose_grouping(0)
-            for k in range(2):
-                self.groups &= not (self.factors[k] and self.factors[k].strides[0])
+            slots = self.axis_of_views(0, self.length)
+            self.groups &= not varies_factors(&slots)
         self.slot_bytes = self.bytes_of_plain_slot()
         return 0
 
@@ -185,13 +185,12 @@ cdef class PlaceStep(ListStep):
         cdef int k, operand
         if self.constant:
             operands.base[SOURCE] = start_of(self.constant, call)
-        operands.base[TARGET] = self.slot_of(self.target, call, item)
-        for k in range(2):
-            if self.factors[k]:
-                operands.base[SCALE + k] = self.slot_of(self.factors[k], call, item)
+        for operand in range(TARGET, OPERANDS):
+            if self.views[operand]:
+                operands.base[operand] = self.slot_of(self.views[operand], call, item)
         for k in reversed(range(self.slot_rank)):
             extent = self.extent_in_slot(item, k)
-            axis = self.target_axis(self.lead + k, extent, 0)
+            axis = self.axis_of_views(self.lead + k, extent)
             if not self.constant and self.axes[k] >= 0 and extent > 1:
                 axis.stride[SOURCE] = strides[self.axes[k]] * max(self.units[k], 1)
             start = self.start_in_slot(extent, k)

@@ -99,13 +99,13 @@ cdef class QuantizeStep(BlockStep):
         axes[1].tile = wanted // axes[0].tile
 
     cdef int run(self, Call* call) noexcept nogil:
-        call.sweep = WHOLE_BLOCKS
+        call.setting = WHOLE_BLOCKS
         if self.table_entries:
             memset(call.table, 0, 8 * self.table_entries)
-            call.sweep = MEASURING
+            call.setting = MEASURING
             if self.share(call, &self.work):
                 return NO_MEMORY
-            call.sweep = ENCODING
+            call.setting = ENCODING
         return self.share(call, &self.work)
 
     cdef error(self, const Fault* fault):
@@ -136,11 +136,11 @@ cdef class QuantizeStep(BlockStep):
             encoder.layers *= tile.count[k]
         while top < tile.count[1]:
             bottom = min(bottom, tile.count[1])
-            if call.sweep != ENCODING:
+            if call.setting != ENCODING:
                 self.measure_band(encoder, tile, top, bottom)
-            if call.sweep != WHOLE_BLOCKS:
+            if call.setting != WHOLE_BLOCKS:
                 self.exchange_maxima(encoder, tile, call, band)
-            if call.sweep != MEASURING:
+            if call.setting != MEASURING:
                 if not self.coders.choose_scales(
                     encoder.scales, encoder.powers if self.has_powers else NULL,
                     encoder.maxima, encoder.blocks, self.format,
@@ -198,7 +198,7 @@ cdef class QuantizeStep(BlockStep):
             position *= ceiling(self.axes[k].extent, self.axes[k].block)
             position += tile.start[k] // self.axes[k].block + (band if k == 1 else 0)
         entries = call.table + position
-        if call.sweep == ENCODING:
+        if call.setting == ENCODING:
             for k in range(encoder.blocks):
                 encoder.maxima[k] = <uint32_t>entries[k]
             return

@@ -13,10 +13,13 @@ cdef struct Staged:
     const char* origin
     int64_t size
 
+# A thread writes only the part of the target that has this number, out of so many.
+cdef struct Share:
+    int64_t part, parts
+
 
 @cython.internal
 cdef class StagedStep(Step):
-    cdef const SelectingKernels* kernels
     cdef Nest nest
     cdef Staging stagings[OPERANDS]
     cdef int64_t tile_size, scratch_bytes
@@ -24,18 +27,17 @@ cdef class StagedStep(Step):
 
     cdef void cut(self, int64_t elements) noexcept nogil:
         cut_tiles(&self.nest, max(1, elements))
-        self.kernels, self.tile_size = &kernels_by_level[level].selecting, 1
+        self.tile_size = 1
         for k in range(self.nest.rank):
             self.tile_size *= self.nest.axes[k].tile
             self.tile_rank += self.nest.axes[k].tile > 1
 
-    cdef void stage(
-        self, int operand, Element source, Element target, bint is_in_order, int64_t size
-    ) noexcept nogil:
+    cdef void stage(self, int operand, Element wanted, bint in_order, int64_t size) noexcept nogil:
         """Give the operand a buffer of this size, unless it is in order and keeps its bits."""
         cdef Staging* staging = &self.stagings[operand]
-        staging.stage = plain_stage(source, target)
-        staging.is_used = not (is_in_order and keeps_bits(&staging.stage))
+        cdef Element own = self.views[operand].element
+        staging.stage = plain_stage(wanted, own) if operand == TARGET else plain_stage(own, wanted)
+        staging.is_used = not (in_order and keeps_bits(&staging.stage))
         if staging.is_used:
             staging.place = self.scratch_bytes
             self.scratch_bytes += rounded_up(size, LINE)
@@ -44,11 +46,35 @@ cdef class StagedStep(Step):
         cdef const Staging* staging = &self.stagings[operand]
         return scratch + staging.place if staging.is_used else tile.base[operand]
 
-    cdef int read(self, const Tile* tile, int operand, char* scratch, Staged* held) noexcept nogil:
-        cdef const Staging* staging = &self.stagings[operand]
-        if not staging.is_used or is_held(held, tile, operand):
-            return 0
-        return self.fill_buffer(tile, operand, scratch + staging.place)
+    cdef int run_chunk(self, const Call* call, Chunk chunk) noexcept nogil:
+        return self.run_tiles(call, chunk, Share(0, 1))
+
+    cdef int run_tiles(self, const Call* call, Chunk chunk, Share share) noexcept nogil:
+        cdef const Staging* result = &self.stagings[TARGET]
+        cdef Operands operands = self.operands(call)
+        cdef Staged held[OPERANDS]
+        cdef Tile tile
+        cdef int k
+        memset(held, 0, sizeof(held))
+        follow_flips(&operands, &self.nest)
+        start_tiles(&tile, &self.nest, &operands, chunk.first, chunk.stop)
+        while next_tile(&tile):
+            for k in range(OPERANDS):
+                if k != TARGET and self.stagings[k].is_used and not is_held(&held[k], &tile, k):
+                    if self.fill_buffer(&tile, k, self.items_of(&tile, k, chunk.scratch)):
+                        return NO_MEMORY
+            if not self.move_tile(&tile, chunk.scratch, share):
+                return BAD_DATA
+            if result.is_used and copy_tile(
+                &tile, TARGET, &result.stage, chunk.scratch + result.place, SOURCE,
+                tile.count[0] * result.stage.source.size,
+            ):
+                return NO_MEMORY
+        return 0
+
+    cdef bint move_tile(self, const Tile* tile, char* scratch, Share share) noexcept nogil:
+        """Run the kernel on the tile's ``items_of`` each operand. Return false for bad data."""
+        return True
 
     cdef int fill_buffer(self, const Tile* tile, int operand, char* buffer) noexcept nogil:
         """One value, or one run, needs no job, whose planning a small call would notice."""
@@ -66,17 +92,8 @@ cdef class StagedStep(Step):
             1 if is_one_value else count,
         )
         if is_one_value and count > 1:
-            conversion.kernels.move_strided(buffer + size, size, buffer, 0, count - 1, size)
+            self.kernels.move_strided(buffer + size, size, buffer, 0, count - 1, size)
         return 0
-
-    cdef int write(self, const Tile* tile, char* scratch) noexcept nogil:
-        cdef const Staging* staging = &self.stagings[TARGET]
-        if not staging.is_used:
-            return 0
-        return copy_tile(
-            tile, TARGET, &staging.stage, scratch + staging.place, SOURCE,
-            tile.count[0] * staging.stage.source.size,
-        )
 
     cdef str describe(self, const Call* call):
         cdef int staged = 0

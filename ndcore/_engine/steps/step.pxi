@@ -12,7 +12,7 @@ cdef struct Item:
 cdef struct Call:
     char** buffers
     int64_t* table  # These entries are the step's own.
-    int sweep  # A step that goes over its tiles more than once may count the sweeps here.
+    int setting  # A step's ``run`` may tell its chunks something here, such as the sweep.
     # A long list comes a window at a time.
     int64_t* item_words
     const int64_t* item_starts
@@ -32,17 +32,43 @@ cdef struct StepCall:
 cdef class Step(Fields):
     """It is prepared for one set of shapes, and then run any number of times, by any threads."""
 
+    cdef const Kernels* kernels
     cdef const View* source
     cdef const View* target
+    cdef const View* views[OPERANDS]  # These are the operands of its nests, and any may be NULL.
     cdef Work work
     cdef int64_t table_entries
     cdef int64_t bytes  # It moves roughly this many.
     cdef bint is_empty  # Such a step is checked, and not run.
 
+    def __cinit__(self):
+        self.kernels = kernels_by_level[level]
+
     cdef int take_source_and_target(self) except -1:
-        self.source, self.target = self.take_input("source"), self.take_output("target")
+        self.views[SOURCE] = self.source = self.take_input("source")
+        self.views[TARGET] = self.target = self.take_output("target")
         self.is_empty = is_void(self.target)
         return 0
+
+    cdef inline Axis axis_of_views(self, int axis, int64_t extent) noexcept nogil:
+        cdef Axis result = new_axis(extent, 0, 0)
+        for k in range(OPERANDS):
+            if self.views[k]:
+                result.stride[k] = self.views[k].strides[axis]
+        return result
+
+    cdef inline void nest_views(self, Nest* nest) noexcept nogil:
+        """Make a nest of the source's axes, with the strides of every view."""
+        clear_nest(nest)
+        for k in reversed(range(self.source.rank)):
+            add_axis(nest, self.axis_of_views(k, self.source.shape[k]))
+
+    cdef inline Operands operands(self, const Call* call) noexcept nogil:
+        cdef Operands operands = operands_at(NULL, NULL)
+        for k in range(OPERANDS):
+            if self.views[k]:
+                operands.base[k] = start_of(self.views[k], call)
+        return operands
 
     cdef bint check(self, const Call* call, Fault* fault) noexcept nogil:
         """Check the data, and fill the table. No step runs until all have passed."""
@@ -84,7 +110,6 @@ cdef class CopyingStep(Step):
     """Its values go through a stage on their way to the target."""
 
     cdef Stage stage
-    cdef const View* factors[2]  # These are the operands SCALE and OFFSET, or NULL.
 
     cdef int start_stage(self) except -1:
         self.stage = plain_stage(self.source.element, self.target.element)
@@ -94,7 +119,8 @@ cdef class CopyingStep(Step):
         cdef const View* table = self.take_optional("table")
         cdef const View* target = self.target
         cdef Element source = self.source.element
-        self.factors[:] = [self.take_optional("scale"), self.take_optional("offset")]
+        cdef const View** factors = &self.views[SCALE]
+        factors[0], factors[1] = self.take_optional("scale"), self.take_optional("offset")
         self.stage = plain_stage(source, target.element)
         self.stage.nearest = self.take_flag("nearest")
         if table:
@@ -105,41 +131,21 @@ cdef class CopyingStep(Step):
                 and table.strides[target.rank] == table.element.size == target.element.size,
                 "a table's row is not one entry of the target's size for each index",
             )
-            self.stage.looks_up, self.factors[0], self.factors[1] = True, table, NULL
+            self.stage.looks_up, factors[0], factors[1] = True, table, NULL
             return 0
         for k in range(2):
             self.stage.factors[k] = native_element(FLOAT64, 8)
-            if self.factors[k]:
-                require_shape(self.factors[k], target)
-                if RAW in (source.number, self.factors[k].element.number):
+            if factors[k]:
+                require_shape(factors[k], target)
+                if RAW in (source.number, factors[k].element.number):
                     raise DTypeError("a step scales a dtype that can only be moved")
-                self.stage.scales, self.stage.factors[k] = True, self.factors[k].element
+                self.stage.scales, self.stage.factors[k] = True, factors[k].element
         return require_convertible(source, target.element)
-
-    cdef inline Axis target_axis(self, int axis, int64_t extent, int64_t source) noexcept nogil:
-        cdef Axis result = new_axis(extent, source, self.target.strides[axis])
-        cdef int k
-        for k in range(2):
-            if self.factors[k]:
-                result.stride[SCALE + k] = self.factors[k].strides[axis]
-        return result
-
-    cdef inline Operands operands_from(self, const Call* call, char* source) noexcept nogil:
-        cdef Operands operands = operands_at(source, start_of(self.target, call))
-        cdef int k
-        for k in range(2):
-            operands.base[SCALE + k] = (
-                start_of(self.factors[k], call) if self.factors[k] else <char*>&NEUTRAL_FACTORS[k]
-            )
-        return operands
 
 
 @cython.internal
 cdef class JobStep(CopyingStep):
     cdef Job job
-
-    cdef inline Operands operands(self, const Call* call) noexcept nogil:
-        return self.operands_from(call, start_of(self.source, call))
 
     cdef void plan(self, Nest* nest) noexcept nogil:
         plan_job(&self.job, nest, &self.stage)

@@ -17,11 +17,11 @@ cdef class CoordinateStep(StagedStep):
 
     cdef int plan(self, int plain_side) except -1:
         self.take_source_and_target()
-        self.indices = self.take_input("indices")
+        self.views[INDICES] = self.indices = self.take_input("indices")
         self.checks_first = self.take_flag("checks_first")
-        cdef const View* plain = self.source if plain_side == SOURCE else self.target
+        cdef const View* plain = self.views[plain_side]
         self.plain_side, self.indexed_side = plain_side, SOURCE + TARGET - plain_side
-        self.indexed = self.target if plain_side == SOURCE else self.source
+        self.indexed = self.views[self.indexed_side]
         require(
             self.indices.rank == plain.rank + 1
             and 0 < self.indices.shape[0] == self.indexed.rank - plain.rank,
@@ -66,17 +66,12 @@ cdef class CoordinateStep(StagedStep):
         block = size_of(axes, self.block_rank)
         blocks = staged_bytes() // max(item.size * block, 8 * self.depth)
         self.cut(blocks * block if blocks else staged_bytes() // item.size)
-        self.stage(
-            self.plain_side, plain if self.plain_side == SOURCE else item,
-            item if self.plain_side == SOURCE else plain,
-            is_dense(axes, self.block_rank, self.plain_side, plain.size),
-            self.tile_size * item.size,
-        )
-        self.stage(
-            INDICES, self.indices.element, native_element(INT64, 8), True,
-            self.depth * self.staged_coordinate_bytes(),
-        )
+        in_order = is_dense(axes, self.block_rank, self.plain_side, plain.size)
+        self.stage(self.plain_side, item, in_order, self.tile_size * item.size)
+        index_bytes = self.depth * self.staged_coordinate_bytes()
+        self.stage(INDICES, native_element(INT64, 8), True, index_bytes)
         self.bytes = size * item.size + size // block * 8 * self.depth
+        self.work = plan_work(count_tiles(&self.nest), self.bytes, True, self.scratch_bytes)
 
     cdef bint check(self, const Call* call, Fault* fault) noexcept nogil:
         return self.recheck(call, fault) if self.checks_first or self.is_empty else True
@@ -84,56 +79,28 @@ cdef class CoordinateStep(StagedStep):
     cdef bint recheck(self, const Call* call, Fault* fault) noexcept nogil:
         cdef const View* view = self.indices
         cdef Integers integers
-        cdef int k
         start_integers(&integers, view.element, view.rank - 1, view.shape + 1, view.strides + 1)
-        for k in range(self.depth):
-            if not check_indices(
-                &integers, start_of(view, call) + k * view.strides[0], self.indexed.shape[k], fault
-            ):
-                return False
-        return True
+        return check_coordinates(
+            &integers, start_of(view, call), view.strides[0], self.indexed.shape, self.depth, fault
+        )
 
     cdef error(self, const Fault* fault):
         return index_error(fault)
 
-    cdef int move_tiles(
-        self, const Call* call, Chunk chunk, int64_t part, int64_t parts
-    ) noexcept nogil:
-        cdef Operands operands = operands_at(
-            start_of(self.source, call), start_of(self.target, call)
-        )
-        cdef Staged held_items = Staged(NULL, 0), held_indices = Staged(NULL, 0)
-        cdef bint takes = self.plain_side == TARGET
-        cdef Tile tile
-        operands.base[INDICES] = start_of(self.indices, call)
-        follow_flips(&operands, &self.nest)
-        start_tiles(&tile, &self.nest, &operands, chunk.first, chunk.stop)
-        while next_tile(&tile):
-            if self.read_indices(&tile, chunk.scratch, &held_indices):
-                return NO_MEMORY
-            if not takes and self.read(&tile, SOURCE, chunk.scratch, &held_items):
-                return NO_MEMORY
-            if not self.move_tile(&tile, chunk.scratch, part, parts):
-                return BAD_DATA
-            if takes and self.write(&tile, chunk.scratch):
-                return NO_MEMORY
-        return 0
-
-    cdef int read_indices(self, const Tile* tile, char* scratch, Staged* held) noexcept nogil:
+    cdef int fill_buffer(self, const Tile* tile, int operand, char* buffer) noexcept nogil:
         """The buffer has one coordinate after another, each without the axes that repeat it."""
-        cdef const Staging* staging = &self.stagings[INDICES]
-        cdef char* buffer = scratch + staging.place
         cdef Tile distinct
         cdef int k
-        if not staging.is_used or is_held(held, tile, INDICES):
-            return 0
+        if operand != INDICES:
+            return StagedStep.fill_buffer(self, tile, operand, buffer)
         distinct = tile[0]
         for k in range(self.nest.rank):
             distinct.count[k] = tile.count[k] if self.nest.axes[k].stride[INDICES] else 1
         for k in range(self.depth):
             distinct.base[INDICES] = tile.base[INDICES] + k * self.indices.strides[0]
-            if self.fill_buffer(&distinct, INDICES, buffer + k * self.staged_coordinate_bytes()):
+            if StagedStep.fill_buffer(self, &distinct, INDICES, buffer):
                 return NO_MEMORY
+            buffer += self.staged_coordinate_bytes()
         return 0
 
     cdef inline int64_t staged_coordinate_bytes(self) noexcept nogil:
@@ -166,12 +133,10 @@ cdef class CoordinateStep(StagedStep):
             axis.stride[INDICES],
         )
 
-    cdef bint move_tile(
-        self, const Tile* tile, char* scratch, int64_t part, int64_t parts
-    ) noexcept nogil:
+    cdef bint move_tile(self, const Tile* tile, char* scratch, Share share) noexcept nogil:
         cdef int plain = self.plain_side, indexed = self.indexed_side
         cdef IndexedMove move
-        cdef Cursor sheet
+        cdef Cursor layer
         cdef Nest box
         move.item = self.lay_out(&box, tile)
         move.columns, move.rows = self.kernel_axis(&box.axes[0]), self.kernel_axis(&box.axes[1])
@@ -180,18 +145,18 @@ cdef class CoordinateStep(StagedStep):
         move.coordinate_stride = self.indices.strides[0]
         if self.stagings[INDICES].is_used:
             move.coordinate_stride = self.staged_coordinate_bytes()
-        seek(&sheet, box.axes + 2, box.rank - 2, 0)
-        for _ in range(size_of(sheet.axes, sheet.rank)):
-            move.plain = self.items_of(tile, plain, scratch) + offset_at(&sheet, plain, NULL)
-            move.indexed = tile.base[indexed] + offset_at(&sheet, indexed, NULL)
-            move.indices = self.items_of(tile, INDICES, scratch) + offset_at(&sheet, INDICES, NULL)
+        seek(&layer, box.axes + 2, box.rank - 2, 0)
+        for _ in range(size_of(layer.axes, layer.rank)):
+            move.plain = self.items_of(tile, plain, scratch) + offset_at(&layer, plain, NULL)
+            move.indexed = tile.base[indexed] + offset_at(&layer, indexed, NULL)
+            move.indices = self.items_of(tile, INDICES, scratch) + offset_at(&layer, INDICES, NULL)
             if not (
-                self.kernels.take(&move) if plain == TARGET
-                else self.kernels.put(&move) if parts == 1
-                else self.kernels.put_part(&move, part, parts)
+                self.kernels.selecting.take(&move) if plain == TARGET
+                else self.kernels.selecting.put(&move) if share.parts == 1
+                else self.kernels.selecting.put_part(&move, share.part, share.parts)
             ):
                 return False
-            advance(&sheet, 1)
+            advance(&layer, 1)
         return True
 
 
@@ -204,13 +169,7 @@ cdef inline int64_t broadcast_stride(const View* view, int axis, int64_t extent)
 @cython.internal
 cdef class TakeStep(CoordinateStep):
     cdef int prepare(self) except -1:
-        self.plan(TARGET)
-        if not self.is_empty:
-            self.work = plan_work(count_tiles(&self.nest), self.bytes, True, self.scratch_bytes)
-        return 0
-
-    cdef int run_chunk(self, const Call* call, Chunk chunk) noexcept nogil:
-        return self.move_tiles(call, chunk, 0, 1)
+        return self.plan(TARGET)
 
 
 @cython.final
@@ -230,7 +189,7 @@ cdef class PutStep(CoordinateStep):
         self.plan(SOURCE)
         if self.is_empty:
             return 0
-        groups, rank = count_tiles(&self.nest), self.nest.rank
+        groups, rank = self.work.tiles, self.nest.rank
         # Along the slowest axes that move through the target, tiles cannot meet.
         while self.nest.rank and self.nest.axes[self.nest.rank - 1].stride[TARGET]:
             self.nest.rank -= 1
@@ -246,7 +205,7 @@ cdef class PutStep(CoordinateStep):
     cdef int run(self, Call* call) noexcept nogil:
         cdef Work work = self.work
         if self.shares_target:
-            work.tiles = work.most_threads = call.sweep = threads_for(&self.work)
+            work.tiles = work.most_threads = call.setting = threads_for(&self.work)
         return self.share(call, &work)
 
     cdef int run_chunk(self, const Call* call, Chunk chunk) noexcept nogil:
@@ -254,11 +213,11 @@ cdef class PutStep(CoordinateStep):
         cdef int64_t part
         if not self.shares_target:
             chunk.first, chunk.stop = chunk.first * self.group_tiles, chunk.stop * self.group_tiles
-            return self.move_tiles(call, chunk, 0, 1)
-        if chunk.stop - chunk.first == call.sweep:  # This thread has every part.
-            return self.move_tiles(call, whole, 0, 1)
+            return self.run_tiles(call, chunk, Share(0, 1))
+        if chunk.stop - chunk.first == call.setting:  # This thread has every part.
+            return self.run_tiles(call, whole, Share(0, 1))
         for part in range(chunk.first, chunk.stop):
-            failure = self.move_tiles(call, whole, part, call.sweep)
+            failure = self.run_tiles(call, whole, Share(part, call.setting))
             if failure:
                 return failure
         return 0
