@@ -72,7 +72,7 @@ cdef inline bint varies_factors(const Axis* axis) noexcept nogil:
     return axis.stride[SCALE] or axis.stride[OFFSET]
 
 
-cdef inline void stream_bytes(
+cdef inline void stream_buffer(
     const Kernels* kernels, char* target, const char* source, int64_t size, Carry* carry
 ) noexcept nogil:
     """Stream a run that is in the first cache, with nothing to prefetch meanwhile."""

@@ -118,7 +118,7 @@ cdef void cut(Dimension* dimension, int64_t wanted, int64_t multiple) noexcept n
         dimension.tiles = 1
         return
     dimension.tile = ceiling(dimension.size, ceiling(dimension.size, max(wanted, 1)))
-    dimension.tile = min(rounded_up(dimension.tile, multiple), dimension.size)
+    dimension.tile = min(round_up(dimension.tile, multiple), dimension.size)
     dimension.tiles = ceiling(dimension.size, dimension.tile)
     # The last range is longer where the cuts are moved back to the start of a line.
     dimension.room = dimension.tile + (dimension.slack if dimension.tiles > 1 else 0)

@@ -114,15 +114,6 @@ INLINE int64_t offset_at(const Cursor *cursor, int operand, const int64_t *liste
     return offset;
 }
 
-/* Returns the offset of the element at a position, for axes that are not listed. */
-INLINE int64_t offset_of_element(const Nest *nest, int operand, int64_t position) {
-    const Axis *axis = nest->axes;
-    int64_t offset = 0;
-    for (; axis + 1 < nest->axes + nest->rank; position /= axis++->extent)
-        offset += position % axis->extent * axis->stride[operand];
-    return offset + position * axis->stride[operand];
-}
-
 /* Writes the offsets of `count` elements, from the one at position `start` on. */
 void list_offsets(int64_t *offsets, const Axis *axes, int rank, int operand, const int64_t *listed,
                   int64_t start, int64_t count);

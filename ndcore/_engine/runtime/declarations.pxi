@@ -9,6 +9,7 @@ cdef extern from "simd/platform.h" nogil:
     bint shared_replace(int64_t* cell, int64_t expected, int64_t n)
     void prefetch_line(uintptr_t address)
     void finish_streaming()
+    int64_t round_up(int64_t amount, int64_t unit)
 
 cdef extern from "runtime/pool.h" nogil:
     enum:
@@ -83,7 +84,6 @@ cdef extern from "runtime/axes.h" nogil:
     int64_t run_length(const Cursor*, int64_t most)
     void advance(Cursor*, int64_t count)
     int64_t offset_at(const Cursor*, int operand, const int64_t* listed)
-    int64_t offset_of_element(const Nest*, int operand, int64_t position)
     void list_offsets(int64_t*, const Axis*, int, int, const int64_t*, int64_t, int64_t)
     void cut_tiles(Nest*, int64_t elements)
     int64_t count_tiles(const Nest*)
@@ -93,10 +93,6 @@ cdef extern from "runtime/axes.h" nogil:
 
 cdef inline int64_t ceiling(int64_t amount, int64_t unit) noexcept nogil:
     return (amount - 1) // unit + 1 if amount else 0
-
-
-cdef inline int64_t rounded_up(int64_t amount, int64_t unit) noexcept nogil:
-    return ceiling(amount, unit) * unit
 
 
 cdef inline bint is_word(int64_t size, int64_t widest) noexcept nogil:

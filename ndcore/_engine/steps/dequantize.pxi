@@ -72,7 +72,7 @@ cdef class DequantizeStep(BlockStep):
             axes[0].tile = min(elements // axes[1].tile, elements // 8)
         else:
             axes[0].tile = elements // (8 if self.group == 1 else 2)
-        axes[0].tile = min(rounded_up(axes[0].tile, WIDE_GROUP), axes[0].extent)
+        axes[0].tile = min(round_up(axes[0].tile, WIDE_GROUP), axes[0].extent)
         axes[1].tile = elements // axes[0].tile
         tiles = self.settle_tiles()
         self.work = plan_work(tiles, self.bytes, True, self.lay_out(&decoder, NULL))
@@ -227,10 +227,10 @@ cdef class DequantizeStep(BlockStep):
         cdef int64_t lines = (size - head) // LINE - 1, tail = head + lines * LINE
         self.stream_waiting(&decoder.waiting)
         if lines <= 0:
-            stream_bytes(self.kernels, target, run, size, &decoder.carry)
+            stream_buffer(self.kernels, target, run, size, &decoder.carry)
             return
-        stream_bytes(self.kernels, target, run, head, &decoder.carry)
-        stream_bytes(self.kernels, target + tail, run + tail, size - tail, &decoder.carry)
+        stream_buffer(self.kernels, target, run, head, &decoder.carry)
+        stream_buffer(self.kernels, target + tail, run + tail, size - tail, &decoder.carry)
         decoder.waiting = Lines(target + head, run + head, lines)
         decoder.filled, decoder.other = decoder.other, run
 
@@ -238,7 +238,7 @@ cdef class DequantizeStep(BlockStep):
         cdef Carry unused
         if lines.count:
             unused.end = NULL
-            stream_bytes(self.kernels, lines.target, lines.source, lines.count * LINE, &unused)
+            stream_buffer(self.kernels, lines.target, lines.source, lines.count * LINE, &unused)
             lines.count = 0
 
 

@@ -99,16 +99,19 @@ cdef bint are_plainly_valid(
 ) noexcept nogil:
     """This is also false where the indices do not lie in long runs."""
     cdef const Nest* nest = &integers.nest
-    cdef int64_t row, run = nest.axes[0].extent
+    cdef int64_t run = nest.axes[0].extent
+    cdef Cursor cursor
     if integers.element.is_swapped or nest.axes[0].stride[SOURCE] != integers.element.size:
         return False
     if run < min(integers.count, LONG_ROW) or not extent:
         return False
-    for row in range(integers.count // run):
+    seek(&cursor, nest.axes, nest.rank, 0)
+    for _ in range(integers.count // run):
         if not integers.conversion.kernels.all_within[integers.element.number](
-            base + offset_of_element(nest, SOURCE, row * run), run, -extent, extent - 1
+            base + offset_at(&cursor, SOURCE, NULL), run, -extent, extent - 1
         ):
             return False
+        advance(&cursor, run)
     return True
 
 

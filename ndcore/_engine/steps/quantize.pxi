@@ -79,7 +79,7 @@ cdef class QuantizeStep(BlockStep):
             bands = min(ceiling(run // 16, depth), ceiling(axes[1].extent, axes[1].block))
             axes[1].tile, depth, run = axes[1].tile * bands, depth * bands, run // 32
         run = max(min(run, most // depth), run // 8, wanted // depth, 1)
-        axes[0].tile = min(rounded_up(run, unit), axes[0].extent)
+        axes[0].tile = min(round_up(run, unit), axes[0].extent)
         if axes[0].tile > (most + most // 4) // depth:
             return False
         axes[1].tile *= max(1, wanted // (depth * axes[0].tile))
@@ -95,7 +95,7 @@ cdef class QuantizeStep(BlockStep):
         elif axes[0].block < SCALE_GROUP:  # Each tile takes about a scale for each column.
             columns = wanted // 16
             wanted *= 1 if self.is_staged else 8
-        axes[0].tile = min(rounded_up(columns, SCALE_GROUP), axes[0].extent)
+        axes[0].tile = min(round_up(columns, SCALE_GROUP), axes[0].extent)
         axes[1].tile = wanted // axes[0].tile
 
     cdef int run(self, Call* call) noexcept nogil:

@@ -40,7 +40,7 @@ cdef class StagedStep(Step):
         staging.is_used = not (in_order and keeps_bits(&staging.stage))
         if staging.is_used:
             staging.place = self.scratch_bytes
-            self.scratch_bytes += rounded_up(size, LINE)
+            self.scratch_bytes += round_up(size, LINE)
 
     cdef inline char* items_of(self, const Tile* tile, int operand, char* scratch) noexcept nogil:
         cdef const Staging* staging = &self.stagings[operand]

@@ -138,7 +138,7 @@ cdef void cut_area(const Fusion* fusion, Job* job, int64_t elements, int axes) n
     cdef int64_t size = fusion.loop.channels
     for k in range(axes):
         if size * axis[k].extent > elements:
-            axis[k].tile = elements // size if k else rounded_up(elements // size + 1, LINE)
+            axis[k].tile = elements // size if k else round_up(elements // size + 1, LINE)
             return
         axis[k].tile = axis[k].extent
         size *= axis[k].extent
@@ -179,7 +179,7 @@ cdef int64_t cut_streamed(Fusion* fusion, Job* job) noexcept nogil:
     cut_area(fusion, job, tile_bytes // job.target_item, axes)
     fusion.runs = <int>planes
     # The last tile may be nearly twice as long as the others.
-    return 4 * rounded_up(tile_bytes + FUSED_CHANNELS * WIDEST * LINE, LINE)
+    return 4 * round_up(tile_bytes + FUSED_CHANNELS * WIDEST * LINE, LINE)
 
 
 cdef list describe_fused(const Job* job):

@@ -177,11 +177,11 @@ cdef inline void stream_area(PixelWorker* worker, PixelArea* area, char* scratch
         run *= fusion.loop.channels
     else:
         for k in range(runs):
-            staged.planes[k] = k * rounded_up(run, LINE)
+            staged.planes[k] = k * round_up(run, LINE)
     staged.target = scratch
     run_blocks(worker, &staged)
     for k in range(runs):
-        stream_bytes(
+        stream_buffer(
             worker.job.kernels, area.target + (area.planes[k] if runs > 1 else 0),
-            scratch + k * rounded_up(run, LINE), run, &worker.carries[k],
+            scratch + k * round_up(run, LINE), run, &worker.carries[k],
         )

@@ -58,13 +58,13 @@ cdef const MemoEntry* new_memo_entry(const Block* block) noexcept nogil:
     cdef Period period
     cdef Shuffle pattern
     cdef MemoEntry* entry
-    cdef int64_t start, size, header = rounded_up(sizeof(MemoEntry), LINE)
+    cdef int64_t start, size, header = round_up(sizeof(MemoEntry), LINE)
     if shared_load(&memo.used) >= MEMO_BYTES:
         return NULL
     measure_period(&period, block)
     if not choose_groups(&pattern, &period, block.most_terms):
         return NULL
-    size = header + rounded_up(table_bytes(&pattern, block.width), LINE)
+    size = header + round_up(table_bytes(&pattern, block.width), LINE)
     start = shared_add(&memo.used, size)
     if start + size > MEMO_BYTES:
         return NULL

@@ -13,11 +13,13 @@ static int run_bands(void *context, Chunk chunk) {
     const Task *task = context;
     const ResizeJob *job = task->whole.job;
     for (int64_t number = chunk.first; number < chunk.stop; number++) {
-        const int64_t plane = number / task->bands, part = number % task->bands;
+        const int64_t part = number % task->bands;
+        Cursor plane;
+        seek(&plane, job->planes.axes, job->planes.rank, number / task->bands);
         Band band = task->whole;
         band.scratch = (uint8_t *)chunk.scratch;
-        band.source += offset_of_element(&job->planes, SOURCE, plane);
-        band.target += offset_of_element(&job->planes, TARGET, plane);
+        band.source += offset_at(&plane, SOURCE, NULL);
+        band.target += offset_at(&plane, TARGET, NULL);
         band.first = job->rows.outputs * part / task->bands;
         band.stop = job->rows.outputs * (part + 1) / task->bands;
         if (job->method.filter == FILTER_NEAREST)
