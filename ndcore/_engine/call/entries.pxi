@@ -23,7 +23,7 @@ def replay(planner, arrays, tuple args, out, /):
 
 
 cdef private_view(value):
-    """A view whose shape and dtype no other thread can set, so that a trace sees what was read.
+    """Make a view whose shape and dtype no other thread can set, so a trace sees what was read.
 
     The value is an ndarray, an operand, or the call's list, of which a trace sees the first.
     """

@@ -4,7 +4,7 @@ cdef dict numbers_by_type = {}
 
 
 cdef inline Element element_by_type(cnp.dtype dtype) except *:
-    """As ``element_of``, with no call into Python once a dtype's class has been seen."""
+    """Do as ``element_of`` does, with no call into Python once a dtype's class has been seen."""
     if has_references(dtype) or has_fields(dtype):
         return Element(RAW, False, dtype.itemsize)
     number = numbers_by_type.get(type(dtype))
@@ -19,7 +19,7 @@ cdef inline Element element_by_type(cnp.dtype dtype) except *:
 cdef bint convert_number(
     char* target, cnp.dtype target_dtype, const char* source, cnp.dtype source_dtype
 ) except -1:
-    """Cast an int64 or a float64. False if the target's dtype cannot be cast to."""
+    """Cast an int64 or a float64. Return False if the target's dtype cannot be cast to."""
     cdef Element element = element_by_type(target_dtype)
     cdef Conversion conversion
     if element.number == RAW:
@@ -33,14 +33,14 @@ cdef bint convert_number(
 
 
 cdef bint copy_buffer(char* target, const char* source, int64_t size) noexcept nogil:
-    """Copy bytes that do not overlap, as ``linear_copy`` does. False if memory ran out."""
+    """Copy bytes that do not overlap, as ``linear_copy`` does. Return False if memory ran out."""
     return copy_run(target, source, size) == 0
 
 
 cdef list describe_outputs(planner, arrays, tuple args, Describe describe):
     """Find a call's program as for running it, and describe each of its outputs.
 
-    None where only the plain plan can tell: for an error, or for arrays too large to address.
+    Return None where only the plain plan can tell: for an error, or arrays too large to address.
     """
     cdef Invocation invocation = Invocation.__new__(Invocation)
     cdef list described = []

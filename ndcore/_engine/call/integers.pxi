@@ -90,7 +90,7 @@ cdef inline bint read_plain(Array* array, value) except -1:
 
 
 cdef double magnitude_of(const Array* array) noexcept:
-    """A bound on the absolute values: from the elements of dense int64, else from the dtype."""
+    """Bound the absolute values: by the elements of dense int64, and otherwise by the dtype."""
     cdef cnp.dtype dtype = <cnp.dtype>array.dtype
     cdef const char* data = array.data
     cdef int64_t size = 1

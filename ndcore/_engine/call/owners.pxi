@@ -9,7 +9,7 @@ cdef object Owner = python_memory.Owner
 
 
 cdef inline owner_of(cnp.ndarray array):
-    """The object at the end of the array's chain of bases; None if NumPy owns the memory."""
+    """Return the end of the array's chain of bases, or None if NumPy owns the memory."""
     cdef PyObject* base = cnp.PyArray_BASE(array)
     while base != NULL and cnp.PyArray_Check(<object>base):
         base = cnp.PyArray_BASE(<cnp.ndarray>base)
@@ -31,7 +31,7 @@ cdef inline bint lies_in_a_map(cnp.ndarray array) except -1:
 
 
 cdef bint are_mapped_apart(cnp.ndarray first, cnp.ndarray second) except -1:
-    """Whether they lie in two memory maps, which may show one file at different addresses."""
+    """Say whether they lie in two memory maps, which may show one file at different addresses."""
     return (
         lies_in_a_map(first) and lies_in_a_map(second) and owner_of(first) is not owner_of(second)
     )

@@ -14,7 +14,7 @@ cdef struct Field:
 
 
 cdef bint evaluate(const Instruction* code, Py_ssize_t length, int64_t* registers) noexcept:
-    """False if a guard fails, or a value grows too large to go on with."""
+    """Return False if a guard fails, or a value grows too large to go on with."""
     cdef const Instruction* each
     cdef int64_t a, b, result
     for k in range(length):

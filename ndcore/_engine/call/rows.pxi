@@ -7,7 +7,7 @@ cdef struct RowList:
 
 
 cdef bint read_rows(RowList* rows, values, offsets) except -1:
-    """False unless the offsets ascend, and stay within the values."""
+    """Return False unless the offsets ascend, and stay within the values."""
     cdef const int64_t* starts
     cdef int64_t k, count, shortest = INT64_MAX, longest = 0
     if not (cnp.PyArray_CheckExact(values) and cnp.PyArray_CheckExact(offsets)):

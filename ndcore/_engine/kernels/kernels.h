@@ -27,7 +27,7 @@ typedef struct {
 typedef struct {
     int64_t vector_bytes, window_bytes; /* Both are 0 without SIMD. */
 
-    /* moves/ */
+    /* These are in moves/. */
     void (*move_strided)(char *target, int64_t target_stride, const char *source,
                          int64_t source_stride, int64_t count, int64_t item);
     void (*move_grid)(const Grid *target, const Grid *source, int64_t rows, int64_t columns,
@@ -44,7 +44,7 @@ typedef struct {
     void (*shuffle)(const Shuffle *pattern, char *target, const int64_t *target_rows,
                     const char *source, int64_t repeats, int streams);
 
-    /* indices-inl.h and lookups-inl.h */
+    /* These are in indices-inl.h and lookups-inl.h. */
     int (*all_within[NUMBER_UINT64 + 1])(const char *numbers, int64_t count, int64_t low,
                                          int64_t high);
     int (*add_offsets)(int64_t *offsets, const int64_t *indices, int64_t count, int64_t wrap,
@@ -54,7 +54,7 @@ typedef struct {
     void (*look_up)(char *target, const char *source, const char *table, const LookupAxis *axes,
                     int64_t entry_size, int64_t index_size, int is_swapped);
 
-    /* casts-inl.h and quantizing/float8-inl.h */
+    /* These are in casts-inl.h and quantizing/float8-inl.h. Each is indexed as its note says. */
     Pass swap_bytes[9];                    /* by item size */
     Pass to_integer[NUMBER_UINT64 + 1][9]; /* by source and target size */
     Pass to_boolean[NUMBERS];              /* by source */

@@ -22,7 +22,7 @@
 #define IF_SIMD(value) (value)
 #define VECTOR_BYTES (16 * LANES)
 #define WINDOW_BYTES (VECTOR_BYTES / WINDOWS)
-#define FLOATS (VECTOR_BYTES / 4) /* in a vector */
+#define FLOATS (VECTOR_BYTES / 4) /* A vector holds this many. */
 
 /* This repeats one window through the vector, and the next loads each from its own offset. */
 INLINE Vector load_window(const void *at) { return WINDOWS == 1 ? load(at) : load_lane(at); }

@@ -14,7 +14,7 @@
 #define ON_ARM 1
 #endif
 
-#define LINE 64 /* bytes in a cache line */
+#define LINE 64 /* A cache line has this many bytes. */
 
 #ifdef _WIN32
 #define EXPORTED __declspec(dllexport)

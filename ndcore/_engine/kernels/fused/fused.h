@@ -7,8 +7,8 @@
 
 #define FUSED_CHANNELS 8
 #define FEW_CHANNELS 4 /* Pixels with more are only converted to float32 planes, or from them. */
-#define MAX_WINDOWS 4  /* that one vector is picked from */
-#define PICK_BYTES 128 /* in the shuffle masks that make one vector */
+#define MAX_WINDOWS 4  /* One vector is picked from no more. */
+#define PICK_BYTES 128 /* The shuffle masks that make one vector fit in this. */
 
 /* With one channel, FROM_PLANES is a plain run. */
 enum PixelForm { TO_PLANES, FROM_PLANES, BETWEEN_PIXELS, FORMS };
@@ -19,10 +19,10 @@ enum ValueStage { KEEPS_BITS, CONVERTS, LOOKS_UP };
 typedef struct {
     char *target;
     const char *source;
-    int64_t planes[FUSED_CHANNELS]; /* from the first plane to each, on the side that has planes */
+    int64_t planes[FUSED_CHANNELS]; /* Each plane lies this far from the first. */
     int64_t pixels, rows, layers;
     int64_t source_row, target_row, source_layer, target_layer;
-    int64_t source_ahead, target_ahead; /* from a block to the one that is prefetched */
+    int64_t source_ahead, target_ahead; /* Prefetches run this many bytes ahead of a block. */
     int streams; /* The loop must be able to, and every block whole and aligned with its vectors. */
 } PixelArea;
 
@@ -31,11 +31,11 @@ typedef struct {
     uint8_t reads[FUSED_CHANNELS][PICK_BYTES], writes[MAX_WINDOWS][PICK_BYTES];
     float scales[FUSED_CHANNELS][LINE / 4], offsets[FUSED_CHANNELS][LINE / 4];
     union {
-        uint8_t byte_planes[FEW_CHANNELS][4][256]; /* of each channel's table */
-        float terms[4][FEW_CHANNELS][LINE / 4];    /* of the formula that gives it */
+        uint8_t byte_planes[FEW_CHANNELS][4][256]; /* These are of each channel's table. */
+        float terms[4][FEW_CHANNELS][LINE / 4];    /* These are of the formula that gives it. */
     } tables;
     int has_ties;      /* Some byte gives a float32 that lies halfway between two bfloat16. */
-    int64_t starts[2]; /* from a block's first pixel to its first window, in each half */
+    int64_t starts[2]; /* Each half's first window lies this far from the block's first pixel. */
     /* AVX-512 masks the bytes of each vector that it loads, stores, or keeps when it widens. */
     uint64_t loaded[MAX_WINDOWS], stored[MAX_WINDOWS], kept;
 } PixelPattern;
@@ -48,11 +48,11 @@ struct PixelLoop {
     int form, stage, channels;
     int source_number, target_number, source_size, target_size;
     int swaps, scales, nearest;
-    int64_t pixel_stride, channel_stride; /* in the source; the second only where it has pixels */
+    int64_t pixel_stride, channel_stride; /* These are the source's. Planes have no second. */
 
     BlockLoop blocks;
-    int block;      /* in pixels */
-    int windows;    /* of the source, that a block is picked from */
+    int block;      /* A block has this many pixels. */
+    int windows;    /* A block is picked from this many windows of the source. */
     int can_stream; /* It stores only whole vectors. */
 };
 

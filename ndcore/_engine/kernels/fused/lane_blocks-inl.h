@@ -1,9 +1,9 @@
 /* Loads, shuffles and stores a block with AVX2 or NEON. A window is a lane, and each half of a
  * block has windows of its own. AVX2 does the two halves at once, and NEON one after the other. */
 
-#define BLOCK_BYTES 32    /* of one channel */
-#define HALVES 2          /* of a block, which are shuffled apart */
-#define PARTS (2 / LANES) /* vectors that hold those halves */
+#define BLOCK_BYTES 32    /* A block has this much of each channel. */
+#define HALVES 2          /* A block's halves are shuffled apart. */
+#define PARTS (2 / LANES) /* This many vectors hold those halves. */
 
 /* A picker makes one vector from the bytes of several windows. */
 typedef struct {

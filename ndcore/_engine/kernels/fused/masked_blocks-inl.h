@@ -1,13 +1,13 @@
 /* Loads, shuffles and stores a block with AVX-512, under the names of lane_blocks-inl.h. A window
  * is a whole vector, and masks keep every access inside the block, which may be only one pixel. */
 
-#define BLOCK_BYTES 64 /* of one channel, at most */
-#define HALVES 1       /* of a block, which are shuffled apart */
-#define PARTS 1        /* vectors that hold those halves */
+#define BLOCK_BYTES 64 /* A block has at most this much of each channel. */
+#define HALVES 1       /* A block is shuffled whole. */
+#define PARTS 1        /* One vector holds it. */
 
 typedef struct {
     Vector index;
-    __mmask64 is_far; /* in the third or fourth window */
+    __mmask64 is_far; /* These bytes are in the third or fourth window. */
 } Picker;
 
 /* `places` has the offset of each byte in the windows, taken as one run. */

@@ -4,9 +4,9 @@
 
 #include "simd/platform.h"
 
-#define SQUARE_BYTES 16 /* the side of the smallest block that is transposed in registers */
-#define MAX_TERMS 16    /* windows that one output of a shuffle may draw on */
-#define MAX_SHARED 4    /* outputs of a shuffle that share their windows, and those windows */
+#define SQUARE_BYTES 16 /* This is the side of the smallest square transposed in registers. */
+#define MAX_TERMS 16    /* One output of a shuffle may draw on this many windows. */
+#define MAX_SHARED 4    /* This many outputs may share as many windows. */
 #define SKIP_BYTE 0x80  /* In a shuffle's mask, this byte comes from another window. */
 
 /* Item (r, c) of a grid lies at base + rows[r] + columns[c]. A missing table means "adjacent". */
@@ -28,12 +28,12 @@ typedef struct {
  * window; the outputs of a group are picked from the same `terms` windows of the source. */
 typedef struct {
     int64_t groups, outputs, terms;
-    int64_t source_step, target_step; /* from one repeat to the next */
-    int64_t ahead;                    /* from a window to the one that is prefetched */
-    int64_t batch;                    /* repeats that one group does before the next group */
-    int64_t *rows, *columns;          /* [groups][outputs]: its row, and its offset in that row */
-    int64_t *windows;                 /* [groups][terms]: offsets in the source */
-    uint8_t *masks;                   /* [groups][outputs][terms][window_bytes] */
+    int64_t source_step, target_step; /* These lead from one repeat to the next. */
+    int64_t ahead;                    /* Prefetches run this many bytes ahead of a window. */
+    int64_t batch;                    /* A group does this many repeats before the next group. */
+    int64_t *rows, *columns;          /* Each output has a row, and an offset in that row. */
+    int64_t *windows;                 /* Each term of each group has an offset in the source. */
+    uint8_t *masks;                   /* Their shape is [groups][outputs][terms][window_bytes]. */
 } Shuffle;
 
 /* These runs of memory are wanted soon, and are fetched a line at a time during other work. */
@@ -63,7 +63,7 @@ INLINE void prefetch_lines(Prefetch *ahead, int64_t lines) {
 /* Only whole lines can be streamed. The ragged end of a run waits here for the run that follows. */
 typedef struct {
     char *end; /* It points into the target, or is NULL if nothing waits. */
-    char bytes[2 * LINE]; /* those before the end, and then those after it */
+    char bytes[2 * LINE]; /* The first half lies before the end, and the second after it. */
 } Carry;
 
 INLINE void flush_carry(Carry *carry) {

@@ -83,7 +83,7 @@ INLINE void transpose_sized(const Grid *to, const Grid *from, int64_t rows, int6
     else transpose_blocks(*to, *from, rows, columns, ahead, item, ALONE);
 }
 
-#define PIXEL_MARGIN ((WINDOW_BYTES / 4 + 2) / 3) /* items that the spare bytes of a store cover */
+#define PIXEL_MARGIN ((WINDOW_BYTES / 4 + 2) / 3) /* A store's surplus covers so many items. */
 
 /* Items of 3 bytes are widened to 4, transposed and narrowed again, in blocks of 4 rows:
  *

@@ -15,7 +15,7 @@ INLINE Floats load_values(const char *values, int64_t k, int number) {
  * are subnormal or not finite. A 4-bit code is its own slot, and the table holds its value. */
 
 typedef struct {
-    Vector low, high; /* bytes of each slot */
+    Vector low, high; /* These hold the two bytes of each slot. */
 } Addends;
 
 /* Adding this to a magnitude, modulo 128, brings the codes that are not finite to the front. */
@@ -150,7 +150,7 @@ INLINE int narrows_directly(int format, int number) {
 INLINE Vector encode_halves(const char *source, int format, int half) {
     static const char multipliers[2][16] = {{0, 16, 32, 64, -128}, {0, 8, 16, 32, 64, -128}};
     const int mantissa = mantissa_bits(format), theirs = half == NUMBER_BFLOAT16 ? 7 : 10;
-    const int normal = mantissa + 2; /* the slot of the multiplier for normal values */
+    const int normal = mantissa + 2; /* This slot has the multiplier for normal values. */
     const int least = (int)bits_as(least_normal_bits(format), half);
     const int infinity = (int)bits_as(FLOAT_INFINITY, half), one = 1 << (8 + mantissa);
     const Vector limit = splat_u16((int)bits_as(bits_of(cast_limit(format)), half));

@@ -1,4 +1,4 @@
-/* Multiplies runs of codes, less their zero points, by their scales, to give float32 or bfloat16. */
+/* Multiplies runs of codes, less their zero points, by their scales, into float32 or bfloat16. */
 
 INLINE float value_of_code(uint32_t code, int format, const float *codebook) {
     return format == PACKED_UINT4 ? codebook[code] : float_of(decode(code, format));
@@ -6,7 +6,7 @@ INLINE float value_of_code(uint32_t code, int format, const float *codebook) {
 
 #if HAS_SIMD
 
-#define CODES_AHEAD 2048 /* from the code that is read to the one that is prefetched */
+#define CODES_AHEAD 2048 /* Prefetches run this many codes ahead. */
 
 /* Gives the scales of vector j of the codes that start at element k. */
 INLINE Floats load_scales(const float *scales, int64_t k, int j, int has_each) {
@@ -47,7 +47,7 @@ INLINE void look_up_floats(Floats *x, const char *codes, int64_t k, const Codebo
 
 typedef struct {
     float values[16];
-    uint32_t shifted[16]; /* what add_addends adds for that code, in the high half */
+    uint32_t shifted[16]; /* Each high half is what add_addends adds for that code. */
 } Multiplicands;
 
 INLINE Multiplicands multiplicands_for(int format, const float *codebook) {
@@ -80,7 +80,7 @@ INLINE int scale_by_table(char *target, Vector codes, Addends addends, int forma
     if (!is_packed(format)) {
         const int least_normal = 1 << mantissa_bits(format);
         const Vector size = bit_and(codes, splat_u8(0x7F));
-        const int from_top = format == NUMBER_FLOAT8_E5M2 ? 4 : 1; /* codes that are not finite */
+        const int from_top = format == NUMBER_FLOAT8_E5M2 ? 4 : 1; /* So many are not finite. */
         const Vector not_finite = is_fnuz(format) ? bit_not_and(add_i8(size, splat_u8(0x7F)), codes)
                                                   : add_i8(size, splat_u8(from_top));
         if (any_negative_i8(not_finite)) return 0;
@@ -103,7 +103,7 @@ INLINE int64_t dequantize_vectors(char *target, const char *source, int64_t coun
     const Multiplicands multiplicands = multiplicands_for(format, scaling->codebook);
     const Codebook codebook = load_codebook(multiplicands.values);
     Addends products = addends;
-    uint32_t tabled = 0x7FFFFFFF; /* the scale of `products`; inspect_scales leaves no such NaN */
+    uint32_t tabled = 0x7FFFFFFF; /* `products` has this scale; inspect_scales leaves none such. */
     uint32_t tabled_zero = 0;
     int has_table = 0;
     Lines lines = *ready;

@@ -45,7 +45,7 @@ typedef void (*Measure)(uint32_t *restrict maxima, const char *restrict values, 
 typedef struct {
     /* Values are float32, or with a last index of 1, bfloat16. */
     Decode dequantize[CODE_FORMATS][2];
-    Encode quantize[CODE_FORMATS][2][2]; /* by format and (the scales are inverted) */
+    Encode quantize[CODE_FORMATS][2][2]; /* The second index is 1 if the scales are inverted. */
     Measure measure[2];
 
     int (*choose_scales)(float *restrict scales, uint8_t *restrict powers,

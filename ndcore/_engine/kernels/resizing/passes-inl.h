@@ -27,7 +27,7 @@ typedef Vector Words;
 #include "sums_neon-inl.h"
 #endif
 
-enum { RUN_BYTES = 256 }; /* of a row, read at once; a strip of these fits the first-level cache */
+enum { RUN_BYTES = 256 }; /* A row is read in such runs, so that a strip fits the first cache. */
 
 INLINE int has_short_weights(const Resampling *axis) {
     return TAKES_SHORT_WEIGHTS && axis->bits < WEIGHT_BITS;

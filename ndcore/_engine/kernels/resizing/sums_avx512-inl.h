@@ -15,7 +15,7 @@ static void pack_weights(int32_t *weights, int64_t count) {
 }
 
 typedef struct {
-    Words of[3][4]; /* by digit, and by quarter of each lane */
+    Words of[3][4]; /* Each digit has a sum for each quarter of the lanes. */
 } Sums;
 
 INLINE Vector one_half(void) { return splat_u32(1 << (WEIGHT_BITS - 1)); }

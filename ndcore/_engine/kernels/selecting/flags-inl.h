@@ -111,7 +111,7 @@ INLINE void compress_sized(char *target, const char *source, const char *words, 
     }
 }
 
-/* Copies the adjacent items whose flags are set, from as many whole words as hold `hits` of them. */
+/* Copies the adjacent items whose flags are set, from as many whole words as hold `hits` flags. */
 static void compress_items(char *target, const char *source, const char *words, int64_t hits,
                            int64_t item) {
     WITH_WORD(item, compress_sized, target, source, words, hits, item);
