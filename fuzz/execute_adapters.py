@@ -83,7 +83,7 @@ class _Recorder(_Choices):
 def _encode(name: str, inputs: Sequence[Any], iargs: Sequence[int] = ()) -> bytes:
     wanted = [name, len(inputs)]
     for array in map(np.array, inputs):
-        wanted += [array.ndim, *array.shape, "int64", "c", *array.ravel()[:8].tolist()]
+        wanted += [array.ndim, *array.shape, array.dtype.name, "c", *array.ravel()[:8].tolist()]
     recorder = _Recorder([*wanted, len(iargs), *iargs, 0, 0, 0])
     _decode(recorder)
     return recorder.data
@@ -106,6 +106,8 @@ def seeds() -> Iterator[bytes]:
     yield _encode("scatter_upd", [x, [3], [[5, 6]]])
     yield _encode("scatter_nd_update", [x, [[3, 1]], [5]])
     yield _encode("Where", [x, x, x])
+    yield _encode("select", [x > 0, x, x])
+    yield _encode("create", [[2, 3]], [99, 5])
     for name, mode in product(["pad", "mirror_pad"], range(3)):
         yield _encode(name, [x, [[1, 2], [0, 1]]], [mode])
     generator = random.Random(0)
