@@ -145,7 +145,7 @@ cdef inline int64_t position_in(index, int64_t extent) except? -2:
 
 
 cdef int read_shape(int64_t* shape, value, int64_t item) except -2:
-    """Read one dimension, or a list or tuple of them. Returns the rank; -1 leaves it to the twin."""
+    """Read a dimension, or a list or tuple of them. Return the rank, or -1 if the twin must."""
     cdef tuple entries
     cdef double size = max(item, 1)
     if type(value) is tuple:
