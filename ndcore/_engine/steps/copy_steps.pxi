@@ -49,7 +49,7 @@ cdef class CopyStep(JobStep):
             if not self.job.may_overwrite:
                 self.nest_views(&nest)
                 return overwrite(&nest, &self.stage, operands)
-        return run_job(&self.job, operands)
+        return run_job(self.job, operands)
 
 
 @cython.final

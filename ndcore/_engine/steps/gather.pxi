@@ -16,7 +16,6 @@ cdef class GatherStep(IndexedStep):
     cdef GatherMethod method
     cdef int64_t count
     cdef int depth
-    cdef Nest batch  # These are the target's axes that the indices go along.
 
     cdef int prepare(self) except -1:
         self.take_source_and_target()
@@ -32,17 +31,17 @@ cdef class GatherStep(IndexedStep):
         self.depth = self.source_end - self.axis
         if self.is_empty and not self.depth:
             return 0
-        plan_integers(&self.integers, self.numbers, rank)
+        plan_integers(self.integers, self.numbers, rank)
         self.table_entries = self.count = self.integers.count
         # With an empty indexed axis, every index is out of range.
         self.is_empty |= is_void(self.source)
         if not self.is_empty:
-            walk_in_c_order(&self.batch, rank, shape, self.target.strides + self.axis)
+            walk_in_c_order(self.walk, rank, shape, self.target.strides + self.axis)
             self.choose_method()
         return 0
 
     cdef void choose_method(self) noexcept nogil:
-        cdef int64_t stride = self.batch.axes[0].stride[TARGET]
+        cdef int64_t stride = self.walk.axes[0].stride[TARGET]
         cdef int64_t window = max(2, thresholds.tile_bytes // 64)
         cdef Nest inner
         self.find_blocks(&inner, self.count)
@@ -50,9 +49,10 @@ cdef class GatherStep(IndexedStep):
         cdef bint is_single = self.depth == self.outer_size == 1
         cdef bint takes_bytes = (
             is_single
-            and self.batch.rank == 1
+            and self.walk.rank == 1
             and stride == self.block_bytes
             and source.size == target.size
+            and (has_same_bits(source, target) or self.block_bytes < LISTED_BYTES)
             and is_dense(inner.axes, inner.rank, SOURCE, source.size)
             and is_dense(inner.axes, inner.rank, TARGET, source.size)
         )
@@ -61,7 +61,7 @@ cdef class GatherStep(IndexedStep):
             if is_word(self.block_bytes, WIDEST):
                 self.plan_by_lookup()
                 return
-        is_long &= self.batch.rank == 1 and self.outer_size * self.block_bytes < LISTED_BYTES
+        is_long &= self.walk.rank == 1 and self.outer_size * self.block_bytes < LISTED_BYTES
         # A small result would not repay the planning of a job.
         if is_long or (takes_bytes and self.count * self.block_bytes < thresholds.thread_bytes):
             self.method = BY_KERNEL if takes_bytes else BY_WINDOWS
@@ -72,7 +72,7 @@ cdef class GatherStep(IndexedStep):
                 self.plan_listed(&inner, new_axis(window, LISTED, stride), False)
             self.cut_windows(window, self.block_bytes + 8, 8 * window)
             return
-        if self.batch.rank > 1:
+        if self.walk.rank > 1:
             stride = LISTED
             self.table_entries *= 2
         self.plan_listed(&inner, new_axis(self.count, LISTED, stride), True)
@@ -101,7 +101,7 @@ cdef class GatherStep(IndexedStep):
             extent = self.source.shape[self.axis + k]
             stride = 0 if self.is_empty or extent < 2 else self.source.strides[self.axis + k]
             if not add_offsets(
-                &self.integers, offsets, coordinates, start, count, new_axis(extent, stride, 0),
+                self.integers, offsets, coordinates, start, count, new_axis(extent, stride, 0),
                 k == 0, fault,
             ):
                 return False
@@ -113,7 +113,7 @@ cdef class GatherStep(IndexedStep):
         if self.method == BY_LIST:
             return self.list_blocks(call, call.table, 0, self.count, fault)
         return check_coordinates(
-            &self.integers, start_of(self.numbers, call), stride, self.source.shape + self.axis,
+            self.integers, start_of(self.numbers, call), stride, self.source.shape + self.axis,
             self.depth, fault,
         )
 
@@ -128,17 +128,17 @@ cdef class GatherStep(IndexedStep):
             self.fill_table(<char*>call.table, operands.base[SOURCE])
             operands.base[SOURCE] = start_of(self.numbers, call)
             operands.base[SCALE] = <char*>call.table
-            return run_job(&self.job, operands)
+            return run_job(self.job, operands)
         operands.listed[SOURCE] = call.table
         if self.count == 1:
             operands.base[SOURCE] += call.table[0]
-        if self.batch.rank > 1:
+        if self.walk.rank > 1:
             operands.listed[TARGET] = call.table + self.count
             list_offsets(
-                call.table + self.count, self.batch.axes, self.batch.rank, TARGET, NULL, 0,
+                call.table + self.count, self.walk.axes, self.walk.rank, TARGET, NULL, 0,
                 self.count,
             )
-        return run_job(&self.job, operands)
+        return run_job(self.job, operands)
 
     cdef void fill_table(self, char* table, const char* source) noexcept nogil:
         """It has an entry for every byte. Negative ones count from the end."""
@@ -162,9 +162,9 @@ cdef class GatherStep(IndexedStep):
             return self.take_blocks(call, tile, spare)
         if not self.list_blocks(call, spare, start, window, &fault):
             return BAD_DATA
-        operands.base[TARGET] += start * self.batch.axes[0].stride[TARGET]
+        operands.base[TARGET] += start * self.walk.axes[0].stride[TARGET]
         operands.listed[SOURCE] = spare
-        return run_job(&self.job, operands)
+        return run_job(self.job, operands)
 
     cdef int take_blocks(self, const Call* call, const Tile* tile, int64_t* spare) noexcept nogil:
         """They come straight from their indices. Any change of byte order follows, in place."""
@@ -174,7 +174,7 @@ cdef class GatherStep(IndexedStep):
         move.plain, move.indexed = target, tile.base[SOURCE]
         move.item, move.depth = self.block_bytes, 1
         move.indices = <const char*>read_integers(
-            &self.integers, spare, start_of(self.numbers, call), start, count
+            self.integers, spare, start_of(self.numbers, call), start, count
         )
         move.columns, move.rows = IndexedAxis(count, move.item, 0, 8), IndexedAxis(1, 0, 0, 0)
         move.extents, move.strides = &self.source.shape[self.axis], &self.source.strides[self.axis]
@@ -190,8 +190,8 @@ cdef class GatherStep(IndexedStep):
         if self.method == BY_KERNEL:
             return f"windows of {self.block_bytes}-byte items, {Step.describe(self, call)}"
         if self.method == BY_WINDOWS:
-            return f"windows, {Step.describe(self, call)}; in each, {describe_job(&self.job)}"
-        return describe_job(&self.job)
+            return f"windows, {Step.describe(self, call)}; in each, {describe_job(self.job)}"
+        return describe_job(self.job)
 
 
 STEP_TYPES[steps.Gather] = GatherStep

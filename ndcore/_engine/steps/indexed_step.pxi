@@ -6,13 +6,22 @@
 @cython.internal
 cdef class IndexedStep(JobStep):
     cdef const View* numbers
-    cdef Integers integers
+    cdef Integers* integers  # It starts one block of memory, which holds the two nests too.
     cdef int axis, source_end
-    cdef Nest windows  # Its first axis counts blocks, and the others are the outer axes.
+    cdef Nest* windows  # Its first axis counts blocks, and the others are the outer axes.
+    cdef Nest* walk  # The numbers go along these axes: of a gather's target, or a repeat's source.
     cdef int64_t outer_size, block_bytes
     # Blocks are plain if they are single elements, or adjacent bytes that stay as they are.
     cdef bint has_plain_blocks
     cdef Conversion block_conversion
+
+    def __cinit__(self):
+        self.integers = <Integers*>uninitialised(sizeof(Integers) + 2 * sizeof(Nest))
+        self.windows = <Nest*>(self.integers + 1)
+        self.walk = self.windows + 1
+
+    def __dealloc__(self):
+        PyMem_Free(self.integers)
 
     cdef int take_axes(self, int64_t source_axes, int64_t target_axes) except -1:
         """The views must agree before ``axis``, and after each side's own axes."""
@@ -38,11 +47,11 @@ cdef class IndexedStep(JobStep):
         cdef const View* target = self.target
         cdef Element read = source.element, written = target.element
         cdef int rank = source.rank - self.source_end
-        clear_nest(&self.windows)
-        append_axis(&self.windows, new_axis(count, 0, 0))
+        clear_nest(self.windows)
+        append_axis(self.windows, new_axis(count, 0, 0))
         self.windows.axes[0].label = True
-        add_paired_axes(&self.windows, self.axis, source.shape, source.strides, target.strides)
-        merge_axes(&self.windows)
+        add_paired_axes(self.windows, self.axis, source.shape, source.strides, target.strides)
+        merge_axes(self.windows)
         self.outer_size = product(source.shape, self.axis)
         clear_nest(inner)
         add_paired_axes(
@@ -67,17 +76,17 @@ cdef class IndexedStep(JobStep):
 
     cdef void cut_windows(self, int64_t window, int64_t block_cost, int64_t scratch) noexcept nogil:
         """A tile has a window of blocks, or several whole rows of them."""
-        append_axis(&self.windows, new_axis(1, 0, 0))
+        append_axis(self.windows, new_axis(1, 0, 0))
         self.windows.axes[0].tile = window
         self.windows.axes[1].tile = max(1, window // self.windows.axes[0].extent)
         self.bytes = self.outer_size * self.windows.axes[0].extent * block_cost
-        self.work = plan_work(count_tiles(&self.windows), self.bytes, False, scratch)
+        self.work = plan_work(count_tiles(self.windows), self.bytes, False, scratch)
 
     cdef int run_chunk(self, const Call* call, Chunk chunk) noexcept nogil:
         cdef Operands operands = self.operands(call)
         cdef int failure = 0
         cdef Tile tile
-        start_tiles(&tile, &self.windows, &operands, chunk.first, chunk.stop)
+        start_tiles(&tile, self.windows, &operands, chunk.first, chunk.stop)
         while not failure and next_tile(&tile):
             failure = self.move_tile(call, &tile, <int64_t*>chunk.scratch)
         return failure

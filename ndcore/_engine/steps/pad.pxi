@@ -72,7 +72,7 @@ cdef class PadStep(JobStep):
     cdef int run(self, Call* call) noexcept nogil:
         cdef Operands operands = self.operands(call)
         operands.base[TARGET] += self.middle
-        if self.padding.is_in_place and run_job(&self.job, operands):
+        if self.padding.is_in_place and run_job(self.job, operands):
             return NO_MEMORY
         return self.share(call, &self.work)
 
@@ -90,7 +90,7 @@ cdef class PadStep(JobStep):
         return 0
 
     cdef str describe(self, const Call* call):
-        middle = f"{describe_job(&self.job)}; then " if self.padding.is_in_place else ""
+        middle = f"{describe_job(self.job)}; then " if self.padding.is_in_place else ""
         words = [f"{middle}rows of {self.padding.item}-byte items"]
         return ", ".join(words + ["streamed"] * self.padding.streams + [Step.describe(self, call)])
 

@@ -61,7 +61,6 @@ def sum_of_counts(cnp.ndarray counts not None, /):
 @cython.internal
 cdef class RepeatStep(IndexedStep):
     cdef int64_t length, window, target_stride
-    cdef Nest counted  # These are the source's axes that the counts go along.
 
     cdef int prepare(self) except -1:
         cdef const View* counts = self.take_input("counts")
@@ -72,13 +71,13 @@ cdef class RepeatStep(IndexedStep):
             same_words(counts.shape, self.source.shape + self.axis, counts.rank),
             "a step has not one count for each block",
         )
-        plan_integers(&self.integers, counts, counts.rank)
+        plan_integers(self.integers, counts, counts.rank)
         self.numbers, self.table_entries = counts, self.integers.count
         self.length = self.target.shape[self.axis]
         self.is_empty |= is_void(self.source)
         if self.is_empty:
             return 0
-        walk_in_c_order(&self.counted, counts.rank, counts.shape, self.source.strides + self.axis)
+        walk_in_c_order(self.walk, counts.rank, counts.shape, self.source.strides + self.axis)
         self.target_stride = self.target.strides[self.axis] if self.length > 1 else 0
         self.find_blocks(&inner, self.length)
         if self.can_spread():
@@ -97,7 +96,7 @@ cdef class RepeatStep(IndexedStep):
             self.has_plain_blocks
             and is_word(self.block_bytes, WIDEST_SPREAD)
             and self.target_stride == self.block_bytes
-            and self.counted.rank == 1
+            and self.walk.rank == 1
             and (
                 self.outer_size == 1
                 or self.length >= min(SPREAD_LENGTH, SPREAD_COUNT * self.integers.count)
@@ -105,7 +104,7 @@ cdef class RepeatStep(IndexedStep):
         )
 
     cdef bint check(self, const Call* call, Fault* fault) noexcept nogil:
-        return add_counts(&self.integers, start_of(self.numbers, call), call.table) == self.length
+        return add_counts(self.integers, start_of(self.numbers, call), call.table) == self.length
 
     cdef error(self, const Fault* fault):
         return ArgumentError("the counts do not add up to the length of the result")
@@ -114,7 +113,7 @@ cdef class RepeatStep(IndexedStep):
         cdef int64_t reads = self.windows.axes[1].stride[SOURCE]
         cdef int64_t writes = self.windows.axes[1].stride[TARGET]
         cdef int64_t start = tile.start[0], stop = start + tile.count[0]
-        cdef int64_t k, stride = self.counted.axes[0].stride[SOURCE]
+        cdef int64_t k, stride = self.walk.axes[0].stride[SOURCE]
         cdef char* source = tile.base[SOURCE]
         cdef char* target = tile.base[TARGET]
         if self.integers.count > min(tile.count[1] - 1, FEW_BLOCKS) or self.block_conversion.count:
@@ -136,7 +135,7 @@ cdef class RepeatStep(IndexedStep):
         """Write some positions of a row. With no source, write the offsets of their blocks."""
         cdef int64_t words[PASS_LENGTH]
         cdef const int64_t* ends = call.table
-        cdef const Axis* axes = self.counted.axes
+        cdef const Axis* axes = self.walk.axes
         cdef int64_t stride = axes[0].stride[SOURCE], item = self.block_bytes if source else 8
         cdef int64_t count, end, k = first_ending_after(ends, self.integers.count, start)
         if source and not self.block_conversion.count:
@@ -151,7 +150,7 @@ cdef class RepeatStep(IndexedStep):
                     &self.block_conversion, <char*>words, item, source + k * stride, stride, count
                 )
             else:
-                list_offsets(words, axes, self.counted.rank, SOURCE, NULL, k, count)
+                list_offsets(words, axes, self.walk.rank, SOURCE, NULL, k, count)
             self.kernels.repeat_items(target, start, end, <char*>words, item, ends + k, item)
             start, k = end, k + count
 
@@ -168,14 +167,14 @@ cdef class RepeatStep(IndexedStep):
             operands.listed[SOURCE] = offsets
             operands.base[SOURCE] += offsets[0] if self.window == 1 else 0
             operands.base[TARGET] += start * self.target_stride
-            if run_job(&self.job, operands):
+            if run_job(self.job, operands):
                 return NO_MEMORY
         return 0
 
     cdef str describe(self, const Call* call):
         if self.work.tiles:
             return f"spread of {self.block_bytes}-byte items, {Step.describe(self, call)}"
-        return describe_job(&self.job)
+        return describe_job(self.job)
 
 
 STEP_TYPES[steps.Repeat] = RepeatStep

@@ -143,13 +143,28 @@ cdef class CopyingStep(Step):
         return require_convertible(source, target.element)
 
 
+cdef void* uninitialised(size_t size) except NULL:
+    """The caller releases this memory with ``PyMem_Free``."""
+    cdef void* memory = PyMem_Malloc(size)
+    if memory == NULL:
+        raise MemoryError()
+    return memory
+
+
 @cython.internal
 cdef class JobStep(CopyingStep):
-    cdef Job job
+    # A nest takes 4 KB and uses little of it, so it lies outside the object, which Python zeroes.
+    cdef Job* job
+
+    def __cinit__(self):
+        self.job = <Job*>uninitialised(sizeof(Job))
+
+    def __dealloc__(self):
+        PyMem_Free(self.job)
 
     cdef void plan(self, Nest* nest) noexcept nogil:
-        plan_job(&self.job, nest, &self.stage)
+        plan_job(self.job, nest, &self.stage)
         self.bytes = self.job.bytes
 
     cdef str describe(self, const Call* call):
-        return describe_job(&self.job)
+        return describe_job(self.job)
