@@ -17,8 +17,6 @@ from libc.stdlib cimport llabs
 from libc.string cimport memcpy as copy_bytes
 from libc.string cimport memcmp, memmove, memset
 
-import numpy as np
-
 from ndcore._core import dtypes, plan_cache, steps, symbols, workspace
 from ndcore._core.dtypes import name_of
 from ndcore._core.errors import ArgumentError, BoundsError, DTypeError, ExtentError, OutputError

@@ -112,7 +112,7 @@ def export_tensor(cnp.ndarray result, letter, shapeless, /):
 
 
 cdef inline bint torch_is_recording() except -1:
-    """Whether any tensor may carry a tangent, or belong to a trace."""
+    """Say whether any tensor may carry a tangent, or belong to a trace."""
     if forward_mode._current_level >= 0 or jit_is_tracing():
         return True
     # Every other tracer is a mode, and asking for those is quicker than asking for the tracer.
@@ -120,7 +120,7 @@ cdef inline bint torch_is_recording() except -1:
 
 
 cdef inline cnp.ndarray ndarray_of(value):
-    """The ndarray of a value that has been read, and is no tensor."""
+    """Return the ndarray of a value that has been read, and is no tensor."""
     if cnp.PyArray_CheckExact(value):
         return <cnp.ndarray>value
     reader = readers[type(value)]
@@ -137,7 +137,7 @@ cdef inline void read_ndarray(Array* array, cnp.ndarray value) noexcept:
 
 
 cdef bint read_layout(Array* array, int64_t* words, layout) except -1:
-    """Read an array that has no data, into ``words``. False if it is too large to address."""
+    """Read an array that has no data, into ``words``, unless it is too large to address."""
     if not isinstance(layout, Layout):
         return False
     cdef tuple shape = (<tuple>layout)[0], strides = (<tuple>layout)[1]
@@ -212,7 +212,7 @@ cdef inline bint lies_in_its_storage(const Tensor* tensor, const uintptr_t* hand
 
 
 def array_over(tensor, /):
-    """An ndarray over the memory of an ordinary tensor; None for any that needs a closer look."""
+    """Return an ndarray over an ordinary tensor's memory, or None if it needs a closer look."""
     cdef Array array
     cdef int64_t words[2 * MAX_RANK]
     if not is_plain_tensor(tensor) or torch_is_recording():
@@ -248,7 +248,7 @@ cdef inline Reach copy_layout(int64_t* words, const Array* array) noexcept:
 cdef bint is_plainly_nested(
     int rank, const int64_t* shape, const int64_t* strides, int64_t item
 ) noexcept:
-    """A quick proof that no two elements overlap: each axis steps over all the finer ones."""
+    """Prove quickly that no two elements overlap: each axis steps over all the finer ones."""
     cdef int k, j
     cdef int64_t stride, other, reach
     for k in range(rank):

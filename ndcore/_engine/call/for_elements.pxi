@@ -33,8 +33,12 @@ cdef bint convert_number(
 
 
 cdef bint copy_buffer(char* target, const char* source, int64_t size) noexcept nogil:
-    """Copy bytes that do not overlap, as ``linear_copy`` does. Return False if memory ran out."""
-    return copy_run(target, source, size) == 0
+    """Copy bytes that do not overlap, with threads and streaming. Return False without memory."""
+    cdef Stage stage = plain_stage(native_element(RAW, 1), native_element(RAW, 1))
+    cdef Nest nest
+    clear_nest(&nest)
+    add_axis(&nest, new_axis(size, 1, 1))
+    return copy_nest(&nest, &stage, operands_at(source, target)) == 0
 
 
 cdef list describe_outputs(planner, arrays, tuple args, Describe describe):

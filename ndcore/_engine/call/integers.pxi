@@ -113,7 +113,7 @@ cdef double magnitude_of(const Array* array) noexcept:
 
 
 cdef inline uint64_t bits_in_use(const char* data, int64_t count) noexcept nogil:
-    """Each bit that differs from its sign in some int64. Unlike a maximum, this vectorises."""
+    """Find each bit that differs from its sign in some int64. Unlike a maximum, it vectorises."""
     cdef uint64_t number, bits = 0
     cdef int64_t k
     for k in range(count):

@@ -100,7 +100,7 @@ cdef class Invocation:
         return span
 
     cdef bint encode(self, planner, arrays, tuple args, tuple outs, bint is_checked) except -1:
-        """False if an array needs a closer look. ``Planner.trace`` follows this order."""
+        """Return False if an array needs a closer look. ``Planner.trace`` follows this order."""
         cdef int64_t code = planner.code
         cdef Array array
         cdef Span span
@@ -299,7 +299,7 @@ cdef class Invocation:
         return may_overlap(span, &self.written)
 
     cdef bint is_mapped_apart(self, tuple inputs) except -1:
-        """Whether an input may lie in the output's file, whatever their addresses."""
+        """Say whether an input may lie in the output's file, whatever their addresses."""
         for value in inputs if self.writes_to_a_map else ():
             if not is_plain_tensor(value):
                 if are_mapped_apart(ndarray_of(value), self.written_array):
@@ -307,7 +307,7 @@ cdef class Invocation:
         return False
 
     cdef run_program(self, list descriptions):
-        """Returns the new arrays. With ``descriptions``, it adds to them and writes nothing."""
+        """Return the new arrays. With ``descriptions``, add to them and write nothing."""
         cdef Program program = self.program
         cdef Recipe recipe = program.recipe
         cdef int64_t first_pointers[16]

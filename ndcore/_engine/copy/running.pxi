@@ -48,15 +48,6 @@ cdef int copy_nest(Nest* nest, const Stage* stage, Operands operands) noexcept n
     return run_job(&job, operands)
 
 
-cdef int copy_run(char* target, const char* source, int64_t size) noexcept nogil:
-    """Copy bytes that do not overlap, with threads and past the caches if they are many."""
-    cdef Stage stage = plain_stage(native_element(RAW, 1), native_element(RAW, 1))
-    cdef Nest nest
-    clear_nest(&nest)
-    add_axis(&nest, new_axis(size, 1, 1))
-    return copy_nest(&nest, &stage, operands_at(source, target))
-
-
 cdef int copy_tile(
     const Tile* tile, int operand, const Stage* stage, char* buffer, int side, int64_t pitch
 ) noexcept nogil:

@@ -101,11 +101,8 @@ cdef class PlaceStep(ListStep):
         cdef char* written = slot
         cdef int k
         cdef int64_t extent, stride, size = self.target.element.size
-        cdef uint64_t pattern
         cdef Cursor layers
         cdef Nest nest
-        for k in range(8):
-            (<char*>&pattern)[k] = fill[k & (size - 1)]
         clear_nest(&nest)
         for k in reversed(range(self.slot_rank)):
             extent, stride = shape[self.axes[k]], self.target.strides[self.lead + k]
@@ -119,7 +116,7 @@ cdef class PlaceStep(ListStep):
             read = source + offset_at(&layers, SOURCE, NULL)
             row = corner + offset_at(&layers, TARGET, NULL)
             for _ in range(nest.axes[1].extent):
-                fill_gap(written, row, pattern)
+                self.fill_gap(written, row, fill)
                 if self.constant:
                     memset(row, start_of(self.constant, call)[0], size)
                 else:
@@ -127,7 +124,14 @@ cdef class PlaceStep(ListStep):
                 written = row + size
                 read, row = read + nest.axes[1].stride[SOURCE], row + nest.axes[1].stride[TARGET]
             advance(&layers, 1)
-        fill_gap(written, slot + self.slot_bytes, pattern)
+        self.fill_gap(written, slot + self.slot_bytes, fill)
+
+    cdef inline void fill_gap(self, char* start, char* stop, const char* fill) noexcept nogil:
+        cdef int64_t size = self.target.element.size
+        if size == 1:
+            memset(start, fill[0], stop - start)
+        elif start != stop:
+            self.kernels.spread(start, 0, fill, 0, 1, (stop - start) // size, size)
 
     cdef str describe_first(self, const Call* call):
         if self.goes_by_rows(call, item_at(call, 0)):
@@ -230,17 +234,6 @@ cdef class PlaceStep(ListStep):
                 break
             box[k], source, target = extent, source + start * reads[k], target + start * writes[k]
         return 0
-
-
-cdef inline void fill_gap(char* start, char* stop, uint64_t pattern) noexcept nogil:
-    """The pattern holds whole elements, and so does the gap."""
-    cdef int64_t k, size = stop - start
-    if pattern == (pattern & 0xFF) * <uint64_t>0x0101010101010101:
-        memset(start, <int>(pattern & 0xFF), size)
-        return
-    for k in range(size >> 3):
-        copy_bytes(start + 8 * k, &pattern, 8)
-    copy_bytes(stop - (size & 7), &pattern, size & 7)
 
 
 STEP_TYPES[steps.Place] = PlaceStep

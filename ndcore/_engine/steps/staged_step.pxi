@@ -80,10 +80,8 @@ cdef class StagedStep(Step):
         """One value, or one run, needs no job, whose planning a small call would notice."""
         cdef const Stage* stage = &self.stagings[operand].stage
         cdef int64_t size = stage.target.size, count = product(tile.count, self.tile_rank)
-        cdef bint is_one_value = True
+        cdef bint is_one_value = is_dense(self.nest.axes, self.tile_rank, operand, 0)
         cdef Conversion conversion
-        for k in range(self.tile_rank):
-            is_one_value &= self.nest.axes[k].stride[operand] == 0
         if not is_one_value and count > tile.count[0]:
             return copy_tile(tile, operand, stage, buffer, TARGET, tile.count[0] * size)
         conversion = plan_conversion(stage.source, stage.target)
