@@ -19,7 +19,8 @@ def load(array: Array, index: int) -> Any:
         raise _out_of_range(array, index)
     if array.dtype.isnative:
         return array.item(index)
-    return take(array, np.array([index])).byteswap().view(native(array.dtype)).item()
+    # The raw bytes are swapped, because ml_dtypes 0.5 does not swap its own types.
+    return _raw(array).flat[[index]].byteswap().view(native(array.dtype)).item()
 
 
 def store(array: Array, index: int, number: float) -> None:
