@@ -10,6 +10,7 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 import numpy as np
 
 from ndcore._core.errors import DTypeError
+from ndcore._core.locks import IMPORT_LOCK
 
 DType: TypeAlias = "np.dtype[Any]"
 Array: TypeAlias = "np.ndarray[Any, np.dtype[Any]]"
@@ -189,10 +190,17 @@ def _numpy_dtype(spec: Any) -> DType:
     try:
         dtype: DType = np.dtype(spec)
     except TypeError:
-        import ml_dtypes  # noqa: F401  (teaches NumPy its names)
-
+        import_ml_dtypes()  # which teaches NumPy its names
         dtype = np.dtype(spec)
     return dtype
+
+
+def import_ml_dtypes() -> Any:
+    """Its import can take a second, so only a call that needs its types pays for it."""
+    with IMPORT_LOCK:
+        import ml_dtypes
+
+    return ml_dtypes
 
 
 def _with_field_lists(spec: Any) -> Any:

@@ -6,11 +6,19 @@ from collections.abc import Mapping
 from functools import cache, partial
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 
 from ndcore._core.blocks import Box
-from ndcore._core.dtypes import FLOAT64, Array, DType, is_float, is_integer, native, row_of
+from ndcore._core.dtypes import (
+    FLOAT64,
+    Array,
+    DType,
+    import_ml_dtypes,
+    is_float,
+    is_integer,
+    native,
+    row_of,
+)
 from ndcore._core.errors import ArgumentError
 from ndcore._core.layout import check_shape
 from ndcore._files.lazy_tensor import Derived, LazyTensor
@@ -101,6 +109,7 @@ def _require_same_integers(values: Array, result: Array) -> None:
 def _exact_integers(dtype: DType) -> tuple[int, int]:
     """The range in which a dtype holds every whole number."""
     if is_float(dtype):
-        bound = 2 ** (int(ml_dtypes.finfo(dtype).nmant) + 1)  # type: ignore[no-untyped-call]
+        finfo = np.finfo if issubclass(dtype.type, np.floating) else import_ml_dtypes().finfo
+        bound = 2 ** (int(finfo(dtype).nmant) + 1)
         return -bound, bound
     return (0, 1) if dtype.kind == "b" else (int(np.iinfo(dtype).min), int(np.iinfo(dtype).max))

@@ -3,7 +3,5 @@
 import codecs
 
 # These would otherwise be imported in the middle of a read, where no lock keeps a fork waiting.
-import ml_dtypes  # noqa: F401
-
 for _encoding in ("cp437", "utf-8-sig", "utf-16", "utf-32"):
     codecs.lookup(_encoding)
