@@ -205,6 +205,8 @@ def plan_compress(plan: Plan, axis: object, count: int, end: int) -> None:
     if end > shape[along]:
         raise BoundsError(f"the condition is true at {end - 1}, beyond length {shape[along]}")
     target = plan.output(replaced(shape, along, count), x.dtype)
+    if not target.size:  # An empty ``Take`` would check its indices before ``Locate`` wrote them.
+        return
     x = flattened(plan, x) if axis is None else x
     lines, row = prod(shape[:along]), prod(shape[along + 1 :])
     suits_flags = (

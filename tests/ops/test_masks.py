@@ -130,3 +130,11 @@ def test_the_result_is_a_tensor_if_any_input_is_one():
         assert torch.equal(nd.compress(condition, x), x[flags])
     assert torch.equal(nd.where(flags, 1, 0), flags.long())
     assert torch.equal(nd.compress(flags, [5, 6]), torch.tensor([5]))
+
+
+@pytest.mark.parametrize("shape", [(40, 3, 0), (40, 0)])
+def test_compress_of_empty_slices_reads_no_stale_indices(shape):
+    x, condition = np.zeros(shape, ">i2"), np.arange(40) % 2 == 0
+    for _ in range(3):
+        np.full(20, 2**60)  # NumPy hands this memory to the next array of its size.
+        assert nd.compress(condition, x, 0).shape == (20, *shape[1:])
