@@ -71,11 +71,12 @@ def weights_in(folder: str) -> list[str]:
 
 def main_weights(folder: str) -> str:
     """The path of the checkpoint that the folder stands for."""
+    # The listing has a dangling link, which is a download that did not finish and that the error
+    # should name. It also has each name's own spelling, where the file system ignores case.
+    listed = os.listdir(folder)
     for name in (MAIN_FILE, MAIN_INDEX):
-        path = os.path.join(folder, name)
-        # A dangling link is a download that did not finish, which the error should name.
-        if os.path.lexists(path):
-            return path
+        if name in listed:
+            return os.path.join(folder, name)
     names = weights_in(folder)
     if not names:
         raise file_error(

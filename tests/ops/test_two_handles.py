@@ -127,4 +127,6 @@ def test_maps_of_other_files_or_other_bytes_are_not_copied(tmp_path):
     (x, out), (other, _) = (two_maps(tmp_path / name, np.asanyarray) for name in "ab")
     assert "overlaps" in nd.explain(nd.reverse, x[:20], out=out[10:])
     assert "overlaps" not in nd.explain(nd.reverse, x[:15], out=out[15:])
+    if (tmp_path / "a").samefile(tmp_path / "b"):
+        pytest.skip("this system gives every file one number, so any two may be the same")
     assert "overlaps" not in nd.explain(nd.reverse, other, out=out)
