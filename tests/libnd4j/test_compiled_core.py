@@ -73,6 +73,11 @@ def test_set_shape_in_place_keeps_the_order_and_the_buffer(order):
         assert (len(a.buffer), a.e(-1)) == (48, part.flat[-1])
 
 
+def test_set_shape_in_place_keeps_the_order_of_an_empty_array():
+    a = nd.asarray(np.zeros((3, 4, 5), order="F")[:, :, :0])
+    assert nd.set_shape(a, (4, 0, 7), inplace=True).order == "f"
+
+
 def outcome(call):
     try:
         result = call()

@@ -110,7 +110,12 @@ def _carry_out(
     plan: Plan, inputs: list[Array], items: list[Array], outputs: list[Array] | None
 ) -> list[Array]:
     if plan.is_view:
-        return [view_of(flat_bytes(inputs[0]), plan.outputs[0])]
+        (layout,) = plan.outputs
+        if not layout.size:  # Its strides still tell its order, and NumPy would make them all 0.
+            empty: Array = np.ndarray(layout.shape, layout.dtype, bytearray(), 0, layout.strides)
+            empty.flags.writeable = inputs[0].flags.writeable
+            return [empty]
+        return [view_of(flat_bytes(inputs[0]), layout)]
     if outputs is None:
         outputs = [_allocate(layout, plan.starts_zeroed) for layout in plan.outputs]
     elif not all(output.flags.writeable for output in outputs):
