@@ -20,37 +20,32 @@ from ndcore._interop import pytorch
 from ndcore._interop.stores import Unread, zeros_in_no_memory
 
 
-def tensor_out_of_reach(value: Any) -> Any:
-    """The tensor, if this is one on a device or in need of gradients; else None."""
+def _is_out_of_reach(value: Any) -> bool:
+    """Whether it is a dense tensor that is on a device, or in need of gradients."""
     if not pytorch.is_tensor(value):
-        return None
+        return False
     torch = sys.modules["torch"]
     is_readable = value.is_cpu and not (value.requires_grad and torch.is_grad_enabled())
-    is_dense = value.layout is torch.strided and not value.is_nested
-    return value if is_dense and not is_readable else None
+    return value.layout is torch.strided and not value.is_nested and not is_readable
 
 
 def described(value: Any) -> Operand:
     """As ``as_operand``, but a tensor that is out of reach gives only its layout."""
-    tensor = tensor_out_of_reach(value)
-    if tensor is None:
+    if not _is_out_of_reach(value):
         return as_operand(value)
-    dtype = pytorch.numpy_dtype(tensor)
-    strides = tuple([stride * dtype.itemsize for stride in tensor.stride()])
-    layout = Unread(tuple(tensor.shape), strides, dtype)
-    layout.source = tensor
+    dtype = pytorch.numpy_dtype(value)
+    strides = tuple([stride * dtype.itemsize for stride in value.stride()])
+    layout = Unread(tuple(value.shape), strides, dtype)
+    layout.source = value
     return Operand(layout)
 
 
 def involves_a_device(planner: Planner, arrays: Sequence[Any], outs: Sequence[Any] | None) -> bool:
     if planner.traits.get("fills_like_input"):
-        for value in arrays[1:]:
-            if (tensor := tensor_out_of_reach(value)) is not None:
-                as_operand(tensor)  # which says why its elements cannot be read
-        arrays = arrays[:1]
+        arrays = arrays[:1]  # The value is data, which ``as_operand`` refuses if out of reach.
     elif not planner.traits.get("reads_only_shapes"):
         return False
-    return any(tensor_out_of_reach(each) is not None for each in (*arrays, *(outs or ())))
+    return any(map(_is_out_of_reach, (*arrays, *(outs or ()))))
 
 
 def run_for_device(
@@ -102,11 +97,11 @@ def _fill(
 
 
 def _is_on_a_device(value: Any) -> bool:
-    return tensor_out_of_reach(value) is not None and not value.is_cpu
+    return _is_out_of_reach(value) and not value.is_cpu
 
 
 def _stand_in(value: Any) -> Any:
-    if tensor_out_of_reach(value) is None:
+    if not _is_out_of_reach(value):
         return value
     operand = described(value)
     return Operand(zeros_in_no_memory(operand.shape, operand.dtype), export=pytorch.from_numpy)
@@ -117,8 +112,8 @@ def _host_array(operand: Operand) -> Array:
 
 
 def _beside(value: Any, result: Any) -> Any:
-    tensor = tensor_out_of_reach(value)
-    return result.to(tensor.device) if tensor is not None and pytorch.is_tensor(result) else result
+    is_sent = _is_out_of_reach(value) and pytorch.is_tensor(result)
+    return result.to(value.device) if is_sent else result
 
 
 def _empty_tensor(layout: Layout, pattern: Array, device: Any) -> Any:
