@@ -5,7 +5,9 @@ from functools import lru_cache
 from itertools import accumulate, product
 
 import numpy as np
-from engine_settings import SIMD_LEVELS
+from engine_settings import SIMD_LEVELS, engine_settings
+
+import ndcore as nd
 
 FILTERS_OF = {
     "pillow": ("nearest", "box", "bilinear", "bicubic", "lanczos"),
@@ -108,3 +110,15 @@ def plain_resize(image, size, name="bilinear", *, like="pillow", axes=(0, 1), fi
             sums = np.moveaxis(np.tensordot(matrix, image, (1, axes[k])), 0, axes[k])
             image = ((sums + one // 2) // one).clip(0, 255).astype("u1")
     return image
+
+
+def assert_resizes_into_out(expected, draw, seed, backend, image, size, name, **options):
+    """Under every setting of the engine, into a drawn ``out`` between guard bytes."""
+    for settings in settings_for(backend):
+        out = draw.output(expected.shape, expected.dtype, may_overlap=False)
+        out.remember()
+        with engine_settings(**settings):
+            nd.resize(image, size, name, **options, out=out.array)
+        case = f"seed {seed}, {name}, {settings}: {draw.inputs[0]} to {out}"
+        assert np.array_equal(out.array, expected), case
+        assert out.guards_are_unchanged(), case

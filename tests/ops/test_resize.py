@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from engine_settings import engine_settings
 from peak_memory import peak_bytes
-from plain_resizing import FILTERS_OF, noise, settings_for
+from plain_resizing import FILTERS_OF, assert_resizes_into_out, noise, settings_for
 from random_inputs import Draw
 
 import ndcore as nd
@@ -67,14 +67,9 @@ def check_random_case(backend, seed):
     image, name = draw.place(noise(*shape, seed=seed)), draw.choice(FILTERS)
     first = installed_order(height, width, size)
     expected = pillow_resize(image, size, name, axes)
-    for settings in settings_for(backend):
-        out = draw.output(expected.shape, expected.dtype, may_overlap=False)
-        out.remember()
-        with engine_settings(**settings):
-            nd.resize(image, size, name, axes=axes, first=first, out=out.array)
-        case = f"seed {seed}, {name}, {settings}: {draw.inputs[0]} to {out}"
-        assert np.array_equal(out.array, expected), case
-        assert out.guards_are_unchanged(), case
+    assert_resizes_into_out(
+        expected, draw, seed, backend, image, size, name, axes=axes, first=first
+    )
 
 
 def test_random_cases(backend):

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from engine_settings import engine_settings
 from exact_casts import assert_same
-from plain_resizing import FILTERS_OF, noise, plain_resize, settings_for
+from plain_resizing import FILTERS_OF, assert_resizes_into_out, noise, plain_resize, settings_for
 from random_inputs import Draw
 
 import ndcore as nd
@@ -73,14 +73,9 @@ def test_any_layout_at_every_level(backend, like):
         image = draw.place(noise(*shape, seed=seed))
         name = draw.choice(("bilinear", *FILTERS_OF[like]))
         expected = plain_resize(image, new, name, like=like, axes=axes)
-        for settings in settings_for(backend):
-            out = draw.output(expected.shape, expected.dtype, may_overlap=False)
-            out.remember()
-            with engine_settings(**settings):
-                nd.resize(image, new, name, like=like, axes=axes, out=out.array)
-            case = f"seed {seed}, {name}, {settings}: {draw.inputs[0]} to {out}"
-            assert np.array_equal(out.array, expected), case
-            assert out.guards_are_unchanged(), case
+        assert_resizes_into_out(
+            expected, draw, seed, backend, image, new, name, like=like, axes=axes
+        )
 
 
 @pytest.mark.parametrize("like", FILTERS_OF)
