@@ -32,7 +32,8 @@ def dense(slot, shape, dtype, start):
 
 def check(shape, dtype, axes=None, *, flip=(), result=None, start=None, out_start=272, **factors):
     source = dense(0, shape, dtype, start)
-    values = noise(source.array.nbytes, len(shape)).view(dtype).reshape(shape)
+    native = source.array.dtype.newbyteorder("=")
+    values = noise(source.array.nbytes, len(shape)).view(native).reshape(shape)
     source.write(values)
     expected = exact_casts.convert(np.flip(values, flip), axes, dtype=result, **factors)
     target = dense(1, expected.shape, expected.dtype, out_start)
@@ -289,3 +290,56 @@ def test_each_element_is_scaled_in_place_once(simd, tuning, dtype, along):
         with engine_settings(simd, 2, **tuning):
             nd.convert(x, scale=scale, offset=1, along=along, out=x)
         assert_same(whole, expected)
+
+
+@each_level
+@pytest.mark.parametrize(("dtype", "result"), [("u4", None), ("u1", None), (">f4", "f2")])
+def test_short_rows_that_follow_each_other_in_groups(simd, dtype, result):
+    with engine_settings(simd, 2, lowered=True):
+        for start in (256, 272, 257):
+            for shape in ((3, 40, 5, 33), (2, 32, 3, 64), (2, 70, 2, 19)):
+                check(shape, dtype, (2, 0, 3, 1), result=result, out_start=start)
+                check(shape, dtype, (2, 0, 3, 1), result=result, flip=2, start=0, out_start=start)
+
+
+@each_level
+@pytest.mark.parametrize(
+    ("dtype", "result"), [("u1", "f4"), ("i2", "f8"), ("i8", "u1"), ("i8", "f4"), (">u8", "f8")]
+)
+def test_long_runs_converted_to_every_alignment(simd, dtype, result):
+    with engine_settings(simd):
+        for start in range(256, 320):
+            check((1024 + start,), dtype, result=result, out_start=start)
+
+
+@each_level
+@pytest.mark.parametrize("dtype", ["i8", "u8"])
+@pytest.mark.parametrize("large", [2**31 - 1, 2**31, 2**32, 2**53 + 2**29 + 1, -(2**31) - 1])
+def test_one_large_integer_among_small_ones_becomes_a_float(simd, dtype, large):
+    with engine_settings(simd):
+        for position in (0, 255, 256, 699):
+            x = np.arange(700, dtype="i8")
+            x[position] = large
+            for result in ("f4", "f8"):
+                assert_same(nd.cast(x.view(dtype), result), exact_casts.cast(x.view(dtype), result))
+
+
+@each_level
+@pytest.mark.parametrize("rows", [2, 4, 5])
+@pytest.mark.parametrize("dtype", ["u1", ">u2", "u8"])
+def test_a_few_rows_gathered_by_many_indices(simd, rows, dtype):
+    x = noise(rows * 101 * 8, 0).view(dtype)[: rows * 101].reshape(rows, 101)
+    indices = np.random.default_rng(0).integers(-101, 101, 5003, "i4")
+    with engine_settings(simd, 2):
+        assert np.array_equal(nd.gather(x, indices, 1), x[:, indices])
+        assert np.array_equal(nd.gather(x[::-1, ::-1], indices, 1), x[::-1, ::-1][:, indices])
+
+
+@each_level
+@each_tuning
+@pytest.mark.parametrize("dtype", SIZES)
+def test_tall_matrices_whose_rows_do_not_fill_a_line(simd, tuning, dtype):
+    with engine_settings(simd, 2, **tuning):
+        for width in (9, 15, 16, 17, 31, 33, 63):
+            check((512, width), dtype, (1, 0))
+            check((512, width), dtype, (1, 0), start=0, out_start=None)

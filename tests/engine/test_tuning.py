@@ -57,7 +57,7 @@ def test_a_large_source_is_prefetched(simd, tuning, shape, axes, dtype):
 
 
 @pytest.mark.skipif(not shutil.which("objdump") or len(SIMD_LEVELS) < 2, reason="needs objdump")
-@pytest.mark.parametrize("kernel", ["stream_run", "stream_matrix"])
+@pytest.mark.parametrize("kernel", ["stream_run", "stream_matrix", "fill_sliver"])
 def test_the_compiler_kept_the_prefetch_instructions(kernel):
     command = ["objdump", f"--disassemble={kernel}", compiled.__file__]
     code = subprocess.run(command, capture_output=True, text=True, check=False).stdout

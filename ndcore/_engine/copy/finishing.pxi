@@ -73,9 +73,12 @@ cdef void finish_row(Worker* worker, int64_t row, char* items, int64_t count) no
 
 cdef void finish_strip(Worker* worker) noexcept nogil:
     cdef const Strip* strip = &worker.strip
-    cdef int64_t row = strip.finished
-    cdef int64_t together = strip.rows - row if worker.tiling.joins_rows else 1
+    cdef const Tiling* tiling = worker.tiling
+    cdef int64_t row = strip.finished, first = strip.tile.rows.start + strip.first_row, together
     while row < strip.rows:
+        together = strip.rows - row if tiling.joins_rows else 1
+        if tiling.joined_rows:
+            together = min(together, tiling.joined_rows - (first + row) % tiling.joined_rows)
         finish_row(
             worker, strip.first_row + row, strip.items.base + strip.items.rows[row],
             together * strip.tile.columns.count,

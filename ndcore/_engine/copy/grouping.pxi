@@ -7,8 +7,6 @@ cdef enum:
     LONG_ROW = 64  # Over this many items, the cost of starting a row is spread thinly enough.
     PIXEL_BYTES = 3
     SHORT_ROW_BYTES = 512  # Shorter rows have too few whole lines to stream.
-    EVICTING_STRIDE = 8192  # Lines a multiple of this apart share few sets of the second cache,
-    EVICTING_COLUMNS = 64  # and so many of them fill those sets.
 
 cdef struct Grouping:
     int columns, rows  # These count axes. The columns are the nest's first ones.
@@ -19,21 +17,6 @@ cdef struct Grouping:
 cdef inline int64_t square_side(int64_t item) noexcept nogil:
     """Return the fewest rows and columns that the transpose takes."""
     return 8 if item == PIXEL_BYTES else SQUARE_BYTES // item
-
-
-cdef bint needs_packing(const Axis* columns, const Job* job) noexcept nogil:
-    """Say whether a transpose's source lines would leave the caches before they are all read.
-
-    The wider the items, the fewer lines a square reads at once. A vector of a line reads it whole.
-    """
-    return (
-        job.kernels.vector_bytes < LINE
-        and job.item <= 2
-        and not is_listed(columns)
-        and columns.extent >= EVICTING_COLUMNS
-        and columns.stride[SOURCE] != 0
-        and columns.stride[SOURCE] % EVICTING_STRIDE == 0
-    )
 
 
 cdef void start_grouping(Grouping* grouping, const Nest* nest, int columns) noexcept nogil:
@@ -92,8 +75,6 @@ cdef void group_axes(
                 grouping.row_count >= max(2, square_side(job.item))
                 and grouping.column_count < (4 if job.conversion.count else 1) * LONG_ROW
             )
-            if grouping.row_count * job.item >= 2 * LINE and needs_packing(nest.axes, job):
-                is_narrow |= grouping.column_count * job.target_item < SHORT_ROW_BYTES
         else:
             is_narrow = grouping.column_count < LONG_ROW // (2 if job.item < LINE // 2 else 16)
         can_widen = (

@@ -3,9 +3,6 @@
 # The mover puts a strip of a tile's rows into the target's order. If the job is staged, it puts
 # them in a buffer, from which each row is converted, streamed or scattered to the target.
 
-cdef enum:
-    COLUMNS_AHEAD = 4
-
 
 cdef void look_ahead(Worker* worker, const Ranges* tile, int64_t layer) noexcept nogil:
     """Aim the prefetches at a layer of the source."""
@@ -26,7 +23,7 @@ cdef void look_ahead(Worker* worker, const Ranges* tile, int64_t layer) noexcept
     else:
         last = (tile.columns.count - 1) * stride
         ahead.runs, count = source.rows, tile.rows.count
-    ahead.next = ahead.end = 0
+    ahead.next, ahead.end, ahead.is_shared = 0, 0, worker.tiling.shares_prefetching
     ahead.runs_end = ahead.runs + count
     ahead.base = <uintptr_t>source.base + min(first, last)
     ahead.run_bytes = llabs(last - first) + item
@@ -59,28 +56,12 @@ cdef Strip* start_strip(
     return strip
 
 
-cdef void pack_source(Worker* worker, const Ranges* tile, Grid* source) noexcept nogil:
-    """Copy each column's run of the source in one go, and aim the grid at the copies."""
-    cdef int64_t k, count = tile.columns.count, run = tile.rows.count * worker.job.item
-    cdef char* first = source.base + source.rows[0]
-    cdef Prefetch ahead = Prefetch(0, 0, <uintptr_t>first, NULL, source.columns + count, run)
-    ahead.runs = source.columns + min(count, COLUMNS_AHEAD)
-    for k in range(count):
-        worker.packed_columns[k] = k * worker.tiling.packed_pitch
-        worker.job.kernels.move_run(
-            worker.packed + worker.packed_columns[k], first + source.columns[k], run, &ahead
-        )
-    set_grid(source, worker.packed - source.rows[0], source.rows, worker.packed_columns)
-
-
 cdef void move_strips(Worker* worker, const Ranges* tile, int64_t layer) noexcept nogil:
     cdef const Tiling* tiling = worker.tiling
     cdef int64_t row = 0, dense_item = 0 if tiling.scatters else worker.job.target_item
     cdef Grid source, target
     cdef Strip* strip
     find_grid(&source, worker, tile, layer, SOURCE)
-    if tiling.packed_pitch:
-        pack_source(worker, tile, &source)
     if not tiling.is_staged:
         find_grid(&target, worker, tile, layer, TARGET, dense_item)
         tiling.move_rows(worker, &target, &source, tile.rows.count, tile.columns.count)

@@ -33,10 +33,11 @@ cdef struct Tiling:
     bint scatters  # The target's columns are not adjacent.
     bint is_staged  # Rows go through a buffer on their way to the target.
     bint joins_rows  # The rows are adjacent in the target, so a strip is finished as one.
+    int64_t joined_rows  # Unless it is 0, they are so only in groups of this many.
     bint carries_by_row  # A row goes on in the next tile, not in the next row.
     Lookahead lookahead
+    bint shares_prefetching  # The mover does half, though the job is staged.
     int64_t strip_rows, strip_pitch, buffer_rows, buffer_bytes, converted_bytes
-    int64_t packed_pitch  # Unless it is 0, the source's columns are first copied this far apart.
     bint factors_span_rows  # A row of factors goes on through the rows, and not only the columns.
     int64_t factor_periods[2]  # A factor's values repeat along a row after so many elements.
     bint has_ready_factors[2]  # A row of them lies in memory just as the passes want it.
@@ -98,6 +99,16 @@ cdef bint can_join_rows(const Tiling* tiling, const Job* job) noexcept nogil:
         and is_dense(tiling.rows.axes, tiling.rows.rank, TARGET, columns * job.target_item)
         and not (job.factor_kind and columns * job.run > LONG_CONVERTED_RUN)
     )
+
+
+cdef void join_groups_of_rows(Tiling* tiling, const Job* job) noexcept nogil:
+    """Rows that are too short to stream may still follow each other along their first axis."""
+    cdef const Axis* axis = tiling.rows.axes
+    cdef int64_t row_bytes = tiling.columns.size * job.target_item
+    if tiling.joins_rows or tiling.scatters or job.factor_kind or axis.stride[TARGET] != row_bytes:
+        return
+    if row_bytes < SHORT_ROW_BYTES and row_bytes * axis.extent >= LONG_RUN_BYTES:
+        tiling.joins_rows, tiling.joined_rows = True, axis.extent
 
 
 cdef void choose_stages(Tiling* tiling, Job* job, int64_t stream_bytes) noexcept nogil:

@@ -31,8 +31,6 @@ cdef struct Worker:
     FactorRow factors[2]
     Strip strip
     char* converted
-    char* packed
-    int64_t* packed_columns
     Carry* carries
     int64_t carry_count
 
@@ -63,9 +61,6 @@ cdef int64_t lay_out_worker(Worker* worker, const Job* job, char* memory) noexce
     worker.carry_count *= job.streams and tiling.is_staged
     worker.carries = <Carry*>carve(memory, &used, worker.carry_count * sizeof(Carry))
     worker.converted = <char*>carve(memory, &used, tiling.converted_bytes)
-    if tiling.packed_pitch:
-        worker.packed = <char*>carve(memory, &used, tiling.columns.room * tiling.packed_pitch)
-        worker.packed_columns = <int64_t*>carve(memory, &used, 8 * tiling.columns.room)
     if job.factor_kind == FACTOR_EACH:
         factor_bytes = tiling.columns.room * job.run * job.factors[0].target_size
         factor_bytes *= tiling.strip_rows if tiling.joins_rows else 1

@@ -31,6 +31,21 @@ cdef extern from "kernels/kernels.h" nogil:
         const char* source
         int64_t target_stride, source_stride, rows, columns
 
+    enum:
+        BAND_LINES, SLIVER_ROWS, SLIVER_STEP, SLIVER_PITCH, STAGED_PITCH
+
+    ctypedef struct SliverBand:
+        uintptr_t target
+        const int64_t* rows
+        const char* slivers[BAND_LINES + 1]
+        char* staged
+        int64_t row_count, pairs, lines, start, stop, next, turns, due, period
+        bint is_first, is_last, is_aligned, has_ends
+
+    ctypedef struct RunsAhead:
+        const char** runs
+        int64_t length, step, wanted, fetched
+
     ctypedef struct Shuffle:
         int64_t groups, outputs, terms, source_step, target_step, ahead, batch
         int64_t* rows
@@ -43,6 +58,7 @@ cdef extern from "kernels/kernels.h" nogil:
         const int64_t* runs
         const int64_t* runs_end
         int64_t run_bytes
+        bint is_shared
 
     ctypedef struct Carry:
         char* end
@@ -156,6 +172,8 @@ cdef extern from "kernels/kernels.h" nogil:
         void (*transpose)(const Grid*, const Grid*, int64_t, int64_t, int64_t, Prefetch*) nogil
         void (*transpose_matrix)(const Matrix*, int64_t) nogil
         void (*stream_matrix)(const Matrix*, int64_t, int64_t, char*) nogil
+        void (*fill_sliver)(char*, const char**, int64_t, int64_t, RunsAhead*, SliverBand*) nogil
+        void (*finish_band)(SliverBand*, int64_t) nogil
         void (*shuffle)(const Shuffle*, char*, const int64_t*, const char*, int64_t, bint) nogil
         Pass* swap_bytes
         Pass** to_integer

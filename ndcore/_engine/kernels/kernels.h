@@ -41,6 +41,10 @@ typedef struct {
                       int64_t item, Prefetch *ahead);
     void (*transpose_matrix)(const Matrix *matrix, int64_t item);
     void (*stream_matrix)(const Matrix *matrix, int64_t item, int64_t strip, char *kept);
+    /* Only AVX2 has the next two. AVX-512 can stream ragged rows from its registers. */
+    void (*fill_sliver)(char *sliver, const char *const *runs, int64_t rows, int64_t item,
+                        RunsAhead *ahead, SliverBand *before);
+    void (*finish_band)(SliverBand *band, int64_t item);
     void (*shuffle)(const Shuffle *pattern, char *target, const int64_t *target_rows,
                     const char *source, int64_t repeats, int streams);
 

@@ -20,6 +20,9 @@ BEGIN_TARGET(TARGET)
 #include "moves/shuffles-inl.h"
 #include "moves/transposes-inl.h"
 #include "moves/matrices-inl.h"
+#ifdef FOR_AVX2
+#include "moves/slivers-inl.h"
+#endif
 #include "fused/choice-inl.h"
 #include "quantizing/code_vectors-inl.h"
 #include "resizing/passes-inl.h"
@@ -45,6 +48,10 @@ const Kernels TABLE = {
     .stream_matrix = stream_matrix,
     .shuffle = shuffle,
     .fused = {choose_pixel_loop, set_pixel_masks, set_pixel_factors, set_pixel_table},
+#endif
+#ifdef FOR_AVX2
+    .fill_sliver = fill_sliver,
+    .finish_band = finish_band,
 #endif
     .move_strided = move_strided,
     .move_grid = move_grid,

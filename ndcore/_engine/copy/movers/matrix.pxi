@@ -2,7 +2,7 @@
 # axes are the rows, the columns, and the rest.
 
 cdef enum:
-    LEAST_SIDE = 16  # A side has at least this many items.
+    LEAST_SIDE = 16  # There are at least this many columns.
     CACHED_BAND = 256  # A tile that stays in cache has this many bytes of each row of the target.
     STREAMED_SIDE = 4096  # A streamed tile has this many bytes of each run of the source.
     LEAST_STREAMED_TILES = 16
@@ -30,8 +30,12 @@ cdef bint plan_matrix(Job* job, Request* request) noexcept nogil:
     take_other_axes(job, request)
     if is_listed(rows) or is_listed(columns):
         return False
-    if min(rows.extent, columns.extent) < max(LEAST_SIDE, LINE // job.item):
+    if columns.extent < max(LEAST_SIDE, LINE // job.item):
         return False
+    if rows.extent < max(FUSED_CHANNELS + 1, square_side(job.item)):
+        return False
+    if job.kernels.fill_sliver:  # Streaming then beats a transpose in the last cache.
+        uncached = min(uncached, thresholds.ordered_stream_bytes // 2)
     if crowds_cache_sets(columns, rows):
         uncached //= 2
         # A square of narrow items has more rows than one set of the cache can hold.
@@ -48,7 +52,9 @@ cdef bint plan_matrix(Job* job, Request* request) noexcept nogil:
 cdef bint cut_cached_matrix(Job* job, Axis* rows, Axis* columns) noexcept nogil:
     """Each column holds a line of the source, and a round stride leaves room for few."""
     cdef int64_t stride = columns.stride[SOURCE] | PAGE
-    cdef int64_t band = min(CACHED_BAND, PAGE // (stride & -stride) * PAGE_WAYS * job.item)
+    cdef bint loads_vectors = job.item >= 4 and 2 * job.kernels.vector_bytes == LINE
+    cdef int64_t lines = PAGE // (stride & -stride) * PAGE_WAYS
+    cdef int64_t band = min(CACHED_BAND << loads_vectors, lines * job.item)
     columns.tile = max(band, 2 * LINE) // job.item
     rows.tile = max(LINE, thresholds.tile_bytes // CACHED_BAND)
     # Where a vector is a line, the transpose mover needs no room for the source's lines.
@@ -63,11 +69,13 @@ cdef bint cut_streamed_matrix(Job* job, Axis* rows, Axis* columns) noexcept nogi
     # A strip of bytes has so many rows that it wins only where staging crowds the cache.
     if item == 1 and columns.stride[SOURCE] % CROWDING_STRIDE:
         return False
-    # Narrower vectors cannot join ragged lines, and are slow on eight rows a round distance apart.
-    if job.kernels.vector_bytes < LINE and (pitch % LINE or (item == 4 and pitch % 1024 == 0)):
+    # Narrower vectors cannot join ragged lines, and are slow on rows a round distance apart.
+    if job.kernels.vector_bytes < LINE and (pitch % LINE or pitch % 1024 == 0):
         return False
     # Each row's two ends are stored as usual, which only a long row makes up for.
-    if columns.extent * item < (side if item >= 4 else side // 4) or rows.extent * item < side // 8:
+    if columns.extent * item < (side if item >= 4 else side // 4):
+        return False
+    if rows.extent * item < max(side // 8, LINE):
         return False
     rows.tile = max(rows.extent // ceiling(rows.extent * item, side), LEAST_SIDE, width)
     columns.tile = 4 * side // item

@@ -44,7 +44,6 @@ cdef bint plan_transpose(Job* job, Request* request) noexcept nogil:
         return False
     cdef Tiling* tiling = start_tiling(job, request, &grouping)
     cdef bint is_padded = min(tiling.rows.size, tiling.columns.size) * job.item < SQUARE_BYTES
-    cdef bint packs = not is_padded and needs_packing(tiling.columns.axes, job)
     cdef int64_t uncached = thresholds.stream_bytes
     for k in range(tiling.rows.rank):
         if tiling.rows.axes[k].stride[SOURCE] < 0:
@@ -54,14 +53,16 @@ cdef bint plan_transpose(Job* job, Request* request) noexcept nogil:
         tiling.move_rows, uncached = transpose_padded, thresholds.ordered_stream_bytes
     tiling.crosses = tiling.columns.lists_offsets[SOURCE] = True
     tiling.joins_rows = can_join_rows(tiling, job)
+    if job.bytes >= uncached and not is_padded:
+        join_groups_of_rows(tiling, job)
     choose_stages(tiling, job, uncached >> crowds_cache_sets(tiling.columns.axes, tiling.rows.axes))
-    tiling.is_staged |= is_padded or packs
-    if (job.streams or job.bytes >= uncached) and not packs:
+    tiling.is_staged |= is_padded
+    if job.streams or job.bytes >= uncached:
         tiling.lookahead = DOWN_COLUMNS
     plan_factors(tiling, job, request.stage)
     cut_transposed_tiles(tiling, job)
-    if packs:
-        tiling.packed_pitch = odd_lines(tiling.rows.room * job.item)
+    if job.streams and tiling.rows.tiles == 1:
+        tiling.shares_prefetching = not (is_padded or job.conversion.count)
     if is_padded:
         tiling.buffer_rows = max(tiling.buffer_rows, SQUARE_BYTES)
         tiling.buffer_bytes = tiling.buffer_rows * tiling.strip_pitch + SQUARE_BYTES
@@ -88,7 +89,8 @@ cdef void cut_transposed_tiles(Tiling* tiling, const Job* job) noexcept nogil:
 cdef void transpose_rows(
     Worker* worker, const Grid* target, const Grid* source, int64_t rows, int64_t columns
 ) noexcept nogil:
-    cdef Prefetch* ahead = &worker.ahead if mover_prefetches(worker) else NULL
+    cdef bint prefetches = mover_prefetches(worker) or worker.tiling.shares_prefetching
+    cdef Prefetch* ahead = &worker.ahead if prefetches else NULL
     worker.job.kernels.transpose(target, source, rows, columns, worker.job.item, ahead)
 
 

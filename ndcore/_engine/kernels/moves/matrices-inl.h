@@ -21,29 +21,82 @@ INLINE void transpose_line(const Matrix *m, int64_t r, int64_t c, int rows_ahead
     }
 }
 
+/* Where streamed rows do not start at a line, each line joins a vector to the one kept before. */
+enum Alignment { NOT_STREAMED, ALIGNED_LINES, FIRST_RAGGED, LATER_RAGGED };
+
+INLINE void write_part_of_line(char *at, Vector v, char *kept, int row, enum Alignment alignment) {
+    if (alignment == NOT_STREAMED) store(at, v);
+    if (alignment == ALIGNED_LINES) stream_in_turn(at, v);
+#ifdef FOR_AVX512
+    const int early = (int)((uintptr_t)at % LINE);
+    if (alignment == FIRST_RAGGED) store(at, v);
+    if (alignment == LATER_RAGGED)
+        stream(at - early, align_bytes(load(kept + row * LINE), v, early));
+    if (alignment >= FIRST_RAGGED) store(kept + row * LINE, v);
+#endif
+}
+
+/* Writes one line of each of a vector's worth of rows. */
+INLINE void transpose_to_lines(const Matrix *m, int64_t r, int64_t c, int64_t ahead, char *kept,
+                               int item, enum Alignment alignment) {
+    const int side = SQUARE_BYTES / item;
+    const char *from = m->source + c * m->source_stride + r * item;
+    Vector v[LINE / SQUARE_BYTES][SQUARE_BYTES], parts[LINE_VECTORS][LANES];
+    UNROLL(square, LINE / SQUARE_BYTES) {
+        UNROLL(k, side) {
+            const char *const at = from + (square * side + k) * m->source_stride;
+            v[square][k] = load(at);
+            if (alignment != NOT_STREAMED) prefetch_line((uintptr_t)at + ahead);
+        }
+        transpose_lanes(v[square], item);
+    }
+    UNROLL(k, side) {
+        UNROLL(part, LINE_VECTORS) join_rows(parts[part], v + part * LANES, k);
+        UNROLL(lane, LANES) UNROLL(part, LINE_VECTORS) {
+            const int row = lane * side + k;
+            char *const at = m->target + (r + row) * m->target_stride + c * item;
+            write_part_of_line(at + part * VECTOR_BYTES, parts[part][lane], kept, row, alignment);
+        }
+    }
+}
+
 INLINE int is_near_multiple(int64_t stride, int of) { return (uint64_t)(stride + 16) % of <= 32; }
+
+/* Transposes the rows from `top`, in the columns from `left` to `right`, a line at a time. */
+INLINE void transpose_along(const Matrix *m, int64_t top, int64_t left, int64_t right,
+                            int loads_vectors, int rows_ahead, int item) {
+    for (int64_t next = left; next < right; next += LINE / item) {
+        const int64_t c = smaller(larger(next, 0), m->columns - LINE / item);
+        if (loads_vectors) transpose_to_lines(m, top, c, 0, NULL, item, NOT_STREAMED);
+        else transpose_line(m, top, c, rows_ahead, item);
+    }
+}
+
+/* Narrow vectors of wide items have the registers to load whole vectors of the source. */
+INLINE void transpose_strip(const Matrix *m, int64_t left, int64_t right, int fetches, int item) {
+    const int side = SQUARE_BYTES / item;
+    int64_t top = 0;
+    if (LANES == 2 && item >= 4) {
+        if (m->source_stride % VECTOR_BYTES == 0 && (uintptr_t)m->source & SQUARE_BYTES)
+            transpose_along(m, 0, left, right, 0, 0, item), top = side;
+        for (; top + 2 * side <= m->rows; top += 2 * side)
+            transpose_along(m, top, left, right, 1, 0, item);
+    }
+    for (; top < m->rows; top += side)
+        transpose_along(m, smaller(top, m->rows - side), left, right, 0, fetches * side, item);
+}
 
 /* Each column holds a line of the source in the first cache until all its lanes are read. Lines
  * that lie a round distance apart share few sets of the cache, so a strip then has few columns. */
 INLINE void transpose_matrix_sized(const Matrix m, int fetches, int item) {
-    const int side = SQUARE_BYTES / item, width = LINE / item;
-    /* Narrow vectors spend much of their time on addresses, which two squares can share. */
-    const int squares = LINE_VECTORS > 1 && item >= 4 ? 2 : 1, height = squares * side;
+    const int width = LINE / item;
     int64_t strip = m.columns + width;
     if (is_near_multiple(m.source_stride, 512))
         strip = larger(width, is_near_multiple(m.source_stride, 2048) ? 16 : 32);
     const int aligns = m.target_stride % LINE == 0 && m.columns > width;
     const int64_t early = aligns ? (int64_t)((uintptr_t)m.target % LINE) / item : 0;
-    for (int64_t left = -early; left < m.columns; left += strip) {
-        const int64_t right = smaller(left + strip, m.columns);
-        for (int64_t top = 0; top < m.rows; top += height) {
-            const int64_t r = smaller(top, m.rows - height);
-            for (int64_t next = left; next < right; next += width) {
-                const int64_t c = smaller(larger(next, 0), m.columns - width);
-                UNROLL(k, squares) transpose_line(&m, r + k * side, c, fetches * height, item);
-            }
-        }
-    }
+    for (int64_t left = -early; left < m.columns; left += strip)
+        transpose_strip(&m, left, smaller(left + strip, m.columns), fetches, item);
 }
 
 /* Where each row of the target gets only a few stores, the CPU does not fetch the next in time. */
@@ -54,46 +107,6 @@ static void transpose_matrix(const Matrix *m, int64_t item) {
 }
 
 /* ---- Streaming whole lines of the target from registers */
-
-/* Where rows do not start at a line, each line joins a vector to the one kept before it. */
-enum Alignment { ALIGNED_LINES, FIRST_RAGGED, LATER_RAGGED };
-
-INLINE void stream_part(char *at, Vector v, char *kept, enum Alignment alignment) {
-    if (alignment == ALIGNED_LINES) stream(at, v);
-#if defined(FOR_AVX2) && defined(__GNUC__)
-    /* The compiler must not reorder the halves of a line, which can cost a third more time. */
-    __asm__ volatile("" ::: "memory");
-#elif defined(FOR_AVX512)
-    const int early = (int)((uintptr_t)at % LINE);
-    if (alignment == FIRST_RAGGED) store(at, v);
-    if (alignment == LATER_RAGGED) stream(at - early, align_bytes(load(kept), v, early));
-    if (alignment != ALIGNED_LINES) store(kept, v);
-#endif
-}
-
-/* Writes one line of each of a vector's worth of rows. */
-INLINE void stream_block(const Matrix *m, int64_t r, int64_t c, int64_t ahead, char *kept, int item,
-                         enum Alignment alignment) {
-    const int side = SQUARE_BYTES / item;
-    const char *from = m->source + c * m->source_stride + r * item;
-    Vector v[LINE / SQUARE_BYTES][SQUARE_BYTES], parts[LINE_VECTORS][LANES];
-    UNROLL(square, LINE / SQUARE_BYTES) {
-        UNROLL(k, side) {
-            const char *const at = from + (square * side + k) * m->source_stride;
-            v[square][k] = load(at);
-            prefetch_line((uintptr_t)at + ahead);
-        }
-        transpose_lanes(v[square], item);
-    }
-    UNROLL(k, side) {
-        UNROLL(part, LINE_VECTORS) join_rows(parts[part], v + part * LANES, k);
-        UNROLL(lane, LANES) UNROLL(part, LINE_VECTORS) {
-            const int row = lane * side + k;
-            char *const at = m->target + (r + row) * m->target_stride + c * item;
-            stream_part(at + part * VECTOR_BYTES, parts[part][lane], kept + row * LINE, alignment);
-        }
-    }
-}
 
 /* Writes the columns from `first` up to `stop`, in strips that each go down all the rows. */
 INLINE void stream_strips(const Matrix m, int64_t first, int64_t stop, int64_t strip, char *kept,
@@ -106,7 +119,7 @@ INLINE void stream_strips(const Matrix m, int64_t first, int64_t stop, int64_t s
         for (int64_t top = 0; top < m.rows; top += height) {
             const int64_t r = smaller(top, m.rows - height);
             for (int64_t c = left; c < right; c += width)
-                stream_block(&m, r, c, ahead, kept + top * LINE, item, alignment);
+                transpose_to_lines(&m, r, c, ahead, kept + top * LINE, item, alignment);
         }
     }
 }
@@ -134,7 +147,8 @@ INLINE void stream_matrix_sized(const Matrix m, int64_t strip, char *kept, int i
     }
 }
 
-/* Takes `strip` columns at a time. `kept` has a line for each row, and LINE more. */
+/* Takes `strip` columns at a time. The rows must fill a line. `kept` has a line for each row, and
+ * LINE more. */
 static void stream_matrix(const Matrix *m, int64_t item, int64_t strip, char *kept) {
     WITH_SIZE_TO_8(item, stream_matrix_sized, *m, strip, kept);
 }

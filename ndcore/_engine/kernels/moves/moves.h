@@ -17,12 +17,41 @@ typedef struct {
 } Grid;
 
 /* Item (r, c) is read at source + c * source_stride + r * item, and written at
- * target + r * target_stride + c * item. Each side fills at least a line. */
+ * target + r * target_stride + c * item. The rows fill a square, and the columns a line. */
 typedef struct {
     char *target;
     const char *source;
     int64_t target_stride, source_stride, rows, columns;
 } Matrix;
+
+#define BAND_LINES 4     /* A band of slivers has up to this many lines of each row. */
+#define SLIVER_ROWS 1024 /* It has up to this many rows, */
+#define SLIVER_STEP 32   /* and at least this many, which are transposed together. */
+/* These keep neighbouring slivers, and staged rows, in different sets of a cache. */
+#define SLIVER_PITCH (SLIVER_ROWS * SQUARE_BYTES + 5 * LINE)
+#define STAGED_PITCH ((BAND_LINES + 1) * LINE)
+
+/* This band has been transposed into slivers, and is being written a pair of rows at a time. */
+typedef struct {
+    uintptr_t target; /* The band starts at target + rows[r] in row r. */
+    const int64_t *rows;
+    const char *slivers[BAND_LINES + 1]; /* Each line has four. The first is the band before's. */
+    char *staged;                        /* It has room for four rows. */
+    int64_t row_count, pairs, lines;
+    int64_t start, stop;   /* Only these of its bytes lie inside a row. */
+    int is_first, is_last; /* No band before it, or after it, will complete its lines. */
+    int is_aligned;        /* Every row's part starts at a line. */
+    int has_ends;          /* It is anything but three or four whole lines of each row. */
+    /* Writing it takes `turns`, which are spread over `period` steps of reading the next band. */
+    int64_t turns, period, next, due;
+} SliverBand;
+
+/* The runs of one sliver are prefetched side by side, and then those of the next. */
+typedef struct {
+    const char *const *runs;
+    int64_t length, step;    /* A run has so many bytes in all, and so many in each step. */
+    int64_t wanted, fetched; /* These count bytes from the start of a run. */
+} RunsAhead;
 
 /* A byte shuffle repeats along an axis. A repeat has groups of outputs, each as wide as a
  * window; the outputs of a group are picked from the same `terms` windows of the source. */
@@ -41,6 +70,7 @@ typedef struct {
     uintptr_t next, end, base;
     const int64_t *runs, *runs_end;
     int64_t run_bytes;
+    int is_shared; /* The mover fetches half, and the stage that streams its rows the other half. */
 } Prefetch;
 
 INLINE void prefetch_one(Prefetch *ahead) {

@@ -22,6 +22,18 @@ static void move_run(char *target, const char *source, int64_t bytes, Prefetch *
 
 #define LINE_VECTORS (LINE / VECTOR_BYTES)
 
+/* The compiler must not reorder the halves of a line, which can cost a third more time. */
+INLINE void stream_in_turn(char *at, Vector v) {
+    stream(at, v);
+#if defined(FOR_AVX2) && defined(__GNUC__)
+    __asm__ volatile("" ::: "memory");
+#endif
+}
+
+INLINE void stream_halves(char *line, Vector low, Vector high) {
+    stream_in_turn(line, low), stream_in_turn(line + VECTOR_BYTES, high);
+}
+
 INLINE void stream_line(char *target, const char *source) {
     UNROLL(k, LINE_VECTORS) stream(target + k * VECTOR_BYTES, load(source + k * VECTOR_BYTES));
 }
@@ -50,7 +62,7 @@ static void stream_run(char *target, const char *source, int64_t bytes, Prefetch
     Prefetch local = *ahead;
     int64_t at = head;
     for (; at <= bytes - LINE; at += LINE) {
-        prefetch_one(&local);
+        if (!local.is_shared || at & LINE) prefetch_one(&local);
         stream_line(target + at, source + at);
     }
     prefetch_one(&local);

@@ -60,7 +60,8 @@ INLINE void transpose_blocks(const Grid to, const Grid from, int64_t rows, int64
     for (int64_t top = 0; top < rows; top += band) {
         for (int64_t c = 0; c < columns; c += width) {
             if (c > columns - width) c = columns - width;
-            if (ahead) prefetch_lines(ahead, (band * width * item + LINE - 1) / LINE);
+            const int bytes = band * width * item;
+            if (ahead) prefetch_lines(ahead, ((bytes >> ahead->is_shared) + LINE - 1) / LINE);
             char *out = to.base + c * item;
             const int64_t *offsets = from.columns + c;
             for (int down = 0; down < band && top + down < rows; down += height) {
