@@ -116,7 +116,7 @@ cdef extern from "kernels/kernels.h" nogil:
 
     ctypedef void (*Encode)(char*, const char*, int64_t, const float*, int, uintptr_t) nogil
     ctypedef void (*Decode)(char*, const char*, int64_t, const Scaling*, Lines*) nogil
-    ctypedef void (*Measure)(uint32_t*, const char*, int64_t, int64_t) nogil
+    ctypedef void (*Measure)(uint32_t*, const char*, int64_t, int64_t, uintptr_t) nogil
 
     ctypedef struct QuantizingKernels:
         Decode** dequantize

@@ -168,6 +168,15 @@ cdef class QuantizeStep(BlockStep):
             return encoder.staged + (layer * tile.count[1] + row) * self.stage_pitch()
         return tile.base[VALUES] + self.offset_of_row(tile, VALUES, layer, row)
 
+    cdef inline uintptr_t upcoming_row(
+        self, const Tile* tile, int64_t layer, int64_t row, const char* values
+    ) noexcept nogil:
+        """Find this row in the next tile. If that is not worth fetching, the row itself will do."""
+        if not self.ahead or self.axes[0].stride[VALUES] != self.views[VALUES].element.size:
+            return <uintptr_t>values
+        cdef int64_t offset = self.offset_of_row(tile, VALUES, layer, row) + self.ahead
+        return <uintptr_t>tile.base[VALUES] + offset
+
     cdef void measure_band(
         self, Encoder* encoder, const Tile* tile, int64_t top, int64_t bottom
     ) noexcept nogil:
@@ -181,12 +190,14 @@ cdef class QuantizeStep(BlockStep):
         for layer in range(encoder.layers):
             for row in range(top, bottom):
                 values = self.values_of_row(encoder, tile, layer, row)
+                upcoming = self.upcoming_row(tile, layer, row, values)
                 if head:
-                    self.measure(encoder.maxima, values, 1, head)
+                    self.measure(encoder.maxima, values, 1, head, upcoming)
                 if whole:
-                    self.measure(maxima, values + head * size, whole, block)
+                    self.measure(maxima, values + head * size, whole, block, upcoming)
                 if tail:
-                    self.measure(maxima + whole, values + (tile.count[0] - tail) * size, 1, tail)
+                    values += (tile.count[0] - tail) * size
+                    self.measure(maxima + whole, values, 1, tail, upcoming)
 
     cdef void exchange_maxima(
         self, Encoder* encoder, const Tile* tile, const Call* call, int64_t band
@@ -242,17 +253,14 @@ cdef class QuantizeStep(BlockStep):
             for row in range(top, bottom):
                 values = self.values_of_row(encoder, tile, layer, row)
                 codes = self.codes_of(tile) + self.offset_of_row(tile, CODES, layer, row)
-                done, upcoming = 0, <uintptr_t>values
-                if self.ahead and self.axes[0].stride[VALUES] == size:
-                    upcoming = <uintptr_t>tile.base[VALUES] + self.ahead
-                    upcoming += self.offset_of_row(tile, VALUES, layer, row)
+                done, upcoming = 0, self.upcoming_row(tile, layer, row, values)
                 while done < tile.count[0]:
                     length = min(tile.count[0] - done, ENCODED_COLUMNS)
                     target = codes + (done >> self.packs) * stride
                     self.encode(
                         target if stride == 1 else encoder.codes, values + done * self.working.size,
                         length, scales + (done if self.group == 1 else done // SCALE_GROUP),
-                        self.sharing, upcoming + done * size,
+                        self.sharing, upcoming + (tile.count[0] + done) * size // 2,
                     )
                     if stride != 1:
                         self.kernels.move_strided(

@@ -1,4 +1,7 @@
-/* Finds the largest magnitude of each block, chooses its scale, and encodes the scaled values. */
+/* Finds the largest magnitude of each block, chooses its scale, and encodes the scaled values.
+ *
+ * Measuring and encoding each prefetch half as many bytes as they read, from `upcoming` on. Either
+ * alone would ask for lines faster than memory delivers them, and then leave it idle. */
 
 /* Past the vectors, each group of a scale is a loop of its own, which compilers can vectorise. */
 INLINE void quantize(char *restrict target, const char *restrict source, int64_t count,
@@ -7,8 +10,8 @@ INLINE void quantize(char *restrict target, const char *restrict source, int64_t
     int64_t first = 0;
 #if HAS_SIMD
     for (Floats x[4]; first + CODES <= count; first += CODES) {
-        UNROLL(line, (CODES * float_size(number) + LINE - 1) / LINE)
-            prefetch_line(upcoming + first * float_size(number) + line * LINE);
+        UNROLL(line, (CODES * float_size(number) / 2 + LINE - 1) / LINE)
+            prefetch_line(upcoming + first * float_size(number) / 2 + line * LINE);
         UNROLL(j, 4) {
             const Floats value = load_values(source, first + j * FLOATS, number);
             const Floats scale = load_scales(scales, first, j, has_each);
@@ -59,12 +62,23 @@ INLINE Vector load_magnitudes(const char *values, int64_t k, int number, int in_
 }
 
 /* One element of the result is the block's largest. The last load overlaps the one before. */
-INLINE Vector block_magnitudes(const char *values, int64_t block, int number, int in_pairs) {
+INLINE Vector block_magnitudes(const char *values, int64_t block, uintptr_t upcoming, int number,
+                               int in_pairs) {
     const int step = FLOATS << in_pairs;
-    Vector largest = load_magnitudes(values, block - step, number, in_pairs);
-    for (int64_t k = 0; k < block - step; k += step) {
-        const Vector next = load_magnitudes(values, k, number, in_pairs);
-        largest = in_pairs ? max_i16(largest, next) : max_i32(largest, next);
+    Vector largest = zeros();
+    int64_t k = 0;
+#define MEASURE(at) \
+    largest = in_pairs ? max_i16(largest, load_magnitudes(values, at, number, 1)) \
+                       : max_i32(largest, load_magnitudes(values, at, number, 0))
+    for (; k + 4 * step <= block; k += 4 * step) {
+        UNROLL(line, (2 * VECTOR_BYTES + LINE - 1) / LINE)
+            prefetch_line(upcoming + k * float_size(number) / 2 + line * LINE);
+        UNROLL(j, 4) MEASURE(k + j * step);
+    }
+    if (k < block) {
+        prefetch_line(upcoming + k * float_size(number) / 2);
+        for (; k < block - step; k += step) MEASURE(k);
+        MEASURE(block - step);
     }
     return in_pairs ? shift_left_u32(max_i16(largest, shift_right_u32(largest, 16)), 16) : largest;
 }
@@ -75,7 +89,7 @@ INLINE Vector zipped_max(Vector a, Vector b, int item) {
 
 /* Takes FLOATS blocks at a time, so that each step across a vector serves several. */
 INLINE void measure_vectors(uint32_t *maxima, const char *values, int64_t blocks, int64_t block,
-                            int number, int in_pairs) {
+                            uintptr_t upcoming, int number, int in_pairs) {
     const int64_t block_bytes = block * float_size(number);
     for (int64_t first = 0; first < blocks; first += FLOATS) {
         Vector fours[LANES], v[4];
@@ -83,9 +97,10 @@ INLINE void measure_vectors(uint32_t *maxima, const char *values, int64_t blocks
         UNROLL(lane, LANES) {
             UNROLL(j, 4) {
                 const int64_t b = first + 4 * lane + j;
+                const uintptr_t ahead = upcoming + b * block_bytes / 2;
                 v[j] = zeros();
-                if (b < blocks)
-                    v[j] = block_magnitudes(values + b * block_bytes, block, number, in_pairs);
+                if (b >= blocks) continue;
+                v[j] = block_magnitudes(values + b * block_bytes, block, ahead, number, in_pairs);
             }
             fours[lane] = zipped_max(zipped_max(v[0], v[1], 4), zipped_max(v[2], v[3], 4), 8);
         }
@@ -116,24 +131,26 @@ INLINE void measure_each(uint32_t *restrict maxima, const char *restrict values,
 }
 
 INLINE void measure(uint32_t *restrict maxima, const char *restrict values, int64_t blocks,
-                    int64_t block, int number) {
+                    int64_t block, uintptr_t upcoming, int number) {
     if (block == 1) measure_each(maxima, values, blocks, 1, number);
 #if HAS_SIMD
+    else if (block == 32) /* The MX formats and ggml's have such blocks, too short for a loop. */
+        measure_vectors(maxima, values, blocks, 32, upcoming, number, number == NUMBER_BFLOAT16);
     else if (number == NUMBER_BFLOAT16 && block >= 2 * FLOATS)
-        measure_vectors(maxima, values, blocks, block, number, 1);
-    else if (block >= FLOATS) measure_vectors(maxima, values, blocks, block, number, 0);
+        measure_vectors(maxima, values, blocks, block, upcoming, number, 1);
+    else if (block >= FLOATS) measure_vectors(maxima, values, blocks, block, upcoming, number, 0);
 #endif
     else measure_each(maxima, values, blocks, block, number);
 }
 
 static void measure_float(uint32_t *restrict maxima, const char *restrict values, int64_t blocks,
-                          int64_t block) {
-    measure(maxima, values, blocks, block, NUMBER_FLOAT32);
+                          int64_t block, uintptr_t upcoming) {
+    measure(maxima, values, blocks, block, upcoming, NUMBER_FLOAT32);
 }
 
 static void measure_bfloat16(uint32_t *restrict maxima, const char *restrict values,
-                             int64_t blocks, int64_t block) {
-    measure(maxima, values, blocks, block, NUMBER_BFLOAT16);
+                             int64_t blocks, int64_t block, uintptr_t upcoming) {
+    measure(maxima, values, blocks, block, upcoming, NUMBER_BFLOAT16);
 }
 
 /* Gives the float32 scales of blocks, or with `powers`, their inverses and their float8_e8m0fnu

@@ -29,8 +29,7 @@ typedef struct {
     int sharing;
 } Scaling;
 
-/* Measuring waits for memory and encoding does not, so this prefetches as much from `upcoming` as
- * it reads. Lines that were asked for in bursts would hold up the arithmetic. */
+/* This and Measure each prefetch half as much from `upcoming` as they read. */
 typedef void (*Encode)(char *restrict target, const char *restrict source, int64_t count,
                        const float *restrict scales, int sharing, uintptr_t upcoming);
 /* While it decodes, this streams about as much of `ready` as it writes. */
@@ -40,7 +39,7 @@ typedef void (*Decode)(char *restrict target, const char *restrict source, int64
 /* Raises maxima[b] to the largest magnitude in block b, as the bits of a float32. These order as
  * the magnitudes do, with infinity and NaN above the rest. */
 typedef void (*Measure)(uint32_t *restrict maxima, const char *restrict values, int64_t blocks,
-                        int64_t block);
+                        int64_t block, uintptr_t upcoming);
 
 typedef struct {
     /* Values are float32, or with a last index of 1, bfloat16. */
