@@ -92,7 +92,16 @@ cdef inline bint beats_other_movers(const PixelLoop* loop, const Job* job) noexc
     """Runs that are only copied, or are long and need one pass, have nothing to fuse."""
     if loop.channels > 1 or loop.pixel_stride != job.item or loop.stage == LOOKS_UP:
         return True
-    return job.conversion.count > (job.nest.axes[0].extent >= LONG_PLAIN_RUN)
+    cdef int64_t run = job.nest.axes[0].extent
+    # Beyond the caches, such short runs need the prefetching of tiles.
+    if job.item > 1 and run * job.item < 4 * LINE and job.bytes >= thresholds.stream_bytes:
+        return False
+    if run < LONG_PLAIN_RUN:
+        return job.conversion.count > 0
+    # Two passes that store whole vectors of narrow integers beat a loop that stores parts of one.
+    if is_integer(loop.target_number) and job.kernels.vector_bytes < LINE:
+        return job.conversion.count > 2
+    return job.conversion.count > 1
 
 
 cdef bint choose_loop(PixelLoop* loop, const Job* job) noexcept nogil:
@@ -110,7 +119,9 @@ cdef bint choose_loop(PixelLoop* loop, const Job* job) noexcept nogil:
 cdef bint cut_areas(Fusion* fusion, Job* job, Request* request) noexcept nogil:
     """Rows and layers are the next axes that have strides, and the same factors all along."""
     cdef const Axis* axes = request.nest.axes
-    cdef int64_t scratch_bytes = 0
+    cdef int64_t scratch_bytes = 0, written = request.elements * job.target_item
+    cdef int64_t uncached = thresholds.ordered_stream_bytes
+    cdef bint is_cheap
     cdef int k
     for k in range(request.nest.rank):
         if job.nest.rank < AREA_AXES and not request.taken >> k & 1:
@@ -122,8 +133,11 @@ cdef bint cut_areas(Fusion* fusion, Job* job, Request* request) noexcept nogil:
         return False
     take_other_axes(job, request)
     fusion.runs, job.nest.joins_remainder = 0, True
-    job.streams = request.elements * job.target_item >= thresholds.ordered_stream_bytes
-    if job.streams and not streams_directly(fusion, job):
+    if streams_directly(fusion, job):
+        # That costs so little that it pays as soon as both sides together overflow the cache.
+        is_cheap = fusion.loop.stage == KEEPS_BITS and 2 * job.kernels.vector_bytes == LINE
+        job.streams = written >= (uncached // 3 * 2 if is_cheap else uncached)
+    elif written >= uncached:
         scratch_bytes = cut_streamed(fusion, job)
         job.streams = scratch_bytes > 0
     if not fusion.runs:
@@ -151,8 +165,8 @@ cdef inline bint streams_directly(const Fusion* fusion, const Job* job) noexcept
     if fusion.loop.form == TO_PLANES:
         if fusion.channels.stride[TARGET] == LISTED:
             return False
-        # Planes that are a round distance apart would evict each other's unfinished lines.
-        if fusion.loop.channels > 1 and job.kernels.vector_bytes < LINE:
+        # The loop cannot hold back the rest of a line for each plane.
+        if fusion.loop.channels > 1 and 2 * job.kernels.vector_bytes < LINE:
             return False
         strides |= fusion.channels.stride[TARGET]
     return (
@@ -168,6 +182,9 @@ cdef int64_t cut_streamed(Fusion* fusion, Job* job) noexcept nogil:
     cdef int64_t tile_bytes = min(STREAMED_TILE, thresholds.tile_bytes), run = area.stride[TARGET]
     cdef int64_t planes = fusion.loop.channels if fusion.loop.form == TO_PLANES else 1
     cdef int axes = 0
+    # Narrow vectors take longer to make narrow numbers than ordinary stores take to write them.
+    if job.kernels.vector_bytes < LINE and fusion.loop.stage == CONVERTS and job.target_item < 4:
+        return 0
     while axes < AREA_AXES and area[axes].stride[TARGET] == run:
         run *= area[axes].extent
         axes += 1

@@ -31,8 +31,11 @@ cdef void run_fused(const Job* job, const Operands* operands, Chunk chunk) noexc
         area.source, area.target = tile.base[SOURCE], tile.base[TARGET]
         if fusion.runs:
             stream_area(&worker, &area, chunk.scratch)
-        else:
-            write_area(&worker, &area)
+            continue
+        # A row was cut only so that threads can share it.
+        while tile.start[0] + tile.count[0] < job.nest.axes[0].extent and next_tile(&tile):
+            area.pixels += tile.count[0]
+        write_area(&worker, &area)
     for k in range(fusion.runs):
         flush_carry(&worker.carries[k])
 

@@ -35,6 +35,7 @@ typedef struct {
         float terms[4][FEW_CHANNELS][LINE / 4];    /* These are of the formula that gives it. */
     } tables;
     int has_ties;      /* Some byte gives a float32 that lies halfway between two bfloat16. */
+    int has_offsets;   /* Some offset is not -0, which changes nothing. */
     int64_t starts[2]; /* Each half's first window lies this far from the block's first pixel. */
     /* AVX-512 masks the bytes of each vector that it loads, stores, or keeps when it widens. */
     uint64_t loaded[MAX_WINDOWS], stored[MAX_WINDOWS], kept;

@@ -17,26 +17,25 @@
     FOR_EACH(DEFINE_LOOP, name) \
     static const BlockLoop name##_loops[FORMS][FUSED_CHANNELS + 1] = {FOR_EACH(LIST_LOOP, name)};
 
-/* A row's last block moves back to end with the row, so there is no tail. */
+/* A row's last block moves back to end with the row, so there is no tail. A block is a power of
+ * two, or else the whole row. */
 #define FOR_BLOCKS(loop, area, target_pixel, ...) \
     const PixelArea walk = *(area); \
     const int64_t block = (loop)->block, source_pixel = (loop)->pixel_stride; \
     const int64_t source_step = block * source_pixel, target_step = block * (target_pixel); \
-    const int64_t source_last = (walk.pixels - block) * source_pixel; \
     const int64_t target_last = (walk.pixels - block) * (target_pixel); \
+    const int64_t source_rest = (walk.pixels & (block - 1)) * source_pixel; \
+    const int64_t source_skip = walk.source_row - (walk.pixels - block) * source_pixel; \
     for (int64_t layer = 0; layer < walk.layers; layer++) { \
-        int64_t source_row = layer * walk.source_layer, target_row = layer * walk.target_layer; \
-        for (int64_t rows = walk.rows; rows > 0; rows--) { \
-            const char *from = walk.source + source_row; \
-            char *to = walk.target + target_row, *const last = to + target_last; \
-            for (;;) { \
-                __VA_ARGS__; \
-                to += target_step; \
-                if (LIKELY(to <= last)) from += source_step; \
-                else if (to == last + target_step) break; \
-                else to = last, from = walk.source + source_row + source_last; \
-            } \
-            source_row += walk.source_row, target_row += walk.target_row; \
+        const char *from = walk.source + layer * walk.source_layer; \
+        char *to = walk.target + layer * walk.target_layer, *last = to + target_last; \
+        for (int64_t rows = walk.rows;;) { \
+            __VA_ARGS__; \
+            to += target_step; \
+            if (LIKELY(to <= last)) from += source_step; \
+            else if (to != last + target_step) from += source_rest, to = last; \
+            else if (!--rows) break; \
+            else from += source_skip, last += walk.target_row, to = last - target_last; \
         } \
     }
 
@@ -47,6 +46,7 @@ typedef struct {
     int64_t starts[HALVES];
     uint64_t loaded[MAX_WINDOWS], stored[MAX_WINDOWS], kept;
     int streams;
+    Vector waiting[FUSED_CHANNELS]; /* Each plane has the first half of a line here. */
 } Held;
 
 INLINE void hold(Held *held, const PixelPattern *pattern, int form, int channels, int windows,
@@ -60,6 +60,7 @@ INLINE void hold(Held *held, const PixelPattern *pattern, int form, int channels
     UNROLL(k, outputs) load_picker(&held->writes[k], pattern->writes[k], outputs, 0);
     UNROLL(k, channels) {
         UNROLL(part, PARTS) load_picker(&held->reads[part][k], pattern->reads[k], windows, part);
+        held->waiting[k] = zeros();
         held->scales[k] = load_f32(pattern->scales[k]);
         held->offsets[k] = load_f32(pattern->offsets[k]);
     }
@@ -70,18 +71,24 @@ INLINE void read_picked(Vector *v, const Held *held, const char *from, const int
     Vector read[MAX_WINDOWS];
     UNROLL(k, windows) {
         const char *const at = from + (form == FROM_PLANES ? planes[k] : k * WINDOW_BYTES);
-        read[k] = read_window(at, held->starts, held->loaded[k], part);
+        if (form == FROM_PLANES && LANES == 2 && LIKELY(!held->starts[0])) read[k] = load(at);
+        else read[k] = read_window(at, held->starts, held->loaded[k], part);
     }
     const uint64_t kept = size == 4 ? UINT64_MAX : held->kept;
     UNROLL(k, channels) v[k] = pick_from(&held->reads[part][k], read, windows, kept);
 }
 
 /* A whole part has `bytes` of each channel. */
-INLINE void write_part(char *to, const Vector *v, const Held *held, const int64_t *planes,
+INLINE void write_part(char *to, const Vector *v, Held *held, const int64_t *planes,
                        int has_planes, int channels, int bytes, int part) {
-    if (held->streams && has_planes && bytes == VECTOR_BYTES) {
+    const int streams = !LIKELY(!held->streams);
+    if (streams && has_planes && bytes == VECTOR_BYTES && LANES == 2 && channels > 1) {
+        /* Planes that are a round distance apart would evict each other's unfinished lines. */
+        if ((uintptr_t)to % LINE == 0) UNROLL(k, channels) held->waiting[k] = v[k];
+        else UNROLL(k, channels) stream_halves(to + planes[k] - bytes, held->waiting[k], v[k]);
+    } else if (streams && has_planes && bytes == VECTOR_BYTES) {
         UNROLL(k, channels) stream(to + planes[k] + part * bytes, v[k]);
-    } else if (held->streams && !has_planes && bytes * channels % VECTOR_BYTES == 0) {
+    } else if (streams && !has_planes && bytes * channels % VECTOR_BYTES == 0) {
         const int count = bytes * channels / VECTOR_BYTES;
         UNROLL(k, count) stream(to + (part * count + k) * VECTOR_BYTES, in_order(v, count, k));
     } else if (has_planes) {
@@ -158,10 +165,10 @@ INLINE void read_floats(Floats *x, const char *from, const PixelLoop *loop, cons
     } else {
         read_picked(v, held, from, planes, form, channels, VECTORS_FOR(channels, size), size, part);
     }
-    widen_numbers(x, v, channels, size, loop->source_number);
+    widen_numbers(x, v, channels, size, loop->source_number, form != FROM_PLANES);
 }
 
-INLINE void write_floats(char *to, const Floats *x, const PixelLoop *loop, const Held *held,
+INLINE void write_floats(char *to, const Floats *x, const PixelLoop *loop, Held *held,
                          const int64_t *planes, int form, int channels, int size, int part) {
     const int has_planes = form == TO_PLANES || channels == 1;
     const int outputs = VECTORS_FOR(channels, size);
@@ -176,29 +183,43 @@ INLINE void write_floats(char *to, const Floats *x, const PixelLoop *loop, const
 }
 
 /* Neutral factors cannot change what comes from an integer or goes to one, so those may scale. */
-INLINE void convert_blocks(const PixelLoop loop, const PixelPattern *pattern, const PixelArea *area,
-                           int form, int channels, int source_size, int target_size) {
+INLINE void convert_area(const PixelLoop loop, const PixelPattern *pattern, const PixelArea *area,
+                         int adds, int streams, int form, int channels, int source_size,
+                         int target_size) {
     Floats x[FUSED_CHANNELS];
     Held held;
     const int windows = form == FROM_PLANES ? 0 : VECTORS_FOR(channels, source_size);
     const int outputs = form == TO_PLANES ? 0 : VECTORS_FOR(channels, target_size);
     hold(&held, pattern, form, channels, windows, outputs);
-    held.streams = area->streams;
+    held.streams = streams;
     FOR_BLOCKS(&loop, area, target_size * (form == TO_PLANES ? 1 : channels), {
         fetch_ahead(to, from, &walk, form, channels, BLOCK_BYTES / 4 * source_size,
                     BLOCK_BYTES / 4 * target_size);
         UNROLL(part, PARTS) {
             read_floats(x, from, &loop, &held, walk.planes, form, channels, source_size, part);
-            if (source_size == 1 || target_size == 1 || LIKELY(loop.scales))
+            if (!adds)
+                UNROLL(k, channels) x[k] = mul_f32(x[k], held.scales[k]);
+            else if (source_size == 1 || target_size == 1 || LIKELY(loop.scales))
                 UNROLL(k, channels) x[k] = scale_f32(x[k], held.scales[k], held.offsets[k]);
             write_floats(to, x, &loop, &held, walk.planes, form, channels, target_size, part);
         }
     })
 }
 
+/* Holding back half lines takes registers, which the short rows of patches would miss. */
+INLINE void convert_blocks(const PixelLoop loop, const PixelPattern *pattern, const PixelArea *area,
+                           int adds, int form, int channels, int source_size, int target_size) {
+    if (LANES == 2 && form == TO_PLANES && target_size == 4 && !area->streams)
+        convert_area(loop, pattern, area, adds, 0, form, channels, source_size, target_size);
+    else
+        convert_area(loop, pattern, area, adds, area->streams, form, channels, source_size,
+                     target_size);
+}
+
 INLINE void convert_from(const PixelLoop *loop, const PixelPattern *pattern, const PixelArea *area,
                          int form, int channels, int size) {
-    WITH_SIZE_TO_4(loop->target_size, convert_blocks, *loop, pattern, area, form, channels, size);
+    WITH_SIZE_TO_4(loop->target_size, convert_blocks, *loop, pattern, area, 1, form, channels,
+                   size);
 }
 
 INLINE int size_of_number(int number) {
@@ -213,7 +234,11 @@ INLINE int convert_known(PixelLoop loop, const PixelPattern *pattern, const Pixe
     if (form == FROM_PLANES && loop.pixel_stride < 0) return 0;
     if (form == FROM_PLANES) loop.pixel_stride = size_of_number(from);
     loop.source_number = from, loop.target_number = to, loop.scales = 1, loop.nearest = rounding;
-    convert_blocks(loop, pattern, area, form, channels, size_of_number(from), size_of_number(to));
+    const int source_size = size_of_number(from), target_size = size_of_number(to);
+    /* Sound, and frames on their way out, seldom have an offset. */
+    if (LANES == 2 && (from == NUMBER_INT16 || from == NUMBER_FLOAT32) && !pattern->has_offsets)
+        convert_blocks(loop, pattern, area, 0, form, channels, source_size, target_size);
+    else convert_blocks(loop, pattern, area, 1, form, channels, source_size, target_size);
     return 1;
 }
 
@@ -239,9 +264,9 @@ COMPILE(FOR_LAYOUTS, convert_pixels)
 /* Such pixels fit MAX_WINDOWS only with numbers of at most two bytes. */
 INLINE void convert_wide_pixels(const PixelLoop *loop, const PixelPattern *pattern,
                                 const PixelArea *area, int form, int channels) {
-    if (form == FROM_PLANES) convert_blocks(*loop, pattern, area, form, channels, 4, 2);
-    else if (loop->source_size == 2) convert_blocks(*loop, pattern, area, form, channels, 2, 4);
-    else convert_blocks(*loop, pattern, area, form, channels, 1, 4);
+    if (form == FROM_PLANES) convert_blocks(*loop, pattern, area, 1, form, channels, 4, 2);
+    else if (loop->source_size == 2) convert_blocks(*loop, pattern, area, 1, form, channels, 2, 4);
+    else convert_blocks(*loop, pattern, area, 1, form, channels, 1, 4);
 }
 COMPILE(FOR_WIDE_LAYOUTS, convert_wide_pixels)
 

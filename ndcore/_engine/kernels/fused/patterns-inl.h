@@ -34,6 +34,11 @@ INLINE int is_widened(const PixelLoop *loop) {
     return loop->stage == CONVERTS || (loop->stage == LOOKS_UP && HALVES > 1);
 }
 
+/* Returns the byte of those 32 bits at which a number starts. */
+INLINE int first_byte(const PixelLoop *loop) {
+    return loop->stage == CONVERTS && fills_high_half(loop->source_number) ? 2 : 0;
+}
+
 INLINE uint64_t low_bits(int64_t count) {
     return count <= 0 ? 0 : count >= 64 ? UINT64_MAX : ((uint64_t)1 << count) - 1;
 }
@@ -63,7 +68,7 @@ INLINE void place_windows(PixelPattern *pattern, const PixelLoop *loop) {
         const int64_t start = lead + k * half * step + smaller((half - 1) * step, 0);
         pattern->starts[k] = HALVES == 1 || has_planes || start < last ? start : last;
     }
-    pattern->kept = 0x1111111111111111u * low_bits(loop->source_size % 4);
+    pattern->kept = 0x1111111111111111u * low_bits(loop->source_size % 4) << first_byte(loop);
     for (int k = 0; k < MAX_WINDOWS; k++) {
         pattern->loaded[k] = low_bits(span - (has_planes ? 0 : k * WINDOW_BYTES));
         pattern->stored[k] = low_bits(loop->block * target_pixel_bytes(loop) - k * WINDOW_BYTES);
@@ -72,7 +77,7 @@ INLINE void place_windows(PixelPattern *pattern, const PixelLoop *loop) {
 
 static void set_reads(PixelPattern *pattern, const PixelLoop *loop) {
     const uint8_t size = (uint8_t)loop->source_size, flip = loop->swaps ? size - 1 : 0;
-    const uint8_t pixel_stride = (uint8_t)loop->pixel_stride;
+    const uint8_t pixel_stride = (uint8_t)loop->pixel_stride, skipped = (uint8_t)first_byte(loop);
     const uint8_t channel_stride =
         (uint8_t)(loop->form == FROM_PLANES ? WINDOW_BYTES : loop->channel_stride);
     const uint8_t first = (uint8_t)-pattern->starts[0];
@@ -84,8 +89,9 @@ static void set_reads(PixelPattern *pattern, const PixelLoop *loop) {
                       loop->form != TO_PLANES);
         for (uint8_t k = 0; k < BLOCK_BYTES; k++) {
             const int number = at.pixel[k] * pixel_stride + at.channel[k] * channel_stride;
-            const uint8_t place = (k < HALF_BYTES ? first : second) + number + (at.byte[k] ^ flip);
-            places[k] = at.byte[k] < size ? place : SKIP_BYTE;
+            const uint8_t byte = at.byte[k] - skipped;
+            const uint8_t place = (k < HALF_BYTES ? first : second) + number + (byte ^ flip);
+            places[k] = byte < size ? place : SKIP_BYTE;
         }
         set_picker(pattern->reads[vector], places, loop->windows);
     }
@@ -141,7 +147,9 @@ INLINE int gives_ties(float scale, float offset) {
 static void set_pixel_factors(PixelPattern *pattern, const PixelLoop *loop, const float *scales,
                               const float *offsets) {
     float shortened[2][FUSED_CHANNELS];
-    pattern->has_ties = 0;
+    pattern->has_ties = pattern->has_offsets = 0;
+    for (int k = 0; k < loop->channels; k++)
+        pattern->has_offsets |= loop->scales && bits_of(offsets[k]) != FLOAT_SIGN;
     if (loop->source_size == 1 && loop->target_number == NUMBER_BFLOAT16) {
         for (int k = 0; k < loop->channels; k++) {
             shortened[0][k] = float_of(shorten_nan(bits_of(scales[k])));

@@ -1,18 +1,25 @@
 /* Converts between numbers of 8, 16 or 32 bits and float32 in registers, to the same bits as the
  * passes. The types of one size share a loop, whose branches always go the same way. */
 
-/* Each number fills the low bytes of a zeroed 32-bit element. */
-INLINE void widen_numbers(Floats *x, const Vector *v, int count, int size, int number) {
+INLINE int fills_high_half(int number) {
+    return number == NUMBER_INT16 || number == NUMBER_BFLOAT16;
+}
+
+/* Each number fills the low bytes of a zeroed 32-bit element, unless it was picked by a shuffle
+ * and `fills_high_half`. */
+INLINE void widen_numbers(Floats *x, const Vector *v, int count, int size, int number,
+                          int is_picked) {
     if (size == 4) {
         UNROLL(k, count) x[k] = as_floats(v[k]);
     } else if (size == 1 || number == NUMBER_UINT16) {
         UNROLL(k, count) x[k] = f32_from_i32(v[k]);
     } else if (number == NUMBER_INT16) {
-        UNROLL(k, count) x[k] = f32_from_i32(shift_right_i32(shift_left_u32(v[k], 16), 16));
+        UNROLL(k, count)
+            x[k] = f32_from_i32(shift_right_i32(is_picked ? v[k] : shift_left_u32(v[k], 16), 16));
     } else if (number == NUMBER_FLOAT16) {
         UNROLL(k, count) x[k] = f32_from_f16(u16_from_u32(v[k]));
     } else {
-        UNROLL(k, count) x[k] = as_floats(shift_left_u32(v[k], 16));
+        UNROLL(k, count) x[k] = as_floats(is_picked ? v[k] : shift_left_u32(v[k], 16));
     }
 }
 
