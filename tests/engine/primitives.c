@@ -173,6 +173,8 @@ static void check_floats(void) {
         CHECK(i32_from_f32(load_f32(&c), nearest), i32, WHOLE(c.f32[k]));
         CHECK(load_f64_as_i32(c.f64 + 64, nearest), i32,
               clamp(WHOLE(b.f32[k]), INT32_MIN, INT32_MAX));
+        AFTER(store_i32_as_f64(&got, A, nearest, 0.1, 3), 2 * VECTOR_BYTES, u64,
+              ((Bits){.f64 = {nearest ? a.i32[k] * 0.1 + 3 : a.i32[k]}}).u64[0]);
         CHECK(saturate_f32(X, nearest, 4, 1), i32, clamp(WHOLE(a.f32[k]), INT32_MIN, INT32_MAX));
         UNROLL(j, 4) v[j] = saturate_f32(as_floats(V(a, j)), nearest, 2, 1);
         CHECK(narrow_i32(v, 2, 1), i16, clamp(WHOLE(a.f32[k]), INT16_MIN, INT16_MAX));

@@ -4,7 +4,8 @@ cdef enum:
     RAW = -1  # This is the number type of bytes that can only be moved.
     MAX_PASSES = 7
     PASS_LENGTH = 512  # This many elements go through all the passes together.
-    BATCH = 64  # Every pass takes this many elements in whole vectors.
+    BATCH = 64  # A pass takes as many elements at once as a vector has bytes, so at most this many.
+    ALIGNED_RUN = 1024  # This many pay for one more batch, which brings the rest to a line.
     WIDEST = 8  # The widest number has this many bytes.
 
 cdef struct Element:
@@ -186,14 +187,27 @@ cdef inline void convert_run(
     const Factors* factors=&UNSCALED,
 ) noexcept nogil:
     """The passes take a tail one element at a time, so a long one is made a whole batch."""
-    cdef int64_t tail = count % BATCH
-    if tail < BATCH // 8 or (count < BATCH and factors.stride):
-        convert_range(conversion, target, source, factors, 0, count)
-    elif count < BATCH:
+    cdef int64_t batch = conversion.kernels.vector_bytes or BATCH
+    cdef int64_t start = elements_to_line(conversion, target, count)
+    cdef int64_t tail = (count - start) & (batch - 1)
+    if start:
+        convert_range(conversion, target, source, factors, 0, BATCH)
+    if tail < batch >> 3 or (count < batch and factors.stride):
+        convert_range(conversion, target, source, factors, start, count)
+    elif count < batch:
         convert_padded(conversion, target, source, factors, count)
     else:
-        convert_range(conversion, target, source, factors, 0, count - tail)
-        convert_range(conversion, target, source, factors, count - BATCH, count)
+        convert_range(conversion, target, source, factors, start, count - tail)
+        convert_range(conversion, target, source, factors, count - batch, count)
+
+
+cdef inline int64_t elements_to_line(
+    const Conversion* conversion, const char* target, int64_t count
+) noexcept nogil:
+    """A store that crosses a line takes twice as long, which a long run does well to avoid."""
+    if count < ALIGNED_RUN:
+        return 0
+    return -<uintptr_t>target % LINE >> min(conversion.target_size >> 1, 3)
 
 
 cdef void convert_padded(
@@ -237,14 +251,15 @@ cdef void convert_in_place(
 ) noexcept nogil:
     """A pass's two sides must not overlap, so a lone one is replaced, or followed by a copy."""
     cdef const Kernels* kernels = conversion.kernels
-    cdef int64_t size = conversion.source_size
+    cdef int64_t size = conversion.source_size, start = elements_to_line(&conversion, values, count)
     cdef bint is_wide = size == 8
     if conversion.count == 1:
         if conversion.passes[0] == kernels.to_float[is_wide][ONE_FACTOR][FLOAT32 + is_wide]:
             conversion.passes[0] = kernels.scale_in_place[is_wide]
         else:
             add_pass(&conversion, kernels.to_integer[UINT8 + min(size // 2, 3)][size])
-    convert_range(&conversion, values, values, factors, 0, count)
+    convert_range(&conversion, values, values, factors, 0, start)
+    convert_range(&conversion, values, values, factors, start, count)
 
 
 cdef void convert_strided(

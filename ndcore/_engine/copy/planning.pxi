@@ -63,6 +63,15 @@ cdef inline bint offer(Job* job, Request* request, const Mover** movers) noexcep
     return False
 
 
+cdef inline bint is_long_to_convert(int64_t count, const Job* job) noexcept nogil:
+    """Gathering runs costs a pass over their bytes, and converting each by itself costs a call."""
+    if count >= LONG_CONVERTED_RUN:
+        return True
+    if job.factor_kind or job.bytes >= thresholds.stream_bytes:
+        return False
+    return count >= BATCH and count * job.item >= LONG_RUN_BYTES // 2
+
+
 cdef inline void gather_items(Job* job, Request* request) noexcept nogil:
     """Make the first axis part of the item, if it is a short run on both sides."""
     cdef Nest* nest = request.nest
@@ -87,7 +96,7 @@ cdef inline void gather_items(Job* job, Request* request) noexcept nogil:
         nest.rank == 1
         or not is_adjacent
         or first.extent * job.item >= LONG_RUN_BYTES
-        or (job.conversion.count and first.extent >= LONG_CONVERTED_RUN)
+        or (job.conversion.count and is_long_to_convert(first.extent, job))
     ):
         request.run = new_axis(1, 0, 0)
         return

@@ -13,6 +13,7 @@
 #define MAP(name, From, To, value) static PASS(name) { EACH_ELEMENT(From, To, 0, value) }
 
 #define IS_SIGNED(Type) ((Type)-1 < 0)
+#define IS_INTEGER_64(Type) (sizeof(Type) == 8 && (Type)0.5 == 0)
 #define FOR_NARROW_INTEGERS(X) \
     X(INT8, int8_t) X(INT16, int16_t) X(UINT8, uint8_t) X(UINT16, uint16_t)
 #define FOR_LARGE_INTEGERS(X) X(INT64, int64_t) X(UINT32, uint32_t) X(UINT64, uint64_t)
@@ -37,9 +38,34 @@ MAP(swap2, uint16_t, uint16_t, x << 8 | x >> 8)
 MAP(swap4, uint32_t, uint32_t, swapped32(x))
 MAP(swap8, uint64_t, uint64_t, (uint64_t)swapped32((uint32_t)x) << 32 | swapped32(x >> 32))
 
+#if HAS_SIMD
+/* Compilers would narrow 64-bit integers by one half at a time, with shuffles across lanes. */
+INLINE int64_t wrap_vectors(char *target, const char *source, int64_t count, int size) {
+    const Vector kept = splat_u64(((uint64_t)1 << 8 * size) - 1);
+    const int64_t each = VECTOR_BYTES / size;
+    for (int64_t done = 0; done + each <= count; done += each) {
+        Vector v[4], pair[2];
+        UNROLL(k, 4 / size) {
+            const char *const at = source + 8 * done + 2 * k * VECTOR_BYTES;
+            UNROLL(j, 2) pair[j] = bit_and(load(at + j * VECTOR_BYTES), kept);
+            v[k] = narrow_i32(pair, 2, 0);
+        }
+        store(target + size * done, narrow_i32(v, size, 0));
+    }
+    return count - count % each;
+}
+#endif
+
+#define WRAPPING(name, From, To) \
+    static PASS(name) { \
+        const int64_t done = \
+            IF_SIMD(sizeof(From) == 8 ? wrap_vectors(target, source, count, sizeof(To)) : 0); \
+        EACH_ELEMENT(From, To, done, x) \
+    }
+
 #define TO_INTEGERS(NAME, Type) \
-    MAP(NAME##_to_1, Type, uint8_t, x) \
-    MAP(NAME##_to_2, Type, uint16_t, x) \
+    WRAPPING(NAME##_to_1, Type, uint8_t) \
+    WRAPPING(NAME##_to_2, Type, uint16_t) \
     MAP(NAME##_to_4, Type, uint32_t, x) \
     MAP(NAME##_to_8, Type, uint64_t, x)
 FOR_INTEGERS(TO_INTEGERS)
@@ -70,51 +96,93 @@ MAP(INT64_to_odd, uint64_t, double, odd_double(x, 1))
  * float64, and so rounds twice unless the first rounding is to odd. */
 #ifdef ON_ARM
 #define ROUNDED_ONCE(Type, x) \
-    (sizeof(Type) == 8 && (Type)0.5 == 0 ? (float)odd_double(x, IS_SIGNED(Type)) : (float)x)
+    (IS_INTEGER_64(Type) ? (float)odd_double(x, IS_SIGNED(Type)) : (float)x)
 #else
 #define ROUNDED_ONCE(Type, x) x
 #endif
 
+#ifdef FOR_AVX2
+/* AVX2 converts no 64-bit integers. Each half becomes the low bits of a float64 whose exponent
+ * gives them their worth, and of the sums that follow, only the last rounds. */
+INLINE double double_from_halves(uint64_t x, int is_signed) {
+    const uint64_t bits[2] = {(x & UINT32_MAX) | 0x4330000000000000,
+                              x >> 32 ^ (is_signed ? 0x4530000080000000 : 0x4530000000000000)};
+    const double surplus = 0x1p84 + 0x1p52 + (is_signed ? 0x1p63 : 0);
+    return (double_at((const char *)bits, 1) - surplus) + double_at((const char *)bits, 0);
+}
+#define AS_double(Type, x) \
+    (IS_INTEGER_64(Type) ? double_from_halves(x, IS_SIGNED(Type)) : (double)x)
+#else
+#define AS_double(Type, x) (double)x
+#endif
+#define AS_float(Type, x) (float)x
+
 #if HAS_SIMD
-INLINE int64_t scale_integer_vectors(char *target, const char *source, int64_t count, int size,
-                                     int is_signed, Floats times, Floats plus) {
+/* Compilers would widen these integers by one half at a time, too. */
+INLINE int64_t widen_integer_vectors(char *restrict target, const char *restrict source,
+                                     int64_t count, int size, int is_signed, int is_double,
+                                     int scales, double times, double plus) {
+    if (size > 2) return 0;
     for (int64_t done = 0; done + 4 * FLOATS <= count; done += 4 * FLOATS) {
         UNROLL(k, 4) {
             const int64_t at = done + k * FLOATS;
-            const Floats x = f32_from_i32(load_as_i32(source + at * size, size, is_signed));
-            store_f32(target + 4 * at, scale_f32(x, times, plus));
+            const Vector v = load_as_i32(source + at * size, size, is_signed);
+            if (is_double) {
+                store_i32_as_f64(target + 8 * at, v, scales, times, plus);
+                continue;
+            }
+            const Floats x = f32_from_i32(v);
+            store_f32(target + 4 * at,
+                      scales ? scale_f32(x, splat_f32((float)times), splat_f32((float)plus)) : x);
         }
     }
     return count - count % (4 * FLOATS);
 }
 #endif
 
-#define SCALING(NAME, Type, Float, done) \
+#define WIDENED(Type, Float, scales, times, plus) \
+    IF_SIMD(widen_integer_vectors(target, source, count, sizeof(Type), IS_SIGNED(Type), \
+                                  sizeof(Float) == 8, scales, times, plus))
+
+#define SCALING(NAME, Type, Float) \
     static PASS(NAME##_to_##Float##_one) { \
         const Float times = Float##_at(scale, 0), plus = Float##_at(offset, 0); \
-        EACH_ELEMENT(Type, Float, done, (Float)x * times + plus) \
+        EACH_ELEMENT(Type, Float, WIDENED(Type, Float, 1, times, plus), \
+                     AS_##Float(Type, x) * times + plus) \
     } \
     MAP(NAME##_to_##Float##_each, Type, Float, \
-        (Float)x * Float##_at(scale, k) + Float##_at(offset, k))
+        AS_##Float(Type, x) * Float##_at(scale, k) + Float##_at(offset, k))
+
+/* Most blocks of 64-bit integers fit int32, of which every CPU converts vectors. */
+#define BY_WAY_OF_INT32(Type, To, otherwise) \
+    for (int64_t first = 0, total = count; first < total; first = count) { \
+        uint64_t high = 0; \
+        count = smaller(first + 256, total); \
+        EACH_ELEMENT(Type, To, first, \
+                     (high |= (uint64_t)x + (IS_SIGNED(Type) ? 0x80000000 : 0), (int32_t)x)) \
+        if (high >> (31 + IS_SIGNED(Type))) EACH_ELEMENT(Type, To, first, otherwise) \
+    }
 
 #define TO_FLOATS(NAME, Type) \
-    MAP(NAME##_to_float, Type, float, ROUNDED_ONCE(Type, x)) \
-    MAP(NAME##_to_double, Type, double, x) \
-    SCALING(NAME, Type, double, 0)
+    static PASS(NAME##_to_float) { \
+        if (IS_INTEGER_64(Type)) BY_WAY_OF_INT32(Type, float, ROUNDED_ONCE(Type, x)) \
+        else EACH_ELEMENT(Type, float, WIDENED(Type, float, 0, 1, 0), x) \
+    } \
+    static PASS(NAME##_to_double) { \
+        EACH_ELEMENT(Type, double, WIDENED(Type, double, 0, 1, 0), AS_double(Type, x)) \
+    } \
+    SCALING(NAME, Type, double)
 FOR_C_NUMBERS(TO_FLOATS)
 
-#define TO_SCALED_FLOAT(NAME, Type) \
-    SCALING(NAME, Type, float, \
-            IF_SIMD(scale_integer_vectors(target, source, count, sizeof(Type), IS_SIGNED(Type), \
-                                          splat_f32(times), splat_f32(plus))))
+#define TO_SCALED_FLOAT(NAME, Type) SCALING(NAME, Type, float)
 FOR_NARROW_INTEGERS(TO_SCALED_FLOAT)
-SCALING(FLOAT32, float, float, 0)
+SCALING(FLOAT32, float, float)
 
 /* These read their target, and no source. */
 #define SCALING_IN_PLACE(Float) \
     static PASS(Float##_scaled_in_place) { \
         const Float times = Float##_at(scale, 0), plus = Float##_at(offset, 0); \
-        for (int64_t k = 0; k < count; k++) { \
+        UNROLLED_BY_4 for (int64_t k = 0; k < count; k++) { \
             const Float x = Float##_at(target, k) * times + plus; \
             memcpy(target + k * sizeof x, &x, sizeof x); \
         } \

@@ -171,6 +171,14 @@ INLINE Vector load_f64_as_i32(const void *at, int nearest) {
     }
     return BYTES(s32, vqmovn_high_s64(vqmovn_s64(whole[0]), whole[1]));
 }
+INLINE void store_i32_as_f64(void *at, Vector v, int scales, double times, double plus) {
+    UNROLL(k, 2) {
+        const int32x4_t whole = AS(s32, v);
+        float64x2_t x = vcvtq_f64_s64(k ? vmovl_high_s32(whole) : vmovl_s32(vget_low_s32(whole)));
+        if (scales) x = vaddq_f64(vmulq_n_f64(x, times), vdupq_n_f64(plus));
+        store((char *)at + 16 * k, BYTES(f64, x));
+    }
+}
 
 INLINE void load_table(Vector *table, const uint8_t *entries) {
     UNROLL(k, 16) table[k] = load(entries + 16 * k);

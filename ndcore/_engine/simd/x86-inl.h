@@ -96,3 +96,12 @@ INLINE Vector load_f64_as_i32(const void *at, int nearest) {
     }
     return join_halves(halves[0], halves[1]);
 }
+
+/* Stores FLOATS int32 as float64, each multiplied and then added to if it `scales`. */
+INLINE void store_i32_as_f64(void *at, Vector v, int scales, double times, double plus) {
+    UNROLL(k, 2) {
+        Doubles x = X86(cvtepi32_pd)(k ? high_half(v) : low_half(v));
+        if (scales) x = X86(add_pd)(X86(mul_pd)(x, X86(set1_pd)(times)), X86(set1_pd)(plus));
+        X86(storeu_pd)((double *)at + 2 * LANES * k, x);
+    }
+}

@@ -1,7 +1,12 @@
-# One run on both sides, which has at most one scale and offset and is too short to stream.
+# One run on both sides, which has at most one scale and offset and is not worth streaming.
 
 cdef enum:
     LINEAR_TILE = 16384  # A tile has this many elements.
+
+
+cdef inline bint mostly_reads(const Job* job) noexcept nogil:
+    """Staging such a run for streaming would hold up its reading."""
+    return job.item > job.target_item and job.kernels.vector_bytes < LINE
 
 
 cdef bint plan_linear(Job* job, Request* request) noexcept nogil:
@@ -11,7 +16,7 @@ cdef bint plan_linear(Job* job, Request* request) noexcept nogil:
         or not is_run(axis, job.item, job.target_item)
         or varies_factors(axis)
         or (job.item > LINE and job.bytes > thresholds.thread_bytes)
-        or axis.extent * job.target_item >= request.stream_bytes
+        or (axis.extent * job.target_item >= request.stream_bytes and not mostly_reads(job))
     ):
         return False
     take_axis(job, request, 0)
