@@ -29,12 +29,14 @@ from ndcore._kernels cimport (
     describe_outputs,
     is_plainly_nested,
     note_write,
+    replay_call,
 )
 
 import numpy as np
 
 import ndcore._kernels as _kernels
 from ndcore._core.dtypes import as_dtype, native, row_of
+from ndcore._core.errors import NdcoreError
 from ndcore._core.layout import Layout
 
 cnp.import_array()

@@ -16,3 +16,4 @@ cdef bint is_plainly_nested(
     int rank, const int64_t* shape, const int64_t* strides, int64_t item
 ) noexcept
 cdef int note_write(cnp.ndarray array) except -1
+cdef replay_call(planner, arrays, tuple args, out)

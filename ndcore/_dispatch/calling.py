@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from ndcore._backends.array_core import compiled_first
 from ndcore._backends.selection import active_backend
 from ndcore._core.errors import ArgumentError, NdcoreError
 from ndcore._core.memory import note_write, require_disjoint, require_writable, share_elements
@@ -26,6 +27,7 @@ _SPELLED_INTEGERS = frozenset({list, tuple, range, int})
 detours: list[Callable[[Planner, Sequence[Any], tuple[Any, ...], Any], Any]] = []
 
 
+@compiled_first
 def call(planner: Planner, arrays: Sequence[Any], args: tuple[Any, ...], out: Any = None) -> Any:
     """The way in for every op. The backend replays what it has seen for other shapes."""
     try:

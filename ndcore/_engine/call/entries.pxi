@@ -2,6 +2,10 @@
 
 
 def replay(planner, arrays, tuple args, out, /):
+    return replay_call(planner, arrays, args, out)
+
+
+cdef replay_call(planner, arrays, tuple args, out):
     cdef Invocation invocation = Invocation.__new__(Invocation)
     if not (
         invocation.encode(planner, arrays, args, None if out is None else (out,), False)

@@ -1,7 +1,6 @@
 # These look at a call's integers before it starts, where Python would take longer than the call.
 
 cdef extern from "Python.h":
-    PyObject** PySequence_Fast_ITEMS(sequence)
     Py_ssize_t PySequence_Fast_GET_SIZE(sequence)
 
 cdef enum:

@@ -2,7 +2,7 @@
 
 cdef enum:
     FEW_ENTRIES = 160  # The tables of a small call fit on the stack.
-    HELD_BYTES = 8192  # A smaller call is over before another thread could take the GIL.
+    HELD_BYTES = 64 << 10  # A smaller call is over before another thread could take the GIL.
 
 cdef int64_t RECYCLED_BYTES = workspace.RECYCLED_BYTES
 cdef object entered_workspaces = workspace.entered.get

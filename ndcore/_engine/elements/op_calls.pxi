@@ -1,8 +1,18 @@
-# The plumbing of ``execute`` and ``infer``: reading a call's arrays and arguments, and describing
-# arrays to shape functions. The registry, the type rules and the adapters are Python.
+# The way into every op, and the plumbing of ``execute`` and ``infer``: reading a call's arrays and
+# arguments, and describing arrays to shape functions. The registry, the type rules and the adapters
+# are Python.
 
 cdef enum:
     MAX_LISTED = 1024  # The twin reads a longer input of integers.
+
+
+def call(planner, arrays, tuple args not None, out=None, /):
+    """The twin's frame would add a tenth to a small call. It finds any error again."""
+    try:
+        result = replay_call(planner, arrays, args, out) if is_active() else None
+    except NdcoreError:
+        result = None
+    return twins["call"](planner, arrays, args, out) if result is None else result
 
 
 cdef class Invocation:
@@ -92,15 +102,15 @@ cdef object layout_class = Layout
 
 
 def read_call(inputs, iargs, targs, bargs, dargs, outs, read, bint is_inference, /):
-    cdef Invocation call = <Invocation>new_instance(Invocation, invocation_class, ())
-    call.iargs, call.targs = plain_arguments(iargs, int), plain_arguments(targs, float)
-    call.bargs, call.dargs = plain_arguments(bargs, bool), plain_dtypes(dargs)
+    cdef Invocation made = <Invocation>new_instance(Invocation, invocation_class, ())
+    made.iargs, made.targs = plain_arguments(iargs, int), plain_arguments(targs, float)
+    made.bargs, made.dargs = plain_arguments(bargs, bool), plain_dtypes(dargs)
     if (
-        call.iargs is None or call.targs is None or call.bargs is None or call.dargs is None
+        made.iargs is None or made.targs is None or made.bargs is None or made.dargs is None
         or not is_active()
     ):
         return twins["read_call"](inputs, iargs, targs, bargs, dargs, outs, read, is_inference)
-    call.inputs, call.outs, call.is_inference = [], outs, is_inference
+    made.inputs, made.outs, made.is_inference = [], outs, is_inference
     for value in inputs:
         if cnp.PyArray_CheckExact(value):
             operand = new_named_tuple(operand_class, (value, "c", False, None))
@@ -110,8 +120,8 @@ def read_call(inputs, iargs, targs, bargs, dargs, outs, read, bint is_inference,
             operand = operand_without_data(<ShapeInfo>value)
         else:
             operand = None
-        call.inputs.append(read(value) if operand is None else operand)
-    return call
+        made.inputs.append(read(value) if operand is None else operand)
+    return made
 
 
 def output_infos(planner, inputs, tuple args not None, /):

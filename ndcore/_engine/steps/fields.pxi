@@ -42,9 +42,10 @@ cdef class Fields:
         return 0
 
     cdef const View* take(self, str name) except NULL:
+        cdef PyObject** names = PySequence_Fast_ITEMS(self.names)
         cdef Py_ssize_t k
         for k in range(len(self.names)):
-            if self.names[k] is name:  # Both are interned.
+            if names[k] == <PyObject*>name:  # Both are interned.
                 self.taken |= <uint64_t>1 << k
                 return &self.fields[k]
         raise ExtentError(f"a step has no field named {name}")

@@ -2,6 +2,8 @@
 # The inner axes make a block. Either step is one job with a listed axis, or works in windows of
 # that axis.
 
+cdef int64_t spare_integers = 0
+
 
 @cython.internal
 cdef class IndexedStep(JobStep):
@@ -16,12 +18,12 @@ cdef class IndexedStep(JobStep):
     cdef Conversion block_conversion
 
     def __cinit__(self):
-        self.integers = <Integers*>uninitialised(sizeof(Integers) + 2 * sizeof(Nest))
+        self.integers = <Integers*>take_block(&spare_integers, sizeof(Integers) + 2 * sizeof(Nest))
         self.windows = <Nest*>(self.integers + 1)
         self.walk = self.windows + 1
 
     def __dealloc__(self):
-        PyMem_Free(self.integers)
+        return_block(&spare_integers, self.integers)
 
     cdef int take_axes(self, int64_t source_axes, int64_t target_axes) except -1:
         """The views must agree before ``axis``, and after each side's own axes."""

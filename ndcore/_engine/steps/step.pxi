@@ -143,12 +143,21 @@ cdef class CopyingStep(Step):
         return require_convertible(source, target.element)
 
 
-cdef void* uninitialised(size_t size) except NULL:
-    """The caller releases this memory with ``PyMem_Free``."""
-    cdef void* memory = PyMem_Malloc(size)
+cdef void* take_block(int64_t* spare, size_t size) except NULL:
+    """Each new shape needs a few blocks that are too large for Python's quick allocator."""
+    cdef void* memory = <void*><uintptr_t>shared_swap(spare, 0)
+    if memory == NULL:
+        memory = PyMem_Malloc(size)
     if memory == NULL:
         raise MemoryError()
     return memory
+
+
+cdef inline void return_block(int64_t* spare, void* memory) noexcept:
+    PyMem_Free(<void*><uintptr_t>shared_swap(spare, <int64_t><uintptr_t>memory))
+
+
+cdef int64_t spare_job = 0
 
 
 @cython.internal
@@ -157,10 +166,10 @@ cdef class JobStep(CopyingStep):
     cdef Job* job
 
     def __cinit__(self):
-        self.job = <Job*>uninitialised(sizeof(Job))
+        self.job = <Job*>take_block(&spare_job, sizeof(Job))
 
     def __dealloc__(self):
-        PyMem_Free(self.job)
+        return_block(&spare_job, self.job)
 
     cdef void plan(self, Nest* nest) noexcept nogil:
         plan_job(self.job, nest, &self.stage)
