@@ -12,6 +12,8 @@ from ndcore._core.dtypes import DType
 from ndcore._core.errors import DTypeError
 from ndcore._core.layout import Layout, dense_strides
 
+Pair = tuple[Layout, Layout]
+
 
 def _fields(dtype: DType) -> list[tuple[DType, int]]:
     """Each field's dtype and offset."""
@@ -43,7 +45,7 @@ def require_no_holes(out: Layout | None) -> None:
         )
 
 
-def raw_pairs(source: Layout, target: Layout) -> Iterator[tuple[Layout, Layout]]:
+def raw_pairs(source: Layout, target: Layout) -> Iterator[Pair]:
     """Views whose plain copies, made in turn, move values that differ at most in byte order."""
     if source.dtype == target.dtype and not has_holes(source.dtype):
         yield source, target
@@ -58,8 +60,35 @@ def raw_pairs(source: Layout, target: Layout) -> Iterator[tuple[Layout, Layout]]
     for start, stop in _spans(alike) or ([] if others else [(0, 0)]):
         run = raw_dtype(stop - start)
         yield source.retype(run, shift=start), target.retype(run, shift=start)
-    for read, written in others:
-        yield from raw_pairs(_field(source, *read), _field(target, *written))
+    pieces = [
+        piece
+        for read, written in others
+        for piece in raw_pairs(_field(source, *read), _field(target, *written))
+    ]
+    yield from _with_neighbours_joined(pieces, source.ndim)
+
+
+def _with_neighbours_joined(pairs: list[Pair], rank: int) -> list[Pair]:
+    """Adjacent words of one size are swapped in one pass, and not in a pass for each field."""
+    joined: list[Pair] = []
+    for pair in pairs:
+        if joined and all(_continues(*each, rank) for each in zip(joined[-1], pair, strict=True)):
+            read, written = (
+                words._replace(shape=(*words.shape[:-1], words.shape[-1] + pair[0].shape[-1]))
+                for words in joined.pop()
+            )
+            pair = read, written
+        joined.append(pair)
+    return joined
+
+
+def _continues(words: Layout, more: Layout, rank: int) -> bool:
+    return (
+        words.ndim == more.ndim == rank + 1
+        and words.dtype == more.dtype
+        and words.strides[-1] == more.strides[-1] == words.dtype.itemsize
+        and more.offset == words.offset + words.shape[-1] * words.dtype.itemsize
+    )
 
 
 def _field(record: Layout, dtype: DType, shift: int) -> Layout:

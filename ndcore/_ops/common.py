@@ -17,7 +17,20 @@ from ndcore._interop.operand_values import is_array, values_for
 # Past this many block copies, going through a temporary keeps a plan small.
 MAX_BLOCKS = 81
 
+_MAX_SWAPPED_BYTES = 512 << 10
+
 PYTHON_NUMBERS = frozenset({bool, int, float, complex})
+
+
+def swapped_once(plan: Plan, x: Layout, target: Layout) -> Layout:
+    """x, or a copy in the target's byte order if it is small and most elements are used again."""
+    if x.dtype == target.dtype or native(x.dtype) != native(target.dtype):
+        return x
+    if 3 * x.size > 2 * target.size or x.size * x.dtype.itemsize > _MAX_SWAPPED_BYTES:
+        return x
+    copy = plan.temporary(x.shape, target.dtype)
+    plan.copy(x, copy)
+    return copy
 
 
 def fill_value(value: Any, like: Any) -> Array:

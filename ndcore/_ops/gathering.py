@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ import numpy as np
 from ndcore._core.arguments import one_axis
 from ndcore._core.dtypes import INTEGERS
 from ndcore._core.errors import ShapeError
-from ndcore._core.layout import Layout, Shape, broadcast_shapes, replaced
+from ndcore._core.layout import MAX_RANK, Layout, Shape, broadcast_shapes, replaced
 from ndcore._core.plan import Plan
 from ndcore._dispatch.calling import call, prepare
 from ndcore._dispatch.planner import Planner, planned
@@ -17,9 +18,12 @@ from ndcore._interop.importing import is_dask_array
 from ndcore._interop.kinds import ArrayLike, Axis, one_to_one
 from ndcore._interop.operand_values import index_array
 from ndcore._interop.pytorch import is_tensor
-from ndcore._ops.common import flattened
+from ndcore._ops.common import flattened, swapped_once
 
 __all__ = ["gather", "gather_nd", "take_along_axis"]
+
+# A shorter block is moved sooner than the offset of its coordinates is listed.
+_SHORT_BLOCK_BYTES = 64
 
 
 def index_operand(planner: Planner, indices: Any) -> Any:
@@ -32,10 +36,18 @@ def index_operand(planner: Planner, indices: Any) -> Any:
 
 
 def _look_up(plan: Plan, coordinates: Layout, axis: int, order: str) -> None:
+    """Several coordinates name a block by the first axes of x."""
     x = plan.inputs[0]
     batch, depth = coordinates.shape[:-1], int(coordinates.shape[-1])
     target = plan.output((*x.shape[:axis], *batch, *x.shape[axis + depth :]), x.dtype, order)
-    plan.gather(x, target, coordinates, axis)
+    x = swapped_once(plan, x, target)
+    has_short_blocks = depth > 1 and prod(x.shape[depth:]) * x.dtype.itemsize < _SHORT_BLOCK_BYTES
+    if has_short_blocks and depth + target.ndim <= MAX_RANK:
+        for _ in batch:
+            x = x.insert(depth)
+        plan.take(x, target, coordinates.permute([len(batch), *range(len(batch))]))
+    else:
+        plan.gather(x, target, coordinates, axis)
 
 
 @planned("gather", input_types={1: INTEGERS})

@@ -16,6 +16,7 @@ from ndcore._dispatch.planner import planned
 from ndcore._interop.importing import import_array
 from ndcore._interop.kinds import ArrayLike, Axis, Integers, one_to_one
 from ndcore._interop.operand_values import index_array
+from ndcore._ops.common import swapped_once
 
 __all__ = ["repeat", "tile"]
 
@@ -25,12 +26,12 @@ def plan_tile(plan: Plan, reps: object, order: str = "c") -> None:
     (x,) = plan.inputs
     reps = integers(reps, "the counts", least=0)
     check_rank(len(reps))
-    source = x
-    while source.ndim < len(reps):
-        source = source.insert(0)
-    axes = list(enumerate(zip((1,) * (x.ndim - len(reps)) + reps, source.shape, strict=True)))
+    while x.ndim < len(reps):
+        x = x.insert(0)
+    axes = list(enumerate(zip((1,) * (x.ndim - len(reps)) + reps, x.shape, strict=True)))
     shape = tuple(count * extent for _, (count, extent) in axes)
     target = plan.output(shape, x.dtype, order)
+    source = swapped_once(plan, x, target)
     for axis, (count, extent) in reversed(axes):
         source, target = source.insert(axis, count), target.split(axis, count, extent)
     plan.copy(source, target)
@@ -86,6 +87,7 @@ def plan_repeat(plan: Plan, amount: int, axis: object, order: str = "c") -> None
     target = plan.output(shape, x.dtype, order)
     if not target.size:
         return
+    x = swapped_once(plan, x, target)
     if counts:
         plan.repeat(x, target, counts[0].split(0, *walked), axis)
     else:

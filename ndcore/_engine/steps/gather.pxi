@@ -4,6 +4,7 @@
 
 cdef enum:
     BYTE_VALUES = 256
+    FEW_ROWS = 4  # More rows do better by sharing one list of offsets.
     LISTED_BYTES = 64  # Beside this much of the result for each index, an offset is small.
 
 cdef enum GatherMethod:
@@ -47,8 +48,9 @@ cdef class GatherStep(IndexedStep):
         self.find_blocks(&inner, self.count)
         cdef Element source = self.source.element, target = self.target.element
         cdef bint is_single = self.depth == self.outer_size == 1
+        cdef bint is_long = self.depth and self.count > window
         cdef bint takes_bytes = (
-            is_single
+            (is_single or (is_long and self.depth == 1 and self.outer_size <= FEW_ROWS))
             and self.walk.rank == 1
             and stride == self.block_bytes
             and source.size == target.size
@@ -56,7 +58,6 @@ cdef class GatherStep(IndexedStep):
             and is_dense(inner.axes, inner.rank, SOURCE, source.size)
             and is_dense(inner.axes, inner.rank, TARGET, source.size)
         )
-        cdef bint is_long = self.depth and self.count > window
         if is_long and is_single and self.has_plain_blocks and self.numbers.element.size == 1:
             if is_word(self.block_bytes, WIDEST):
                 self.plan_by_lookup()
