@@ -22,7 +22,7 @@ BLOCK_BYTES = 24 << 20
 # Where the runs are long anyway, a block had better stay in cache.
 _IN_ORDER_BYTES = 2 << 20
 # A run in memory is as cheap to start as one in a file that is this many times as long.
-_MEMORY_ADVANTAGE = 256
+_MEMORY_ADVANTAGE = 32
 
 
 def copy_blocks(
