@@ -143,9 +143,25 @@ def safetensors_contents(source: Source) -> Contents:
 def _table(header: bytes) -> _Table:
     text = header.decode()
     pairs, names, kinds, starts, stops = _compact_columns(text) or _json_columns(text)
-    rows, end = _unique(names, range(len(names))), 0
+    rows, end = _unique(names, range(len(names))), _checked_end(names, kinds, starts, stops)
+    pairs = () if pairs is None else pairs
+    if type(pairs) is not tuple or any(type(value) is not str for _, value in pairs):
+        raise ValueError("its metadata must map names to strings")
+    metadata = _fields(pairs)
+    for key in [key for key in metadata if key.startswith(_MARKS)]:
+        if (marked := rows.get(key.split(".", 2)[2])) is not None:
+            kinds[marked] = _with_mark(kinds[marked], key, metadata.pop(key))
+    return _Table(metadata, rows, kinds, starts, end)
+
+
+def _checked_end(names: list[str], kinds: list[_Kind], starts: list[int], stops: list[int]) -> int:
+    """The tensors must fill the data, with no gap and no overlap."""
+    bounds = list(accumulate([kind.nbytes for kind in kinds], initial=0))
+    if starts == bounds[:-1] and stops == bounds[1:]:  # Most writers list them as they lie.
+        return bounds[-1]
+    end = 0
     # By their middles, an empty tensor comes before one that starts at the same offset.
-    for row in sorted(rows.values(), key=list(map(add, starts, stops)).__getitem__):
+    for row in sorted(range(len(names)), key=list(map(add, starts, stops)).__getitem__):
         start, stop, nbytes = starts[row], stops[row], kinds[row].nbytes
         if stop - start != nbytes:
             cause = f"needs {nbytes} bytes, but its offsets are {start} and {stop}"
@@ -156,14 +172,7 @@ def _table(header: bytes) -> _Table:
         if start > end:
             raise ValueError(f"the offsets leave a gap before {_shown(names[row])}")
         end = stop
-    pairs = () if pairs is None else pairs
-    if type(pairs) is not tuple or any(type(value) is not str for _, value in pairs):
-        raise ValueError("its metadata must map names to strings")
-    metadata = _fields(pairs)
-    for key in [key for key in metadata if key.startswith(_MARKS)]:
-        if (marked := rows.get(key.split(".", 2)[2])) is not None:
-            kinds[marked] = _with_mark(kinds[marked], key, metadata.pop(key))
-    return _Table(metadata, rows, kinds, starts, end)
+    return end
 
 
 def _with_mark(kind: _Kind, key: str, value: str) -> _Kind:
