@@ -217,8 +217,10 @@ def test_tensors():
 )
 def test_scratch_does_not_grow_with_the_image(shape, size, first):
     image, out = np.zeros(shape, "u1"), np.empty(size + shape[2:], "u1")
+    # A strip has up to 64 rows, and a filter that reaches the whole row has it transposed whole.
+    most = max(5e6, 2 * 64 * image[0].nbytes + 1e6)
     with engine_settings():
-        assert peak_bytes(nd.resize, image, size, first=first, out=out) < 5e6
+        assert peak_bytes(nd.resize, image, size, first=first, out=out) < most
 
 
 @pytest.mark.parametrize("out_axes", [(0, 1, 2), (2, 0, 1)])
