@@ -56,8 +56,10 @@ CACHED_WORKLOADS = [
 CACHED_MATRICES = [
     Workload("transpose", dtype, (rows, columns), (1, 0))
     for dtype in ("u1", "u2", "f4", "f8")
-    for rows, columns in ((200, 150), (256, 256), (501, 703), (1000, 600), (1024, 1024))
-]
+    for rows, columns in (
+        (200, 150), (256, 256), (501, 703), (1000, 600), (1024, 1024), (3000, 80), (1000, 128),
+    )
+]  # fmt: skip
 
 
 def floor(x: np.ndarray, out: np.ndarray) -> Run:
