@@ -309,7 +309,7 @@ def test_short_rows_that_follow_each_other_in_groups(simd, dtype, result):
 def test_long_runs_converted_to_every_alignment(simd, dtype, result):
     with engine_settings(simd):
         for start in range(256, 320):
-            check((1024 + start,), dtype, result=result, out_start=start)
+            check((2048 + start,), dtype, result=result, out_start=start)
 
 
 @each_level

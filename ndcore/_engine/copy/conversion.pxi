@@ -5,7 +5,7 @@ cdef enum:
     MAX_PASSES = 7
     PASS_LENGTH = 512  # This many elements go through all the passes together.
     BATCH = 64  # A pass takes as many elements at once as a vector has bytes, so at most this many.
-    ALIGNED_RUN = 1024  # This many pay for one more batch, which brings the rest to a line.
+    ALIGNED_RUN = 2048  # This many pay for one more batch, which brings the rest to a line.
     WIDEST = 8  # The widest number has this many bytes.
 
 cdef struct Element:
