@@ -343,3 +343,10 @@ def test_tall_matrices_whose_rows_do_not_fill_a_line(simd, tuning, dtype):
         for width in (9, 15, 16, 17, 31, 33, 63):
             check((512, width), dtype, (1, 0))
             check((512, width), dtype, (1, 0), start=0, out_start=None)
+
+
+@each_level
+def test_a_run_streamed_to_just_beyond_its_place_in_the_page(simd):
+    with engine_settings(simd, 1, lowered=True):
+        for start in range(256, 256 + 70):
+            check((5000 + start,), "u1", start=256, out_start=start)

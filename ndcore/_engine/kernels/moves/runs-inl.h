@@ -61,6 +61,18 @@ static void stream_run(char *target, const char *source, int64_t bytes, Prefetch
 
     Prefetch local = *ahead;
     int64_t at = head;
+    /* A load waits for a streaming store just before it to the same place in another page. So
+     * where the target is a little ahead of the source, each line is loaded a turn early. */
+    if (((uintptr_t)target - (uintptr_t)source - 1) % 4096 < LINE && at <= bytes - LINE) {
+        Vector early[LINE_VECTORS], v[LINE_VECTORS];
+        UNROLL(k, LINE_VECTORS) early[k] = load(source + at + k * VECTOR_BYTES);
+        for (; at <= bytes - 2 * LINE; at += LINE) {
+            prefetch_one(&local);
+            UNROLL(k, LINE_VECTORS)
+                v[k] = early[k], early[k] = load(source + at + LINE + k * VECTOR_BYTES);
+            UNROLL(k, LINE_VECTORS) stream_in_turn(target + at + k * VECTOR_BYTES, v[k]);
+        }
+    }
     for (; at <= bytes - LINE; at += LINE) {
         if (!local.is_shared || at & LINE) prefetch_one(&local);
         stream_line(target + at, source + at);
