@@ -11,6 +11,7 @@ from ndcore._core.dtypes import Array, DType, can_cast, native, require_plain
 from ndcore._core.errors import DTypeError
 from ndcore._core.layout import Layout
 from ndcore._core.plan import Plan
+from ndcore._core.records import raw_pairs
 from ndcore._dispatch.operands import dtype_of
 from ndcore._interop.operand_values import is_array, values_for
 
@@ -23,10 +24,13 @@ PYTHON_NUMBERS = frozenset({bool, int, float, complex})
 
 
 def swapped_once(plan: Plan, x: Layout, target: Layout) -> Layout:
-    """x, or a copy in the target's byte order if it is small and most elements are used again."""
+    """x, or a copy in the target's byte order if it is small and its elements are used often."""
     if x.dtype == target.dtype or native(x.dtype) != native(target.dtype):
         return x
-    if 3 * x.size > 2 * target.size or x.size * x.dtype.itemsize > _MAX_SWAPPED_BYTES:
+    # One pass swaps nearly as fast as it copies, but a record may need a pass for each field.
+    has_one_pass = len(list(raw_pairs(x, target))) == 1
+    is_reused = target.size >= 4 * x.size if has_one_pass else 2 * target.size >= 3 * x.size
+    if not is_reused or x.size * x.dtype.itemsize > _MAX_SWAPPED_BYTES:
         return x
     copy = plan.temporary(x.shape, target.dtype)
     plan.copy(x, copy)

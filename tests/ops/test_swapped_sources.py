@@ -13,7 +13,7 @@ CALLS = {
         lambda x, **k: nd.gather_nd(x, np.tile(INDICES.T % 3, (4, 1)), **k),
         lambda x: x[tuple(np.tile(INDICES % 3, 4))],
     ),
-    "repeat": (lambda x, **k: nd.repeat(x, 3, 1, **k), lambda x: x.repeat(3, 1)),
+    "repeat": (lambda x, **k: nd.repeat(x, 5, 1, **k), lambda x: x.repeat(5, 1)),
     "counts": (lambda x, **k: nd.repeat(x, [4, 0, 2], 0, **k), lambda x: x.repeat([4, 0, 2], 0)),
     "tile": (lambda x, **k: nd.tile(x, (2, 1, 2, 1), **k), lambda x: np.tile(x, (2, 1, 2, 1))),
 }
@@ -39,8 +39,8 @@ def test_elements_that_are_used_again_keep_their_values(name, dtype):
 
 
 def test_only_a_small_source_is_swapped_beforehand():
-    assert "no temporary" not in nd.explain(nd.repeat, sample(">f4", (100, 100)), 3)
-    assert "no temporary" in nd.explain(nd.repeat, sample(">f4", (1000, 1000)), 3)
+    assert "no temporary" not in nd.explain(nd.repeat, sample(">f4", (100, 100)), 4)
+    assert "no temporary" in nd.explain(nd.repeat, sample(">f4", (1000, 1000)), 4)
 
 
 def test_neighbouring_fields_of_one_size_take_one_step():

@@ -5,7 +5,7 @@ cdef enum:
     MAX_PASSES = 7
     PASS_LENGTH = 512  # This many elements go through all the passes together.
     BATCH = 64  # A pass takes as many elements at once as a vector has bytes, so at most this many.
-    ALIGNED_RUN = 2048  # This many pay for one more batch, which brings the rest to a line.
+    ALIGNED_BYTES = 2048  # This many pay for one more batch, which brings the rest to a line.
     WIDEST = 8  # The widest number has this many bytes.
 
 cdef struct Element:
@@ -191,7 +191,7 @@ cdef inline void convert_run(
     cdef int64_t start = elements_to_line(conversion, target, count)
     cdef int64_t tail = (count - start) & (batch - 1)
     if start:
-        convert_range(conversion, target, source, factors, 0, BATCH)
+        convert_range(conversion, target, source, factors, 0, batch if start <= batch else BATCH)
     if tail < batch >> 3 or (count < batch and factors.stride):
         convert_range(conversion, target, source, factors, start, count)
     elif count < batch:
@@ -205,7 +205,7 @@ cdef inline int64_t elements_to_line(
     const Conversion* conversion, const char* target, int64_t count
 ) noexcept nogil:
     """A store that crosses a line takes twice as long, which a long run does well to avoid."""
-    if count < ALIGNED_RUN:
+    if count * conversion.target_size < ALIGNED_BYTES:
         return 0
     return -<uintptr_t>target % LINE >> min(conversion.target_size >> 1, 3)
 

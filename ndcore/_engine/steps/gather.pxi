@@ -4,7 +4,7 @@
 
 cdef enum:
     BYTE_VALUES = 256
-    FEW_ROWS = 4  # More rows do better by sharing one list of offsets.
+    FEW_ROWS = 16  # More rows do better by sharing one list of offsets.
     LISTED_BYTES = 64  # Beside this much of the result for each index, an offset is small.
 
 cdef enum GatherMethod:

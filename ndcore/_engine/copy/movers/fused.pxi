@@ -96,12 +96,11 @@ cdef inline bint beats_other_movers(const PixelLoop* loop, const Job* job) noexc
     # Beyond the caches, such short runs need the prefetching of tiles.
     if job.item > 1 and run * job.item < 4 * LINE and job.bytes >= thresholds.stream_bytes:
         return False
-    if run < LONG_PLAIN_RUN:
-        return job.conversion.count > 0
     # Two passes that store whole vectors of narrow integers beat a loop that stores parts of one.
     if is_integer(loop.target_number) and job.kernels.vector_bytes < LINE:
-        return job.conversion.count > 2
-    return job.conversion.count > 1
+        if run >= (LINE // 2 if job.target_item == 2 else LONG_PLAIN_RUN):
+            return job.conversion.count > 2
+    return job.conversion.count > (run >= LONG_PLAIN_RUN)
 
 
 cdef bint choose_loop(PixelLoop* loop, const Job* job) noexcept nogil:
