@@ -6,7 +6,7 @@ from libc.stdint cimport int64_t
 # Is given the rank, shape, byte strides, dtype, order letter and shapelessness of one output.
 ctypedef object (*Describe)(int, const int64_t*, const int64_t*, cnp.dtype, bint, bint)
 
-cdef bint are_mapped_apart(cnp.ndarray first, cnp.ndarray second) except -1
+cdef bint are_mapped_apart(source, target) except -1
 cdef bint convert_number(
     char* target, cnp.dtype target_dtype, const char* source, cnp.dtype source_dtype
 ) except -1

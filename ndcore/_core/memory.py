@@ -2,29 +2,28 @@
 
 from __future__ import annotations
 
-import os
+import weakref
 from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import partial
 from mmap import mmap
-from typing import Any, NamedTuple, TypeAlias
+from types import SimpleNamespace
+from typing import Any
 
 import numpy as np
 
+from ndcore._core.address_space import MemoryMap, file_id, is_surely_private, mapping_at
 from ndcore._core.dtypes import BYTE, Array
 from ndcore._core.errors import OutputError
+from ndcore._core.import_hooks import is_instance
 
 # How hard NumPy may search for a shared element before we assume that there is one.
 _MAX_WORK = 100_000
 _MAX_INTERLEAVED = 16  # outputs that are compared pair by pair
+_QUICKER_TO_COPY = 1 << 20  # bytes, than to look up their file
 
-FileId: TypeAlias = tuple[int, int]  # a device and an inode
-
-
-class MemoryMap(NamedTuple):
-    """The memory map in which an array lies. Only ``np.memmap`` remembers its file."""
-
-    memory: mmap
-    file: FileId | None = None
-    shift: int = 0  # from an address to its position in the file
+# By the id of a living owner: the map that writes to its memory go through, and a weak reference.
+written_mappings: dict[int, tuple[MemoryMap | None, object]] = {}
 
 
 class Owner:
@@ -82,38 +81,59 @@ def are_one(first: Array, second: Array) -> bool:
     return places[0] == places[1]
 
 
-def file_id(path: Any) -> FileId | None:
-    """What every name or descriptor of one file has in common; None if it names no file."""
-    try:
-        status = os.stat(path)
-    except (OSError, TypeError, ValueError):
-        return None
-    return status.st_dev, status.st_ino
+def _lender_of(array: Array) -> tuple[Any, MemoryMap | None]:
+    """The owner of memory that may map a file, or None. Only ``np.memmap`` remembers which."""
+    view: Any = array
+    while isinstance(owner := _viewed_by(view), _VIEWS):
+        view = owner
+    if isinstance(owner, mmap) and isinstance(view, np.memmap):
+        file = file_id(view.filename)
+        return owner, file and MemoryMap(file, view.offset - view.ctypes.data)
+    if type(owner) is SimpleNamespace:  # It stands for a tensor, anew in each call.
+        owner = getattr(owner, "storage", owner)
+    is_allocated = type(owner) in (bytes, bytearray) or (
+        is_instance(owner, "torch", "UntypedStorage") and owner.resizable()
+    )
+    return None if is_allocated or not array.nbytes else owner, None
 
 
 def mapping_of(array: Array) -> MemoryMap | None:
-    view: Any = array
-    while isinstance(view, _VIEWS):
-        owner = _viewed_by(view)
-        if isinstance(owner, mmap):
-            if isinstance(view, np.memmap):
-                return MemoryMap(owner, file_id(view.filename), view.offset - view.ctypes.data)
-            return MemoryMap(owner)
-        view = owner
-    return None
+    lender, mapping = _lender_of(array)
+    return None if lender is None else mapping or mapping_at(array.ctypes.data)
 
 
-def may_share_a_file(first: Array, second: Array) -> bool:
-    """Whether two memory maps may show the same bytes at different addresses."""
-    other = mapping_of(second)
-    one = other and mapping_of(first)
-    if one is None or other is None or one.memory is other.memory:
+def _written_mapping(target: Array, lender: Any) -> MemoryMap | None:
+    key = id(lender)
+    if known := written_mappings.get(key):
+        return known[0]
+    target.flat[:1]  # The system describes a page only once it has been read.
+    address = target.ctypes.data
+    mapping = None if is_surely_private(address, address + 1) else mapping_at(address)
+    with suppress(TypeError):  # Some owners take no weak reference.
+        written_mappings[key] = mapping, weakref.ref(lender, partial(written_mappings.pop, key))
+    return mapping
+
+
+def may_share_a_file(source: Array, target: Array) -> bool:
+    """Whether a write to the target may change the source, at another address, through a file."""
+    borrowed, written = _lender_of(target)
+    if borrowed is None:
         return False
-    if one.file is None or other.file is None:
+    lender, read = _lender_of(source)
+    if lender is None or lender is borrowed or np.may_share_memory(source, target):
+        return False
+    written = written or _written_mapping(target, borrowed)
+    if written is None:
+        return False
+    low, high = np.lib.array_utils.byte_bounds(source)
+    if read is None and not is_surely_private(low, high):
+        read = MemoryMap() if high - low < _QUICKER_TO_COPY else mapping_at(low)
+    if read is None:
+        return False
+    if read.file is None or written.file is None:
         return True
-    low, high = (bound + one.shift for bound in np.lib.array_utils.byte_bounds(first))
-    start, end = (bound + other.shift for bound in np.lib.array_utils.byte_bounds(second))
-    return one.file == other.file and low < end and start < high
+    start, end = (bound + written.shift for bound in np.lib.array_utils.byte_bounds(target))
+    return read.file == written.file and low + read.shift < end and start < high + read.shift
 
 
 def share_elements(first: Array, second: Array) -> bool:

@@ -1,5 +1,6 @@
 """An input and ``out`` may be two handles on the same elements."""
 
+import sys
 import tempfile
 from itertools import pairwise
 from mmap import mmap
@@ -7,9 +8,11 @@ from mmap import mmap
 import numpy as np
 import pytest
 from logged_store import Store
+from numpy.lib.stride_tricks import as_strided
 from numpy.testing import assert_array_equal
 
 import ndcore as nd
+from ndcore._core import memory
 from ndcore._ops.lazy import block_loop
 
 X = np.arange(30 * 30, dtype="float64").reshape(30, 30)
@@ -26,7 +29,7 @@ def no_temporary_file(monkeypatch):
 
 
 def assert_transposes(x, out):
-    before = np.array(x[...])
+    before = np.asarray(x[...]).copy()
     nd.transpose(x, out=out)
     assert_array_equal(out[...], before.T)
 
@@ -99,7 +102,22 @@ def two_maps(path, kind):
     return [kind(each) for each in maps]
 
 
-@pytest.mark.parametrize("kind", [np.asanyarray, np.asarray, nd.asarray, "mmap"])
+def tensor(array):
+    return pytest.importorskip("torch").from_numpy(array)
+
+
+# These keep no link to the map that they view.
+NAMELESS_KINDS = [tensor, np.from_dlpack, as_strided, lambda array: nd.asarray(tensor(array))]
+
+
+@pytest.fixture(params=["copied", "looked up"])
+def _small_sources(request, monkeypatch):
+    if request.param == "looked up":
+        monkeypatch.setattr(memory, "_QUICKER_TO_COPY", 0)
+
+
+@pytest.mark.usefixtures("_small_sources")
+@pytest.mark.parametrize("kind", [np.asanyarray, np.asarray, nd.asarray, "mmap", *NAMELESS_KINDS])
 @pytest.mark.parametrize(
     "call",
     [
@@ -115,10 +133,66 @@ def test_two_memory_maps_of_one_file(tmp_path, kind, call):
     x, out = two_maps(tmp_path / "x", kind)
     call(x, out=out)
     assert_array_equal(out, expected)
+    call(x, out=out)  # What is known about out is remembered by now.
+    assert_array_equal(out, call(expected))
 
 
-def test_memcpy_between_two_memory_maps_of_one_file(tmp_path):
-    x, out = (each.ravel() for each in two_maps(tmp_path / "x", np.asanyarray))
+@pytest.mark.usefixtures("_small_sources")
+@pytest.mark.parametrize("kind", NAMELESS_KINDS)
+def test_a_memory_map_beside_a_nameless_one(tmp_path, kind):
+    x, out = two_maps(tmp_path / "x", np.asanyarray)
+    assert_transposes(kind(x), out)
+    assert_transposes(x, kind(out))
+
+
+@pytest.mark.usefixtures("_small_sources")
+def test_a_private_map_still_shows_the_pages_that_it_has_not_written(tmp_path):
+    _, out = two_maps(tmp_path / "x", np.asanyarray)
+    x = np.memmap(tmp_path / "x", X.dtype, "c", shape=X.shape)
+    x[0, 0] = -1
+    assert_transposes(as_strided(x), out)
+
+
+def test_a_nameless_map_of_the_file_that_a_store_writes(tmp_path):
+    h5py = pytest.importorskip("h5py")
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        file["x"] = X
+        file.flush()
+        mapped = np.memmap(file.filename, X.dtype, "r", file["x"].id.get_offset(), X.shape)
+        assert_transposes(as_strided(mapped), file["x"])
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux says what lies at an address")
+@pytest.mark.usefixtures("_small_sources")
+@pytest.mark.parametrize("kind", NAMELESS_KINDS)
+def test_borrowed_memory_that_maps_no_file_is_not_copied(tmp_path, kind):
+    mapped, _ = two_maps(tmp_path / "x", kind)
+    for x, out in [(kind(X.copy()), kind(X.copy())), (kind(X.copy()), mapped), (mapped, kind(-X))]:
+        assert "overlaps" not in nd.explain(nd.reverse, x, out=out)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux says what lies at an address")
+@pytest.mark.parametrize("kind", NAMELESS_KINDS)
+def test_a_large_nameless_map_is_copied_only_if_out_overlaps_it(tmp_path, monkeypatch, kind):
+    monkeypatch.setattr(memory, "_QUICKER_TO_COPY", 0)
+    (x, out), (other, _) = (two_maps(tmp_path / name, kind) for name in "ab")
+    assert "overlaps" in nd.explain(nd.reverse, x[:20], out=out[10:])
+    assert "overlaps" not in nd.explain(nd.reverse, x[:15], out=out[15:])
+    assert "overlaps" not in nd.explain(nd.reverse, other, out=out)
+
+
+def test_what_is_known_about_an_out_ends_with_it():
+    before = set(memory.written_mappings)
+    out = as_strided(X.copy())
+    nd.reverse(as_strided(X), out=out)
+    (key,) = set(memory.written_mappings) - before
+    del out
+    assert key not in memory.written_mappings
+
+
+@pytest.mark.parametrize("kind", [np.asanyarray, as_strided])
+def test_memcpy_between_two_memory_maps_of_one_file(tmp_path, kind):
+    x, out = (each.ravel() for each in two_maps(tmp_path / "x", kind))
     nd.DataBuffer.memcpy(nd.DataBuffer(out), nd.DataBuffer(x[:-100]), 100)
     assert_array_equal(out[100:], X.ravel()[:-100])
 

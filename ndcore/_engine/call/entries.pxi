@@ -22,7 +22,7 @@ cdef replay_call(planner, arrays, tuple args, out):
     if is_plain_tensor(out):
         increment_versions((out,))
     else:
-        note_write(invocation.written_array)
+        note_write(ndarray_of(out))
     return out
 
 

@@ -34,9 +34,7 @@ cdef class Invocation:
     cdef RowList rows  # For these, ``items`` holds only the array that they lie in.
     cdef Py_ssize_t list_length
     cdef object export
-    cdef cnp.ndarray written_array  # The last supplied output, unless that is a tensor.
     cdef bint has_read_tensor, items_may_overlap
-    cdef bint writes_to_a_map  # Some supplied output lies in a memory map.
     cdef bint takes_layouts  # An input may have no data, because nothing will run.
     cdef int64_t layout_words[2 * MAX_RANK]
     cdef int64_t lowest_rank, highest_rank
@@ -127,9 +125,6 @@ cdef class Invocation:
                 return False
             self.written = self.encode_array(&array, OUT_TAG)
             (<Span*>extend(&self.spans, 3))[0] = self.written
-            if not is_plain_tensor(outs[k]):
-                self.written_array = ndarray_of(outs[k])
-                self.writes_to_a_map |= lies_in_a_map(self.written_array)
             layout = self.signature.values.at + self.signature.values.count - 2 * array.rank
             if not (
                 is_checked or is_plainly_nested(array.rank, layout, layout + array.rank, array.item)
@@ -281,30 +276,25 @@ cdef class Invocation:
     cdef list overlapping_inputs(self):
         """Return the positions of the inputs that a write may change, or None if there are none."""
         cdef list found = None
+        cdef bint may_be_mapped = may_write_to_a_file(lender_of(self.outs[0]))
         for k in range(len(self.arrays)):
-            if self.may_be_overwritten(k):
+            if self.may_be_overwritten(k, may_be_mapped):
                 found = [k] if found is None else found + [k]
         return found
 
-    cdef inline bint may_be_overwritten(self, Py_ssize_t k) except -1:
+    cdef inline bint may_be_overwritten(self, Py_ssize_t k, bint may_be_mapped) except -1:
         cdef const Span* span = span_at(&self.spans, k)
         if k == 0 and self.items is not None:
-            return self.items_may_overlap or self.is_mapped_apart(self.items)
+            if self.items_may_overlap or len(self.outs) > 1:
+                return True
+            return may_be_mapped and is_any_mapped_apart(self.items, self.outs[0])
         if not self.program.recipe.read_mask >> min(k, 62) & 1:
             return False
-        if len(self.outs) > 1 or (self.writes_to_a_map and self.is_mapped_apart((self.arrays[k],))):
+        if len(self.outs) > 1 or (may_be_mapped and are_mapped_apart(self.arrays[k], self.outs[0])):
             return True
         if self.program.in_place_mask & bit_of_input(k) and span.address == self.written.address:
             return False
         return may_overlap(span, &self.written)
-
-    cdef bint is_mapped_apart(self, tuple inputs) except -1:
-        """Say whether an input may lie in the output's file, whatever their addresses."""
-        for value in inputs if self.writes_to_a_map else ():
-            if not is_plain_tensor(value):
-                if are_mapped_apart(ndarray_of(value), self.written_array):
-                    return True
-        return False
 
     cdef run_program(self, list descriptions):
         """Return the new arrays. With ``descriptions``, add to them and write nothing."""

@@ -1,11 +1,9 @@
-# An array's owner matters in two cases: it is a memory map, or a tensor that watches for writes.
-
-import mmap
+# An array's owner matters in two cases: it may map a file, or is a tensor that watches for writes.
 
 from ndcore._core import memory as python_memory
 
-cdef object MemoryMap = mmap.mmap
 cdef object Owner = python_memory.Owner
+cdef dict written_mappings = python_memory.written_mappings
 
 
 cdef inline owner_of(cnp.ndarray array):
@@ -25,16 +23,45 @@ cdef owner_behind(cnp.ndarray array):
     return owner_of(array)
 
 
-cdef inline bint lies_in_a_map(cnp.ndarray array) except -1:
-    owner = owner_of(array)
-    return owner is not None and isinstance(owner, MemoryMap)
+cdef inline lender_of(value):
+    """Return the owner of memory that may map a file, or None. The value has been read."""
+    if is_plain_tensor(value):
+        owner = value.untyped_storage()
+        return None if owner.resizable() else owner
+    owner = owner_of(ndarray_of(value))
+    return owner_behind(owner.base) if type(owner) is Owner else owner
 
 
-cdef bint are_mapped_apart(cnp.ndarray first, cnp.ndarray second) except -1:
-    """Say whether they lie in two memory maps, which may show one file at different addresses."""
-    return (
-        lies_in_a_map(first) and lies_in_a_map(second) and owner_of(first) is not owner_of(second)
-    )
+cdef inline bint may_write_to_a_file(lender) except -1:
+    if lender is None:
+        return False
+    known = written_mappings.get(<uintptr_t><PyObject*>lender)
+    return known is None or (<tuple>known)[0] is not None
+
+
+cdef bint are_mapped_apart(source, target) except -1:
+    """Say whether they may lie in two memory maps that show one file at different addresses."""
+    borrowed = lender_of(target)
+    if not may_write_to_a_file(borrowed):
+        return False
+    lender = lender_of(source)
+    if lender is None or lender is borrowed:
+        return False
+    source, target = plain_array(source), plain_array(target)
+    return source is None or target is None or python_memory.may_share_a_file(source, target)
+
+
+cdef bint is_any_mapped_apart(tuple sources, target) except -1:
+    for source in sources:
+        if are_mapped_apart(source, target):
+            return True
+        if not may_write_to_a_file(lender_of(target)):  # The first question has found that out.
+            break
+    return False
+
+
+cdef inline plain_array(value):
+    return array_over(value) if is_plain_tensor(value) else ndarray_of(value)
 
 
 cdef int note_write(cnp.ndarray array) except -1:

@@ -2,8 +2,8 @@
 
 include "externals.pxi"
 include "words.pxi"
-include "owners.pxi"
 include "arrays.pxi"
+include "owners.pxi"
 include "signature.pxi"
 include "recipe.pxi"
 include "program.pxi"

@@ -61,9 +61,9 @@ cdef Bounds bounds_of(cnp.ndarray array) noexcept:
     return bounds
 
 
-cdef bint may_share_memory(cnp.ndarray first, cnp.ndarray second) except -1:
-    cdef Bounds one = bounds_of(first), other = bounds_of(second)
-    return (one.low < other.high and other.low < one.high) or are_mapped_apart(first, second)
+cdef bint may_share_memory(cnp.ndarray source, cnp.ndarray target) except -1:
+    cdef Bounds one = bounds_of(source), other = bounds_of(target)
+    return (one.low < other.high and other.low < one.high) or are_mapped_apart(source, target)
 
 
 cdef inline bint is_plainly_writable(cnp.ndarray array) noexcept:

@@ -62,7 +62,7 @@ cdef bint copy_between(DataBuffer dst, DataBuffer src, dst_offset, src_offset) e
     cdef const char* source
     if start < 0 or skipped < 0 or length > dst.memory.shape[0] - start:
         return False
-    if not cnp.PyArray_ISWRITEABLE(dst._bytes) or are_mapped_apart(dst._bytes, src._bytes):
+    if not cnp.PyArray_ISWRITEABLE(dst._bytes) or are_mapped_apart(src._bytes, dst._bytes):
         return False
     if length == 0:
         return True

@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ndcore._core.address_space import file_id
 from ndcore._core.import_hooks import is_instance
-from ndcore._core.memory import file_id, mapping_of
+from ndcore._core.memory import mapping_of
 from ndcore._interop.stores import Store
 
 
