@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterable
 from mmap import PAGESIZE
 from typing import Any, NamedTuple, TypeAlias
 
 FileId: TypeAlias = tuple[int, int]  # a device and an inode
 
 _MOST_PAGES = 16_384  # Beyond this, reading the list of maps is quicker.
-# The last of a page's eight bytes in /proc/self/pagemap says "present" and "shared or of a file".
-_PRESENT, _OF_A_FILE = 0x80, 0x20
+# In the last of a page's eight bytes of pagemap, 0x80 is "present" and 0x20 "shared, or of a file".
+_PRIVATE_FLAGS = bytes(flags for flags in range(256) if flags & 0xA0 == 0x80)
 
 
 class MemoryMap(NamedTuple):
@@ -27,20 +28,22 @@ def file_id(path: Any) -> FileId | None:
     return status.st_dev, status.st_ino
 
 
-def is_surely_private(low: int, high: int) -> bool:
-    """Whether these addresses are in pages of this process alone. It takes a few microseconds."""
-    first, last = low // PAGESIZE, (high - 1) // PAGESIZE
-    if last - first >= _MOST_PAGES:
-        return False
+def are_surely_private(bounds: Iterable[tuple[int, int]]) -> bool:
+    """Whether these ranges lie in pages of this process alone. Each takes two microseconds."""
     try:
         descriptor = os.open("/proc/self/pagemap", os.O_RDONLY)
         try:
-            entries = os.pread(descriptor, 8 * (last + 1 - first), 8 * first)
+            for low, high in bounds:
+                first = low // PAGESIZE
+                count = (high - 1) // PAGESIZE + 1 - first
+                flags = count <= _MOST_PAGES and os.pread(descriptor, 8 * count, 8 * first)[7::8]
+                if not flags or flags.strip(_PRIVATE_FLAGS):
+                    return False
         finally:
             os.close(descriptor)
     except OSError:
         return False
-    return {flags & (_PRESENT | _OF_A_FILE) for flags in set(entries[7::8])} == {_PRESENT}
+    return True
 
 
 def mapping_at(address: int) -> MemoryMap | None:

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from ndcore._core.address_space import MemoryMap, file_id, is_surely_private, mapping_at
+from ndcore._core.address_space import MemoryMap, are_surely_private, file_id, mapping_at
 from ndcore._core.dtypes import BYTE, Array
 from ndcore._core.errors import OutputError
 from ndcore._core.import_hooks import is_instance
@@ -102,15 +102,19 @@ def mapping_of(array: Array) -> MemoryMap | None:
     return None if lender is None else mapping or mapping_at(array.ctypes.data)
 
 
-def _written_mapping(target: Array, lender: Any) -> MemoryMap | None:
+def remember_mapping(lender: Any, mapping: MemoryMap | None) -> None:
     key = id(lender)
-    if known := written_mappings.get(key):
+    with suppress(TypeError):  # Some owners take no weak reference.
+        written_mappings[key] = mapping, weakref.ref(lender, partial(written_mappings.pop, key))
+
+
+def _written_mapping(target: Array, lender: Any) -> MemoryMap | None:
+    if known := written_mappings.get(id(lender)):
         return known[0]
     target.flat[:1]  # The system describes a page only once it has been read.
     address = target.ctypes.data
-    mapping = None if is_surely_private(address, address + 1) else mapping_at(address)
-    with suppress(TypeError):  # Some owners take no weak reference.
-        written_mappings[key] = mapping, weakref.ref(lender, partial(written_mappings.pop, key))
+    mapping = None if are_surely_private([(address, address + 1)]) else mapping_at(address)
+    remember_mapping(lender, mapping)
     return mapping
 
 
@@ -126,7 +130,7 @@ def may_share_a_file(source: Array, target: Array) -> bool:
     if written is None:
         return False
     low, high = np.lib.array_utils.byte_bounds(source)
-    if read is None and not is_surely_private(low, high):
+    if read is None and not are_surely_private([(low, high)]):
         read = MemoryMap() if high - low < _QUICKER_TO_COPY else mapping_at(low)
     if read is None:
         return False

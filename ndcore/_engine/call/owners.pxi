@@ -1,6 +1,7 @@
 # An array's owner matters in two cases: it may map a file, or is a tensor that watches for writes.
 
 from ndcore._core import memory as python_memory
+from ndcore._core.address_space import are_surely_private
 
 cdef object Owner = python_memory.Owner
 cdef dict written_mappings = python_memory.written_mappings
@@ -41,27 +42,45 @@ cdef inline bint may_write_to_a_file(lender) except -1:
 
 cdef bint are_mapped_apart(source, target) except -1:
     """Say whether they may lie in two memory maps that show one file at different addresses."""
-    borrowed = lender_of(target)
-    if not may_write_to_a_file(borrowed):
-        return False
-    lender = lender_of(source)
-    if lender is None or lender is borrowed:
-        return False
-    source, target = plain_array(source), plain_array(target)
-    return source is None or target is None or python_memory.may_share_a_file(source, target)
+    return may_write_to_a_file(lender_of(target)) and is_any_mapped_apart((source,), target)
 
 
 cdef bint is_any_mapped_apart(tuple sources, target) except -1:
+    """Nearly all borrowed memory is private, and finding that out is far quicker than the rest."""
+    cdef list suspects = []
+    borrowed = lender_of(target)
     for source in sources:
-        if are_mapped_apart(source, target):
+        lender = lender_of(source)
+        if lender is not None and lender is not borrowed:
+            suspects.append(plain_array(source))
+    if not suspects:
+        return False
+    target = plain_array(target)
+    if cnp.PyArray_SIZE(target) == 0:
+        return False
+    address = <uintptr_t>cnp.PyArray_BYTES(target)
+    if are_surely_private([(address, address + 1)]):
+        python_memory.remember_mapping(borrowed, None)
+        return False
+    if are_surely_private([address_range(source) for source in suspects]):
+        return False
+    for source in suspects:
+        if python_memory.may_share_a_file(source, target):
             return True
-        if not may_write_to_a_file(lender_of(target)):  # The first question has found that out.
-            break
     return False
 
 
-cdef inline plain_array(value):
-    return array_over(value) if is_plain_tensor(value) else ndarray_of(value)
+cdef inline cnp.ndarray plain_array(value):
+    array = array_over(value) if is_plain_tensor(value) else ndarray_of(value)
+    require(array is not None, "an array changed during the call")
+    return array
+
+
+cdef tuple address_range(cnp.ndarray value):
+    cdef Array array
+    read_ndarray(&array, value)
+    cdef Reach reach = reach_of(array.rank, array.shape, array.strides, array.item)
+    return <int64_t><uintptr_t>array.data + reach.low, <int64_t><uintptr_t>array.data + reach.high
 
 
 cdef int note_write(cnp.ndarray array) except -1:
