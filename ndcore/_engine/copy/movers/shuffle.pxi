@@ -42,6 +42,13 @@ cdef void cut_repeats(Shuffling* shuffling, const Job* job, int64_t columns) noe
     cut_layers(tiling, job)
 
 
+cdef inline int64_t most_channels(const Job* job) noexcept nogil:
+    """Squares are quicker for more. AVX2 shuffles within lanes, which hold few wide items."""
+    if job.kernels.vector_bytes == LINE // 2 and job.item in (4, 8):
+        return 4 if job.item == 4 else 6
+    return 2 * MAX_SHARED
+
+
 cdef bint find_shuffle(
     Shuffling* shuffling, Job* job, const Nest* nest, Grouping* grouping
 ) noexcept nogil:
@@ -51,7 +58,7 @@ cdef bint find_shuffle(
     cdef int64_t most_terms = MAX_SHARED
     cdef int long_axis, narrower
     cdef bint has_rival = can_transpose(grouping, nest, job)
-    if has_rival and min(grouping.column_count, grouping.row_count) > 2 * MAX_SHARED:
+    if has_rival and min(grouping.column_count, grouping.row_count) > most_channels(job):
         return False
     for narrower in range(level, level - 1 if has_rival else PORTABLE, -1):
         kernels = kernels_by_level[narrower]
