@@ -95,3 +95,13 @@ cdef void group_axes(
             grouping.columns += 1
         else:
             return
+
+
+cdef inline bint has_a_factor_for_each_row(const Nest* nest) noexcept nogil:
+    """Say whether rows are better scaled one by one than by a factor spread over each."""
+    return (
+        nest.rank > 1
+        and nest.axes[0].extent >= 2 * LONG_ROW
+        and not varies_factors(&nest.axes[0])
+        and varies_factors(&nest.axes[1])
+    )

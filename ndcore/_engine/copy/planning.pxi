@@ -97,6 +97,7 @@ cdef inline void gather_items(Job* job, Request* request) noexcept nogil:
         or not is_adjacent
         or first.extent * job.item >= LONG_RUN_BYTES
         or (job.conversion.count and is_long_to_convert(first.extent, job))
+        or has_a_factor_for_each_row(nest)
     ):
         request.run = new_axis(1, 0, 0)
         return

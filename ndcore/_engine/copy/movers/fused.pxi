@@ -115,6 +115,15 @@ cdef bint choose_loop(PixelLoop* loop, const Job* job) noexcept nogil:
     return pixels < LINE and job.kernels.fused.choose(loop, pixels)
 
 
+cdef int64_t least_area(const PixelLoop* loop, const Job* job, const Nest* nest) noexcept nogil:
+    """Where each area of plain runs brings new factors, the runs mover takes them up far sooner."""
+    if loop.scales and loop.channels == 1 and loop.pixel_stride == job.item:
+        for k in range(nest.rank):
+            if varies_factors(&nest.axes[k]):
+                return 6 * thresholds.plain_elements
+    return min(LEAST_AREA, thresholds.plain_elements)
+
+
 cdef bint cut_areas(Fusion* fusion, Job* job, Request* request) noexcept nogil:
     """Rows and layers are the next axes that have strides, and the same factors all along."""
     cdef const Axis* axes = request.nest.axes
@@ -128,7 +137,7 @@ cdef bint cut_areas(Fusion* fusion, Job* job, Request* request) noexcept nogil:
                 take_axis(job, request, k)
     while job.nest.rank < AREA_AXES:
         take_axis(job, request, -1)
-    if size_of(job.nest.axes, AREA_AXES) < min(LEAST_AREA, thresholds.plain_elements):
+    if size_of(job.nest.axes, AREA_AXES) < least_area(&fusion.loop, job, request.nest):
         return False
     take_other_axes(job, request)
     fusion.runs, job.nest.joins_remainder = 0, True

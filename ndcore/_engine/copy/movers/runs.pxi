@@ -10,6 +10,7 @@ cdef bint plan_runs(Job* job, Request* request) noexcept nogil:
     # Only factors keep adjacent axes apart. Short ones are still best taken together.
     while (
         columns < nest.rank
+        and not has_a_factor_for_each_row(nest)
         and size_of(nest.axes, columns) * job.run < LONG_CONVERTED_RUN
         and is_dense(nest.axes, columns + 1, SOURCE, job.item)
         and is_dense(nest.axes, columns + 1, TARGET, job.target_item)
