@@ -173,6 +173,13 @@ static void check_floats(void) {
         CHECK(i32_from_f32(load_f32(&c), nearest), i32, WHOLE(c.f32[k]));
         CHECK(load_f64_as_i32(c.f64 + 64, nearest), i32,
               clamp(WHOLE(b.f32[k]), INT32_MIN, INT32_MAX));
+#ifdef FOR_AVX2
+        int has_nan = 0, saw_nan = 0;
+        const Vector whole = load_f64_noting_nan(c.f64 + 64, nearest, &has_nan);
+        for (int k = 0; k < FLOATS; k++) saw_nan |= isnan(b.f32[k]) ? 1 : 0;
+        CHECK(splat_u32(has_nan != 0), i32, saw_nan);
+        CHECK(whole, i32, isnan(b.f32[k]) ? INT32_MIN : clamp(WHOLE(b.f32[k]), INT32_MIN, INT32_MAX));
+#endif
         AFTER(store_i32_as_f64(&got, A, nearest, 0.1, 3), 2 * VECTOR_BYTES, u64,
               ((Bits){.f64 = {nearest ? a.i32[k] * 0.1 + 3 : a.i32[k]}}).u64[0]);
         CHECK(saturate_f32(X, nearest, 4, 1), i32, clamp(WHOLE(a.f32[k]), INT32_MIN, INT32_MAX));

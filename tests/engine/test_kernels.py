@@ -350,3 +350,24 @@ def test_a_run_streamed_to_just_beyond_its_place_in_the_page(simd):
     with engine_settings(simd, 1, lowered=True):
         for start in range(256, 256 + 70):
             check((5000 + start,), "u1", start=256, out_start=start)
+
+
+@each_level
+@each_tuning
+@pytest.mark.parametrize(("dtype", "result"), [("f4", "f4"), ("u1", "f4"), ("f4", "u1")])
+def test_a_factor_for_each_row_of_middling_length(simd, tuning, dtype, result):
+    scale = np.random.default_rng(0).random((3, 21, 1), "f4")
+    with engine_settings(simd, 2, **tuning):
+        for length in (48, 127, 128, 129, 255, 383, 384):
+            check((3, 21, length), dtype, result=result, scale=scale)
+            check((21, 3, length), dtype, (1, 0, 2), result=result, scale=scale[0], offset=scale)
+
+
+@each_level
+@pytest.mark.parametrize("result", ["u1", "i1", "u2", "i2", "i4"])
+def test_float64_saturates_before_and_after_its_first_nan(simd, result):
+    values = np.resize([1.5, -2.5, 300.0, 4e9, -4e9, np.inf, -np.inf], 100)
+    with engine_settings(simd):
+        for position in range(101):
+            x = np.insert(values, position, np.nan)
+            assert_same(nd.cast(x, result), exact_casts.cast(x, result))

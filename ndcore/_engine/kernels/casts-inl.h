@@ -47,7 +47,14 @@ INLINE int64_t wrap_vectors(char *target, const char *source, int64_t count, int
         Vector v[4], pair[2];
         UNROLL(k, 4 / size) {
             const char *const at = source + 8 * done + 2 * k * VECTOR_BYTES;
-            UNROLL(j, 2) pair[j] = bit_and(load(at + j * VECTOR_BYTES), kept);
+            UNROLL(j, 2) pair[j] = load(at + j * VECTOR_BYTES);
+            if (size == 4) {
+                const Vector low = zip_low(pair[0], pair[1], 4);
+                const Vector high = zip_high(pair[0], pair[1], 4);
+                v[k] = order_packed(zip_low(low, high, 4), 8);
+                continue;
+            }
+            UNROLL(j, 2) pair[j] = bit_and(pair[j], kept);
             v[k] = narrow_i32(pair, 2, 0);
         }
         store(target + size * done, narrow_i32(v, size, 0));
@@ -66,7 +73,7 @@ INLINE int64_t wrap_vectors(char *target, const char *source, int64_t count, int
 #define TO_INTEGERS(NAME, Type) \
     WRAPPING(NAME##_to_1, Type, uint8_t) \
     WRAPPING(NAME##_to_2, Type, uint16_t) \
-    MAP(NAME##_to_4, Type, uint32_t, x) \
+    WRAPPING(NAME##_to_4, Type, uint32_t) \
     MAP(NAME##_to_8, Type, uint64_t, x)
 FOR_INTEGERS(TO_INTEGERS)
 
@@ -231,7 +238,19 @@ INLINE int64_t saturate_vectors(char *target, const char *source, int64_t count,
                                 int size, int is_signed, int nearest, int scales, Floats times,
                                 Floats plus) {
     const int64_t each = VECTOR_BYTES / size;
-    for (int64_t done = 0; done + each <= count; done += each) {
+    int64_t done = 0;
+#ifdef FOR_AVX2
+    /* The slower loop takes over at the first NaN, so scattered ones cost no wrong guesses. */
+    for (; source_size == 8 && done + each <= count; done += each) {
+        Vector v[4];
+        int has_nan = 0;
+        UNROLL(k, 4 / size)
+            v[k] = load_f64_noting_nan(source + 8 * (done + k * FLOATS), nearest, &has_nan);
+        if (has_nan) break;
+        store(target + size * done, narrow_i32(v, size, is_signed));
+    }
+#endif
+    for (; done + each <= count; done += each) {
         Vector v[4];
         UNROLL(k, 4 / size) {
             const char *at = source + (done + k * FLOATS) * source_size;

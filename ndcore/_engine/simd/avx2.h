@@ -44,6 +44,18 @@ INLINE Doubles cap_f64(Doubles x) {
 
 #include "x86-inl.h"
 
+/* As load_f64_as_i32, but it only notes a NaN, which is quicker than making it zero. */
+INLINE Vector load_f64_noting_nan(const void *at, int nearest, int *has_nan) {
+    Doubles x[2];
+    Half halves[2];
+    UNROLL(k, 2) {
+        x[k] = _mm256_min_pd(_mm256_set1_pd(INT32_MAX), _mm256_loadu_pd((const double *)at + 4 * k));
+        halves[k] = nearest ? _mm256_cvtpd_epi32(x[k]) : _mm256_cvttpd_epi32(x[k]);
+    }
+    *has_nan |= _mm256_movemask_pd(_mm256_cmp_pd(x[0], x[1], _CMP_UNORD_Q));
+    return join_halves(halves[0], halves[1]);
+}
+
 INLINE Vector load_lane(const void *at) { return _mm256_broadcastsi128_si256(load_128(at)); }
 INLINE Vector load_lanes(const char *base, const int64_t *offsets, int step) {
     return join_halves(load_128(base + offsets[0]), load_128(base + offsets[step]));
