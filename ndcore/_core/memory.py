@@ -109,6 +109,8 @@ def remember_mapping(lender: Any, mapping: MemoryMap | None) -> None:
 
 
 def _written_mapping(target: Array, lender: Any) -> MemoryMap | None:
+    if isinstance(lender, mmap):  # Resizing moves it, so its place cannot be remembered.
+        return MemoryMap()
     if known := written_mappings.get(id(lender)):
         return known[0]
     target.flat[:1]  # The system describes a page only once it has been read.

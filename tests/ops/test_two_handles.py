@@ -181,6 +181,16 @@ def test_a_large_nameless_map_is_copied_only_if_out_overlaps_it(tmp_path, monkey
     assert "overlaps" not in nd.explain(nd.reverse, other, out=out)
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems do not resize a shared map")
+def test_a_map_that_moves_between_two_calls(tmp_path):
+    x, _ = two_maps(tmp_path / "x", np.asanyarray)
+    with open(tmp_path / "x", "r+b") as file:
+        mapped = mmap(file.fileno(), 0)
+    for size in (X.nbytes, 1 << 30):
+        mapped.resize(size)
+        assert_transposes(x, np.frombuffer(mapped, count=X.size).reshape(X.shape))
+
+
 def test_what_is_known_about_an_out_ends_with_it():
     before = set(memory.written_mappings)
     out = as_strided(X.copy())
