@@ -124,6 +124,13 @@ cdef Conversion plan_conversion(
     return conversion
 
 
+cdef inline bint only_swaps(const Conversion* conversion) noexcept nogil:
+    cdef const Kernels* kernels = conversion.kernels
+    return conversion.count == 1 and (
+        conversion.passes[0] == kernels.swap_bytes[conversion.source_size]
+    )
+
+
 cdef void add_value_passes(
     Conversion* conversion, Element source, Element target, int factors, bint nearest
 ) noexcept nogil:

@@ -32,6 +32,7 @@ cdef struct Tiling:
     bint crosses  # Rows, not columns, are neighbours in the source.
     bint scatters  # The target's columns are not adjacent.
     bint is_staged  # Rows go through a buffer on their way to the target.
+    bint mover_converts  # The value stage needs no such buffer.
     bint joins_rows  # The rows are adjacent in the target, so a strip is finished as one.
     int64_t joined_rows  # Unless it is 0, they are so only in groups of this many.
     bint carries_by_row  # A row goes on in the next tile, not in the next row.
@@ -119,7 +120,7 @@ cdef void choose_stages(Tiling* tiling, Job* job, int64_t stream_bytes) noexcept
         and not tiling.scatters
         and row_bytes * (tiling.rows.size if tiling.joins_rows else 1) >= SHORT_ROW_BYTES
     )
-    tiling.is_staged = job.conversion.count > 0 or job.streams
+    tiling.is_staged = job.streams or (job.conversion.count and not tiling.mover_converts)
 
 
 cdef void cut(Dimension* dimension, int64_t wanted, int64_t multiple) noexcept nogil:

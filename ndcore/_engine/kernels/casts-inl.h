@@ -34,9 +34,19 @@ ELEMENT_AT(double)
 INLINE uint32_t swapped32(uint32_t x) {
     return x << 24 | (x & 0xFF00) << 8 | (x >> 8 & 0xFF00) | x >> 24;
 }
-MAP(swap2, uint16_t, uint16_t, x << 8 | x >> 8)
-MAP(swap4, uint32_t, uint32_t, swapped32(x))
-MAP(swap8, uint64_t, uint64_t, (uint64_t)swapped32((uint32_t)x) << 32 | swapped32(x >> 32))
+
+#define SWAPPING(size, Type, value) \
+    MAP(swap##size, Type, Type, value) \
+    static void swap_strided##size(char *target, int64_t target_stride, const char *source, \
+                                   int64_t source_stride, int64_t count) { \
+        UNROLLED_BY_4 for (int64_t k = 0; k < count; k++) { \
+            const Type x = (Type)load_word(source + k * source_stride, size), y = (Type)(value); \
+            memcpy(target + k * target_stride, &y, size); \
+        } \
+    }
+SWAPPING(2, uint16_t, x << 8 | x >> 8)
+SWAPPING(4, uint32_t, swapped32(x))
+SWAPPING(8, uint64_t, (uint64_t)swapped32((uint32_t)x) << 32 | swapped32(x >> 32))
 
 #if HAS_SIMD
 /* Compilers would narrow 64-bit integers by one half at a time, with shuffles across lanes. */
@@ -209,28 +219,32 @@ SCALING_IN_PLACE(double)
 #define SATURATIONS(NAME, Type) SATURATION(NAME, Type, float) SATURATION(NAME, Type, double)
 FOR_INTEGERS(SATURATIONS)
 
-/* Most CPUs convert vectors to int32 only, and most blocks of values fit one. */
-#define WIDENING(name, NAME, Type, Float, round) \
+/* Most CPUs convert no vectors to these types. Beside 1.5 * 2^52, a float64's last place is 1, so
+ * adding that leaves a small enough value in the low bits, rounded to nearest. Most blocks have no
+ * other values, and any other shows in the high bits, as a NaN does. */
+INLINE uint64_t bits_of_whole(double x) {
+    const double sum = x + 0x1.8p52;
+    return load_word(&sum, 8) - 0x4338000000000000;
+}
+
+#define WIDENING(name, NAME, Type, Float, nearest) \
     static PASS(name) { \
-        const int64_t total = count; \
-        const Float low = IS_SIGNED(Type) ? (Float)INT32_MIN : -1; \
-        for (int64_t first = 0; first < total; first = count) { \
-            int is_large = 0; \
+        const uint64_t lift = IS_SIGNED(Type) ? (uint64_t)1 << 50 : 0; \
+        for (int64_t first = 0, total = count; first < total; first = count) { \
+            uint64_t whole, high = 0; \
             count = smaller(first + 256, total); \
-            for (int64_t k = first; k < count; k++) { \
-                const Float x = round(Float##_at(source, k)); \
-                is_large |= !((x > low) & (x < (Float)INT32_MAX)); \
-            } \
-            if (is_large) EACH_ELEMENT(Float, Type, first, Float##_as_##NAME(round(x))) \
-            else EACH_ELEMENT(Float, Type, first, (int32_t)round(x)) \
+            EACH_ELEMENT(Float, Type, first, \
+                         (whole = bits_of_whole(nearest ? x : trunc(x)), high |= whole + lift, whole)) \
+            if (high >> (sizeof(Type) == 8 ? 51 : 32)) \
+                EACH_ELEMENT(Float, Type, first, Float##_as_##NAME(nearest ? (Float)rint(x) : x)) \
         } \
     }
 
 #define WIDENINGS(NAME, Type) \
-    WIDENING(float_to_##NAME, NAME, Type, float, ) \
-    WIDENING(float_to_nearest_##NAME, NAME, Type, float, rintf) \
-    WIDENING(double_to_##NAME, NAME, Type, double, ) \
-    WIDENING(double_to_nearest_##NAME, NAME, Type, double, rint)
+    WIDENING(float_to_##NAME, NAME, Type, float, 0) \
+    WIDENING(float_to_nearest_##NAME, NAME, Type, float, 1) \
+    WIDENING(double_to_##NAME, NAME, Type, double, 0) \
+    WIDENING(double_to_nearest_##NAME, NAME, Type, double, 1)
 FOR_LARGE_INTEGERS(WIDENINGS)
 
 #if HAS_SIMD
@@ -349,6 +363,7 @@ static PASS(float_to_BFLOAT16) {
     FOR_INTEGERS(INTEGER_ENTRIES) FOR_C_NUMBERS(NUMBER_ENTRIES) \
     FOR_NARROW_INTEGERS(NARROW_ENTRIES) \
     .swap_bytes = {[2] = swap2, [4] = swap4, [8] = swap8}, \
+    .swap_strided = {[2] = swap_strided2, [4] = swap_strided4, [8] = swap_strided8}, \
     .to_float[0][ONE_FACTOR][NUMBER_FLOAT32] = FLOAT32_to_float_one, \
     .to_float[0][FACTOR_EACH][NUMBER_FLOAT32] = FLOAT32_to_float_each, \
     .to_float[0][NO_FACTORS][NUMBER_FLOAT16] = FLOAT16_to_float, \

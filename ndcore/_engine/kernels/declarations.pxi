@@ -64,6 +64,7 @@ cdef extern from "kernels/kernels.h" nogil:
         char* end
 
     ctypedef void (*Pass)(char*, const char*, int64_t, const char*, const char*) nogil
+    ctypedef void (*StridedSwap)(char*, int64_t, const char*, int64_t, int64_t) nogil
     ctypedef bint (*RangeTest)(const char*, int64_t, int64_t, int64_t) nogil
 
     ctypedef struct LookupAxis:
@@ -176,6 +177,7 @@ cdef extern from "kernels/kernels.h" nogil:
         void (*finish_band)(SliverBand*, int64_t) nogil
         void (*shuffle)(const Shuffle*, char*, const int64_t*, const char*, int64_t, bint) nogil
         Pass* swap_bytes
+        StridedSwap* swap_strided
         Pass** to_integer
         Pass* to_boolean
         Pass*** to_float

@@ -17,6 +17,8 @@ enum Factors { NO_FACTORS, ONE_FACTOR, FACTOR_EACH };
     void name(char *restrict target, const char *restrict source, int64_t count, \
               const char *restrict scale, const char *restrict offset)
 typedef PASS((*Pass));
+typedef void (*StridedSwap)(char *target, int64_t target_stride, const char *source,
+                            int64_t source_stride, int64_t count);
 
 /* This is a count of lookups, with the strides from each to the next. */
 typedef struct {
@@ -60,6 +62,7 @@ typedef struct {
 
     /* These are in casts-inl.h and quantizing/float8-inl.h. Each is indexed as its note says. */
     Pass swap_bytes[9];                    /* by item size */
+    StridedSwap swap_strided[9];           /* by item size */
     Pass to_integer[NUMBER_UINT64 + 1][9]; /* by source and target size */
     Pass to_boolean[NUMBERS];              /* by source */
     Pass to_float[2][3][NUMBERS];          /* by (target is float64), Factors and source */

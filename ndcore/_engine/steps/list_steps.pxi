@@ -3,6 +3,7 @@
 
 cdef enum:
     NARROW_BYTES = 256  # Items this close together in the target are best moved in one pass.
+    FEW_ITEMS = 5
     LARGE_BYTES = 4 << 20
     LIST_WINDOW = 2048  # This many items are read before any of them is moved.
     ITEM_COST = 256  # This many bytes could be copied in the time that it takes to start an item.
@@ -113,6 +114,9 @@ cdef class ListStep(CopyingStep):
             and item_at(call, stop).position == item.position + (stop - first) * span
         ):
             stop += 1
+        # A few that leave gaps between them cannot be shuffled, and are quicker one by one.
+        if self.is_narrow and stop - first < min(call.item_count, FEW_ITEMS):
+            return 1
         return stop - first
 
     cdef int64_t span_of(self, const Item* item) noexcept nogil:

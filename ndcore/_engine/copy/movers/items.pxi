@@ -1,14 +1,21 @@
 # Two movers that take items one by one. "strided" walks a single axis of columns. "indirect" goes
 # through a list of the columns' offsets, and takes any job.
 
+cdef enum:
+    LEAST_WALK = 8  # This many columns pay for a call of a kernel in each row.
+    FEW_WORDS = 8
+
 
 cdef bint plan_strided(Job* job, Request* request) noexcept nogil:
     cdef Grouping grouping
     group_axes(&grouping, request.nest, job, False)
-    if grouping.columns > 1 or is_listed(request.nest.axes):
+    if grouping.columns > 1 or is_listed(request.nest.axes) or grouping.column_count < LEAST_WALK:
         return False
     cdef Tiling* tiling = start_tiling(job, request, &grouping)
     tiling.move_rows = move_strided_rows
+    if tiling.scatters and job.run <= FEW_WORDS and only_swaps(&job.conversion):
+        # Such are the fields of records, which staging would gather, swap and scatter again.
+        tiling.move_rows, tiling.mover_converts = swap_strided_rows, True
     if not tiling.scatters:
         allow_alignment(&tiling.columns, 1, job.target_item)
     cut_item_tiles(tiling, job, request.stage)
@@ -68,6 +75,19 @@ cdef void move_strided_rows(
             target.base + target.rows[row], target_stride, source.base + source.rows[row],
             axis.stride[SOURCE], columns, item,
         )
+
+
+cdef void swap_strided_rows(
+    Worker* worker, const Grid* target, const Grid* source, int64_t rows, int64_t columns
+) noexcept nogil:
+    cdef const Axis* axis = worker.tiling.columns.axes
+    cdef int64_t row, word, size = worker.job.conversion.source_size
+    for row in range(rows):
+        for word in range(worker.job.run):
+            worker.job.kernels.swap_strided[size](
+                target.base + target.rows[row] + word * size, axis.stride[TARGET],
+                source.base + source.rows[row] + word * size, axis.stride[SOURCE], columns,
+            )
 
 
 cdef void move_indirect_rows(

@@ -20,7 +20,8 @@ INLINE void move_word(char *target, const char *source, int word) {
 INLINE void move_item(char *target, const char *source, int64_t item, int word, int is_exact) {
     if (word < LINE) {
         move_word(target, source, word);
-        if (!is_exact) move_word(target + item - word, source + item - word, word);
+        if (!is_exact && (word < 32 || item > word))
+            move_word(target + item - word, source + item - word, word);
     } else if (item < LIBRARY_BYTES) {
         for (int64_t k = 0; k < item - LINE; k += LINE) move_word(target + k, source + k, LINE);
         move_word(target + item - LINE, source + item - LINE, LINE);
@@ -35,7 +36,7 @@ INLINE void move_item(char *target, const char *source, int64_t item, int word, 
      : item == 3 ? loop(__VA_ARGS__, 0, 2) \
      : item < 8 ? loop(__VA_ARGS__, 0, 4) \
      : item < 16 ? loop(__VA_ARGS__, 0, 8) \
-     : item <= 32 ? loop(__VA_ARGS__, 0, 16) \
+     : item < 32 ? loop(__VA_ARGS__, 0, 16) \
      : item < LINE ? loop(__VA_ARGS__, 0, 32) \
      : loop(__VA_ARGS__, 0, LINE))
 

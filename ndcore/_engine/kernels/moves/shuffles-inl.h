@@ -28,10 +28,9 @@ INLINE void shuffle_group(const Shuffle *pattern, int64_t group, char *target,
     /* Between them, the groups prefetch every window. */
     const int64_t own_window = pattern->windows[group * terms + group % terms];
 
-    for (int64_t repeat = 0; repeat < repeats; repeat += WINDOWS) {
-        if (repeat && repeat > repeats - WINDOWS) repeat = repeats - WINDOWS, streams = 0;
-        const char *from = source + repeat * source_step;
-        char *to = target + repeat * target_step;
+    const char *from = source;
+    char *to = target;
+    for (int64_t left = repeats - WINDOWS;; left -= WINDOWS) {
         Vector v[MAX_SHARED];
         UNROLL(o, outputs) v[o] = zeros();
         if (outputs == 1) prefetch_near((uintptr_t)from + own_window + ahead);
@@ -46,6 +45,10 @@ INLINE void shuffle_group(const Shuffle *pattern, int64_t group, char *target,
             UNROLL(o, outputs) store_lane(to + places[o], v[o], 0);
             UNROLL(o, outputs) store_lane(to + second_lane + places[o], v[o], 1);
         }
+        /* The last vector of an odd count moves back, to end with the last repeat. */
+        if (LIKELY(left >= WINDOWS)) from += WINDOWS * source_step, to += WINDOWS * target_step;
+        else if (left > 0) from += source_step, to += target_step, streams = 0;
+        else break;
     }
 }
 

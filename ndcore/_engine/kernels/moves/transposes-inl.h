@@ -29,14 +29,14 @@ INLINE void join_rows(Vector *rows, Vector (*blocks)[SQUARE_BYTES], int k) {
 }
 
 INLINE void transpose_full_block(char *target, const int64_t *restrict rows, const char *source,
-                                 const int64_t *restrict columns, int item) {
+                                 const int64_t *restrict columns, int fetches, int item) {
     const int side = SQUARE_BYTES / item;
     Vector v[LANES][SQUARE_BYTES], joined[LANES];
     UNROLL(lane, LANES) {
         UNROLL(k, side) {
             v[lane][k] = load(source + columns[lane * side + k]);
             /* With a power-of-two stride, few lines of a tile stay in the second cache. */
-            prefetch_line((uintptr_t)source + columns[lane * side + k] + 2 * LINE);
+            if (fetches) prefetch_line((uintptr_t)source + columns[lane * side + k] + 2 * LINE);
         }
         transpose_lanes(v[lane], item);
     }
@@ -64,10 +64,15 @@ INLINE void transpose_blocks(const Grid to, const Grid from, int64_t rows, int64
             if (ahead) prefetch_lines(ahead, ((bytes >> ahead->is_shared) + LINE - 1) / LINE);
             char *out = to.base + c * item;
             const int64_t *offsets = from.columns + c;
+            if (squares == BOTH && LANES == 2 && item >= 8 && top + 2 * height <= rows && !is_single) {
+                UNROLL(k, 2) transpose_full_block(out, to.rows + top + k * height,
+                                                  source + (top + k * height) * item, offsets, !k, item);
+                continue;
+            }
             for (int down = 0; down < band && top + down < rows; down += height) {
                 const int64_t r = smaller(top + down, rows - height);
                 const char *start = source + r * item;
-                if (squares == BOTH) transpose_full_block(out, to.rows + r, start, offsets, item);
+                if (squares == BOTH) transpose_full_block(out, to.rows + r, start, offsets, 1, item);
                 else transpose_block(out, to.rows + r, start, offsets, item, squares);
             }
         }
