@@ -107,8 +107,9 @@ def plan_fill(plan: Plan, shape: object, dtype: object) -> None:
 
 
 def _typed_value(value: Any, dtype: Any, out: Any) -> Any:
-    if is_array(value) or (dtype is None and out is None):
-        return np.asarray(value) if type(value) in (int, float, bool) else value
+    is_number = type(value) in (float, int, bool)
+    if (dtype is None and out is None) or (not is_number and is_array(value)):
+        return np.asarray(value) if is_number else value
     return values_for(value, dtype_of(out) if dtype is None else as_dtype(dtype))
 
 

@@ -261,7 +261,8 @@ def test_the_benchmarks_under_each_tuning(workload):
         ((4, 8), "f4", (1, 0), None, "plain"),
         ((1 << 20,), "f4", None, "f2", "linear"),
         ((500, 500), "f4", (1, 0), None, "matrix of 4-byte items"),
-        ((256, 1024), "f4", (1, 0), None, "transpose of 4-byte items"),
+        ((256, 1024), "f4", (1, 0), None, "along diagonals"),
+        ((64, 1024), "f4", (1, 0), None, "transpose of 4-byte items"),
         ((500, 500, 3), "u1", (1, 0, 2), None, "transpose of 3-byte items"),
         ((500, 500, 3), "u1", (2, 0, 1), None, "fused"),
         ((500, 500, 3), "i1", (2, 0, 1), "f4", "shuffle"),
@@ -371,3 +372,53 @@ def test_float64_saturates_before_and_after_its_first_nan(simd, result):
         for position in range(101):
             x = np.insert(values, position, np.nan)
             assert_same(nd.cast(x, result), exact_casts.cast(x, result))
+
+
+@each_level
+@pytest.mark.parametrize("result", ["u4", "i8", "u8"])
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+@pytest.mark.parametrize("rounding", ["trunc", "nearest"])
+def test_one_large_float_among_small_ones_becomes_a_wide_integer(simd, dtype, result, rounding):
+    edges = [2.0**power + step for power in (32, 50, 51, 52, 53, 63) for step in (-1, -0.5, 0, 1.5)]
+    with engine_settings(simd):
+        for value in (0.5, 0.75, 1, 2.5, np.inf, np.nan, *edges):
+            for sign in (1, -1):
+                x = np.arange(300, dtype=dtype) / 4
+                x[101] = sign * value
+                options = {"dtype": result, "rounding": rounding}
+                assert_same(nd.convert(x, **options), exact_casts.convert(x, None, **options))
+
+
+@each_level
+@each_tuning
+@pytest.mark.parametrize("fields", [">i2,>f4", ">i8,>f8,u1", "u1,(3,)>u2,(9,)>i4,>c8"])
+def test_records_whose_fields_differ_in_size_are_swapped(simd, tuning, fields):
+    dtype = np.dtype(fields)
+    source = dense(0, (7, 1031), dtype, None)
+    source.array.view("u1")[...] = noise(source.array.nbytes, 0).view("u1").reshape(7, -1) % 100
+    with engine_settings(simd, 2, **tuning):
+        for x in (source.array, source.array[::-1, 1::2], source.array.T):
+            target = dense(1, x.shape, dtype.newbyteorder("="), None)
+            target.remember()
+            nd.identity(x, out=target.array)
+            assert target.array.tobytes() == x.astype(target.array.dtype).tobytes()
+            assert target.guards_are_unchanged()
+
+
+@each_level
+@pytest.mark.parametrize("axis", [0, -1])
+def test_arrays_of_which_only_some_are_alike_are_stacked(simd, axis):
+    wholes = noise(12 * 9 * 202 * 2, 0).view("u2").reshape(12, 9, 202)
+    with engine_settings(simd, 2, lowered=True):
+        for alike in range(1, 12):
+            parts = [x[:, ::2] if k < alike else x[:, :101] for k, x in enumerate(wholes)]
+            assert_same(nd.stack(parts, axis), np.stack(parts, axis))
+
+
+@pytest.mark.skipif("avx2" not in SIMD_LEVELS, reason="needs AVX2")
+@pytest.mark.parametrize(("length", "streams"), [(1 << 21, False), ((1 << 21) + 256, True)])
+def test_planes_that_lie_whole_pages_apart_are_not_streamed(length, streams):
+    sound = np.resize(np.arange(-999, 1000, dtype="i2"), (length, 2))
+    with engine_settings("avx2", tuning="zen"):
+        assert ("streamed" in nd.explain(nd.convert, sound, (1, 0), "f4")) == streams
+        assert_same(nd.convert(sound, (1, 0), "f4"), sound.T.astype("f4"))

@@ -26,8 +26,8 @@ def fenced(slot, shape, strides, dtype, gap=0):
     return Placed(memory, len(memory) - length - gap, shape, strides, np.dtype(dtype))
 
 
-def check_reversed_axes(shape, strides, dtype, result, gap):
-    x = fenced(0, shape, strides, dtype).array
+def check_reversed_axes(shape, strides, dtype, result, gap, source_gap=0):
+    x = fenced(0, shape, strides, dtype, source_gap).array
     x[...] = noise(x.nbytes, gap).view(dtype).reshape(shape)
     expected = x.T.astype(result, order="C")
     target = fenced(1, expected.shape, expected.strides, expected.dtype, gap)
@@ -47,6 +47,21 @@ def test_matrices(settings, stride, item):
         (208, 64, 40),
     ):
         check_reversed_axes((rows, columns), (stride, item), f"u{item}", f"u{item}", gap)
+
+
+@pytest.mark.parametrize("simd", SIMD_LEVELS[1:])
+@pytest.mark.parametrize("item", [1, 2, 4, 8])
+@pytest.mark.parametrize("stride", [3072, -4096])
+def test_diagonals_at_every_alignment(simd, stride, item):
+    """The longest sides have three tiles."""
+    lengths = [(512, 512), (520, 584), (1088, 3072), (3064, 1016), (2112, 2056)]
+    with engine_settings(simd, 2):
+        for gap in range(0, 65, 1 if item == 8 else 8 + item):
+            shape = tuple(length // item for length in lengths[gap % len(lengths)])
+            x = fenced(0, shape, (stride, item), f"u{item}").array
+            if x.nbytes < 2 << 20:
+                assert "diagonals" in nd.explain(nd.permute, x, (1, 0))
+            check_reversed_axes(shape, (stride, item), x.dtype, x.dtype, gap, 64 - gap)
 
 
 @pytest.mark.parametrize(("dtype", "result"), [("u1", "u1"), (">i2", "f4"), ("u4", "u2")])

@@ -233,8 +233,8 @@ INLINE uint64_t bits_of_whole(double x) {
         for (int64_t first = 0, total = count; first < total; first = count) { \
             uint64_t whole, high = 0; \
             count = smaller(first + 256, total); \
-            EACH_ELEMENT(Float, Type, first, \
-                         (whole = bits_of_whole(nearest ? x : trunc(x)), high |= whole + lift, whole)) \
+            EACH_ELEMENT(Float, Type, first, (whole = bits_of_whole(nearest ? x : trunc(x)), \
+                                              high |= whole + lift, whole)) \
             if (high >> (sizeof(Type) == 8 ? 51 : 32)) \
                 EACH_ELEMENT(Float, Type, first, Float##_as_##NAME(nearest ? (Float)rint(x) : x)) \
         } \

@@ -172,6 +172,7 @@ cdef extern from "kernels/kernels.h" nogil:
         void (*stream_run)(char*, const char*, int64_t, Prefetch*, Carry*) nogil
         void (*transpose)(const Grid*, const Grid*, int64_t, int64_t, int64_t, Prefetch*) nogil
         void (*transpose_matrix)(const Matrix*, int64_t) nogil
+        void (*transpose_diagonals)(const Matrix*, int64_t) nogil
         void (*stream_matrix)(const Matrix*, int64_t, int64_t, char*) nogil
         void (*fill_sliver)(char*, const char**, int64_t, int64_t, RunsAhead*, SliverBand*) nogil
         void (*finish_band)(SliverBand*, int64_t) nogil

@@ -42,6 +42,7 @@ typedef struct {
     void (*transpose)(const Grid *target, const Grid *source, int64_t rows, int64_t columns,
                       int64_t item, Prefetch *ahead);
     void (*transpose_matrix)(const Matrix *matrix, int64_t item);
+    void (*transpose_diagonals)(const Matrix *matrix, int64_t item);
     void (*stream_matrix)(const Matrix *matrix, int64_t item, int64_t strip, char *kept);
     /* Only AVX2 has the next two. AVX-512 can stream ragged rows from its registers. */
     void (*fill_sliver)(char *sliver, const char *const *runs, int64_t rows, int64_t item,

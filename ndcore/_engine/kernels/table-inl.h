@@ -45,6 +45,7 @@ const Kernels TABLE = {
     .stream_run = stream_run,
     .transpose = transpose,
     .transpose_matrix = transpose_matrix,
+    .transpose_diagonals = transpose_diagonals,
     .stream_matrix = stream_matrix,
     .shuffle = shuffle,
     .fused = {choose_pixel_loop, set_pixel_masks, set_pixel_factors, set_pixel_table},

@@ -8,6 +8,8 @@ cdef enum:
     LONG_PLAIN_RUN = 256  # From this many elements on, starting a pass costs little.
     STREAMED_TILE = 4096  # It has so few bytes of the target that reading and writing overlap.
     LEAST_STREAMED_RUN = 384
+    PAGE = 4096
+    CLASH_BYTES = 192
 
 cdef struct Fusion:
     PixelLoop loop
@@ -166,12 +168,24 @@ cdef void cut_area(const Fusion* fusion, Job* job, int64_t elements, int axes) n
         size *= axis[k].extent
 
 
+cdef inline bint has_clashing_planes(const Fusion* fusion, const Job* job) noexcept nogil:
+    """Streaming parts of lines to nearly one place in two pages can take ten times as long."""
+    cdef uint64_t stride = fusion.channels.stride[TARGET]
+    cdef int k
+    if fusion.loop.form != TO_PLANES or job.kernels.vector_bytes == LINE:
+        return False
+    for k in range(1, fusion.loop.channels):
+        if (k * stride + CLASH_BYTES) % PAGE <= 2 * CLASH_BYTES:
+            return True
+    return False
+
+
 cdef inline bint streams_directly(const Fusion* fusion, const Job* job) noexcept nogil:
     """The registers can be streamed if all the rows and planes meet their lines alike."""
     cdef const Axis* axes = &job.nest.axes[0]
     cdef int64_t strides = axes[1].stride[TARGET] | axes[2].stride[TARGET]
     if fusion.loop.form == TO_PLANES:
-        if fusion.channels.stride[TARGET] == LISTED:
+        if fusion.channels.stride[TARGET] == LISTED or has_clashing_planes(fusion, job):
             return False
         # The loop cannot hold back the rest of a line for each plane.
         if fusion.loop.channels > 1 and 2 * job.kernels.vector_bytes < LINE:
@@ -190,9 +204,10 @@ cdef int64_t cut_streamed(Fusion* fusion, Job* job) noexcept nogil:
     cdef int64_t tile_bytes = min(STREAMED_TILE, thresholds.tile_bytes), run = area.stride[TARGET]
     cdef int64_t planes = fusion.loop.channels if fusion.loop.form == TO_PLANES else 1
     cdef int axes = 0
-    # Narrow vectors take longer to make narrow numbers than ordinary stores take to write them.
-    if job.kernels.vector_bytes < LINE and fusion.loop.stage == CONVERTS and job.target_item < 4:
-        return 0
+    # Narrow vectors convert too slowly to pay for staging these.
+    if job.kernels.vector_bytes < LINE and fusion.loop.stage == CONVERTS:
+        if job.target_item < 4 or has_clashing_planes(fusion, job):
+            return 0
     while axes < AREA_AXES and area[axes].stride[TARGET] == run:
         run *= area[axes].extent
         axes += 1

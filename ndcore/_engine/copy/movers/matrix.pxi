@@ -6,17 +6,20 @@ cdef enum:
     CACHED_BAND = 256  # A tile that stays in cache has this many bytes of each row of the target.
     STREAMED_SIDE = 4096  # A streamed tile has this many bytes of each run of the source.
     LEAST_STREAMED_TILES = 16
+    DIAGONAL_BYTES = 512
+    ROUND = 512  # A multiple of this stride reaches few of the first cache's sets.
     PAGE_WAYS = 8  # The first cache holds this many of the lines at one place in their pages.
-    PAGE = 4096
 
-cdef struct StreamedMatrix:
-    int64_t strip_rows
+cdef struct MatrixWalk:
+    int64_t strip_rows  # A streamed tile takes so many columns at a time.
+    bint is_diagonal
 
 
 cdef bint plan_matrix(Job* job, Request* request) noexcept nogil:
     cdef const Nest* nest = request.nest
     cdef Axis* rows = &job.nest.axes[0]
     cdef Axis* columns = &job.nest.axes[1]
+    cdef MatrixWalk* walk = <MatrixWalk*>state_of(job)
     cdef int across = 0
     cdef int64_t scratch_bytes, uncached = thresholds.stream_bytes
     if job.conversion.count or not is_word(job.item, WIDEST) or not job.kernels.transpose_matrix:
@@ -36,17 +39,32 @@ cdef bint plan_matrix(Job* job, Request* request) noexcept nogil:
         return False
     if job.kernels.fill_sliver:  # Streaming then beats a transpose in the last cache.
         uncached = min(uncached, thresholds.ordered_stream_bytes // 2)
-    if crowds_cache_sets(columns, rows):
-        uncached //= 2
-        # A square of narrow items has more rows than one set of the cache can hold.
-        if job.bytes < uncached and job.item < 4:
+    walk.is_diagonal = job.bytes < uncached // 4 * 3 and suits_diagonals(rows, columns, job.item)
+    job.nest.joins_remainder = True
+    if walk.is_diagonal:
+        rows.tile = columns.tile = max(2 * LINE, thresholds.tile_bytes // 128) // job.item
+    else:
+        if crowds_cache_sets(columns, rows):
+            uncached //= 2
+            # A square of narrow items has more rows than one set of the cache can hold.
+            if job.bytes < uncached and job.item < 4:
+                return False
+        job.streams = job.bytes >= uncached
+        if not (cut_streamed_matrix if job.streams else cut_cached_matrix)(job, rows, columns):
             return False
-    job.streams, job.nest.joins_remainder = job.bytes >= uncached, True
-    if not (cut_streamed_matrix if job.streams else cut_cached_matrix)(job, rows, columns):
-        return False
     scratch_bytes = (2 * rows.tile + LINE) * LINE if job.streams else 0
     job.work = plan_work(count_tiles(&job.nest), job.bytes, True, scratch_bytes)
     return True
+
+
+cdef bint suits_diagonals(const Axis* rows, const Axis* columns, int64_t item) noexcept nogil:
+    """They need several squares a side. Narrow items gain only from the roundest strides."""
+    cdef int64_t reads = columns.stride[SOURCE], writes = rows.stride[TARGET]
+    if columns.extent * item < DIAGONAL_BYTES:
+        return False
+    if item >= 4:
+        return rows.extent * item >= DIAGONAL_BYTES and not (reads % ROUND and writes % ROUND)
+    return rows.extent * item >= LINE and not (reads % (ROUND * item) and writes % CROWDING_STRIDE)
 
 
 cdef bint cut_cached_matrix(Job* job, Axis* rows, Axis* columns) noexcept nogil:
@@ -85,38 +103,51 @@ cdef bint cut_streamed_matrix(Job* job, Axis* rows, Axis* columns) noexcept nogi
         and columns.tile * rows.tile * item > job.bytes // LEAST_STREAMED_TILES
     ):
         columns.tile //= 2
-    (<StreamedMatrix*>state_of(job)).strip_rows = max(width, min(thresholds.strip_rows, 2 * width))
+    (<MatrixWalk*>state_of(job)).strip_rows = max(width, min(thresholds.strip_rows, 2 * width))
     return True
 
 
+cdef inline void cut_between_lines(
+    const Tile* tile, int axis, int side, int64_t item, int64_t* count, Matrix* matrix
+) noexcept nogil:
+    """Move a tile's two cuts back to a line of one side, or to a part that all its runs share."""
+    cdef const Axis* along = &tile.nest.axes[axis]
+    cdef int64_t shared = tile.nest.axes[1 - axis].stride[side] | LINE, start = tile.start[axis]
+    cdef int64_t early = (<uintptr_t>tile.base[side] - start * item) % (shared & -shared) // item
+    if start + tile.count[axis] < along.extent:
+        count[0] -= early
+    if start:
+        count[0] += early
+        matrix.source -= early * along.stride[SOURCE]
+        matrix.target -= early * along.stride[TARGET]
+
+
 cdef void run_matrix(const Job* job, const Operands* operands, Chunk chunk) noexcept nogil:
-    cdef const Axis* columns = &job.nest.axes[1]
-    cdef int64_t early, before, after, shared = job.nest.axes[0].stride[TARGET] | LINE
+    cdef const MatrixWalk* walk = <const MatrixWalk*>state_of(job)
     cdef Matrix matrix
     cdef Tile tile
-    matrix.source_stride = columns.stride[SOURCE]
+    matrix.source_stride = job.nest.axes[1].stride[SOURCE]
     matrix.target_stride = job.nest.axes[0].stride[TARGET]
     start_tiles(&tile, &job.nest, operands, chunk.first, chunk.stop)
     while next_tile(&tile):
-        # The cuts move back to fall between lines, or between the parts that all rows share.
-        early = (<uintptr_t>tile.base[TARGET] - tile.start[1] * job.item) % (shared & -shared)
-        before = early // job.item if tile.start[1] else 0
-        after = early // job.item if tile.start[1] + tile.count[1] < columns.extent else 0
-        matrix.rows, matrix.columns = tile.count[0], tile.count[1] + before - after
-        matrix.target = tile.base[TARGET] - before * job.item
-        matrix.source = tile.base[SOURCE] - before * matrix.source_stride
-        if job.streams:
-            strip_rows = (<const StreamedMatrix*>state_of(job)).strip_rows
-            job.kernels.stream_matrix(&matrix, job.item, strip_rows, chunk.scratch)
+        matrix.rows, matrix.columns = tile.count[0], tile.count[1]
+        matrix.source, matrix.target = tile.base[SOURCE], tile.base[TARGET]
+        cut_between_lines(&tile, 1, TARGET, job.item, &matrix.columns, &matrix)
+        if walk.is_diagonal:
+            cut_between_lines(&tile, 0, SOURCE, job.item, &matrix.rows, &matrix)
+            job.kernels.transpose_diagonals(&matrix, job.item)
+        elif job.streams:
+            job.kernels.stream_matrix(&matrix, job.item, walk.strip_rows, chunk.scratch)
         else:
             job.kernels.transpose_matrix(&matrix, job.item)
 
 
 cdef list describe_matrix(const Job* job):
+    cdef const MatrixWalk* walk = <const MatrixWalk*>state_of(job)
     words = [f"tiles of {job.nest.axes[0].tile}x{job.nest.axes[1].tile}"]
     if job.streams:
-        words.append(f"strips of {(<const StreamedMatrix*>state_of(job)).strip_rows}")
-    return words
+        words.append(f"strips of {walk.strip_rows}")
+    return words + ["along diagonals"] * walk.is_diagonal
 
 
 cdef Mover MATRIX = Mover("matrix", plan_matrix, run_matrix, describe_matrix)

@@ -106,6 +106,32 @@ static void transpose_matrix(const Matrix *m, int64_t item) {
     else WITH_SIZE_TO_8(item, transpose_matrix_sized, *m, 0);
 }
 
+/* Goes through squares of a line a side, along their diagonals. Each line is then wanted only once,
+ * and however round the strides are, no square shares the cache's sets with the one before. */
+INLINE void transpose_diagonals_sized(const Matrix m, int item) {
+    const int side = LINE / item, height = VECTOR_BYTES / item;
+    const int64_t top = m.source_stride % LINE ? 0 : -(int64_t)((uintptr_t)m.source % LINE / item);
+    const int64_t left = m.target_stride % LINE ? 0 : -(int64_t)((uintptr_t)m.target % LINE / item);
+    for (int64_t first = left; first < m.columns; first += side) {
+        for (int64_t down = top, across = first; down < m.rows; down += side) {
+            const int64_t r = smaller(larger(down, 0), m.rows - side);
+            const int64_t c = smaller(larger(across, 0), m.columns - side);
+            across = across + side < m.columns ? across + side : left;
+            const uintptr_t next = (uintptr_t)m.source + (r + side) * item;
+            /* Prefetching more lines than these costs more than it saves. */
+            if (side <= 4 * LANES)
+                UNROLL(k, side) prefetch_near(next + (across + k) * m.source_stride);
+            UNROLL(part, LINE_VECTORS)
+                transpose_to_lines(&m, r + part * height, c, 0, NULL, item, NOT_STREAMED);
+        }
+    }
+}
+
+/* The rows must fill a line too. */
+static void transpose_diagonals(const Matrix *m, int64_t item) {
+    WITH_SIZE_TO_8(item, transpose_diagonals_sized, *m);
+}
+
 /* ---- Streaming whole lines of the target from registers */
 
 /* Writes the columns from `first` up to `stop`, in strips that each go down all the rows. */

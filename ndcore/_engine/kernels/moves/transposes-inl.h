@@ -64,15 +64,19 @@ INLINE void transpose_blocks(const Grid to, const Grid from, int64_t rows, int64
             if (ahead) prefetch_lines(ahead, ((bytes >> ahead->is_shared) + LINE - 1) / LINE);
             char *out = to.base + c * item;
             const int64_t *offsets = from.columns + c;
-            if (squares == BOTH && LANES == 2 && item >= 8 && top + 2 * height <= rows && !is_single) {
-                UNROLL(k, 2) transpose_full_block(out, to.rows + top + k * height,
-                                                  source + (top + k * height) * item, offsets, !k, item);
+            /* Blocks of wide items are so small that a loop over two would cost as much. */
+            if (squares == BOTH && height <= 4 && band == 2 * height && top + band <= rows) {
+                UNROLL(k, 2) {
+                    const int64_t r = top + k * height;
+                    transpose_full_block(out, to.rows + r, source + r * item, offsets, !k, item);
+                }
                 continue;
             }
             for (int down = 0; down < band && top + down < rows; down += height) {
                 const int64_t r = smaller(top + down, rows - height);
                 const char *start = source + r * item;
-                if (squares == BOTH) transpose_full_block(out, to.rows + r, start, offsets, 1, item);
+                if (squares == BOTH)
+                    transpose_full_block(out, to.rows + r, start, offsets, 1, item);
                 else transpose_block(out, to.rows + r, start, offsets, item, squares);
             }
         }
