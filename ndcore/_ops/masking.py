@@ -36,7 +36,7 @@ __all__ = ["argwhere", "compress", "where"]
 _WORD = np.dtype(np.uint64)
 _SUMMARY = 2  # the entries of packed flags that come before their words
 # Beside a list of indices, the kernel for flags loses on many short lines, and on wide rows.
-_SHORT_LINE = 64
+_MANY_LINES, _SHORT_LINE = 64, 192
 _WIDE_ROW_BYTES = 4096
 _PLAIN = np.zeros((), BOOL)  # As a first input, this makes a result an ndarray.
 
@@ -210,7 +210,7 @@ def plan_compress(plan: Plan, axis: object, count: int, end: int) -> None:
     x = flattened(plan, x) if axis is None else x
     lines, row = prod(shape[:along]), prod(shape[along + 1 :])
     suits_flags = (
-        (lines < _SHORT_LINE or shape[along] >= _SHORT_LINE)
+        (lines < _MANY_LINES or shape[along] >= _SHORT_LINE)
         and row * x.dtype.itemsize < _WIDE_ROW_BYTES
         and x.dtype == target.dtype
         and not has_holes(x.dtype)

@@ -62,6 +62,11 @@ INLINE void transpose_to_lines(const Matrix *m, int64_t r, int64_t c, int64_t ah
 
 INLINE int is_near_multiple(int64_t stride, int of) { return (uint64_t)(stride + 16) % of <= 32; }
 
+/* Counts the items by which runs start after a line, or after the part of one that they share. */
+INLINE int64_t items_late(const char *start, int64_t stride, int item) {
+    return (int64_t)((uintptr_t)start & (((stride | LINE) & -(stride | LINE)) - 1)) / item;
+}
+
 /* Transposes the rows from `top`, in the columns from `left` to `right`, a line at a time. */
 INLINE void transpose_along(const Matrix *m, int64_t top, int64_t left, int64_t right,
                             int loads_vectors, int rows_ahead, int item) {
@@ -93,8 +98,8 @@ INLINE void transpose_matrix_sized(const Matrix m, int fetches, int item) {
     int64_t strip = m.columns + width;
     if (is_near_multiple(m.source_stride, 512))
         strip = larger(width, is_near_multiple(m.source_stride, 2048) ? 16 : 32);
-    const int aligns = m.target_stride % LINE == 0 && m.columns > width;
-    const int64_t early = aligns ? (int64_t)((uintptr_t)m.target % LINE) / item : 0;
+    const int aligns = m.target_stride % VECTOR_BYTES == 0 && m.columns > width;
+    const int64_t early = aligns ? items_late(m.target, m.target_stride, item) : 0;
     for (int64_t left = -early; left < m.columns; left += strip)
         transpose_strip(&m, left, smaller(left + strip, m.columns), fetches, item);
 }
@@ -110,8 +115,8 @@ static void transpose_matrix(const Matrix *m, int64_t item) {
  * and however round the strides are, no square shares the cache's sets with the one before. */
 INLINE void transpose_diagonals_sized(const Matrix m, int item) {
     const int side = LINE / item, height = VECTOR_BYTES / item;
-    const int64_t top = m.source_stride % LINE ? 0 : -(int64_t)((uintptr_t)m.source % LINE / item);
-    const int64_t left = m.target_stride % LINE ? 0 : -(int64_t)((uintptr_t)m.target % LINE / item);
+    const int64_t top = -items_late(m.source, m.source_stride, item);
+    const int64_t left = -items_late(m.target, m.target_stride, item);
     for (int64_t first = left; first < m.columns; first += side) {
         for (int64_t down = top, across = first; down < m.rows; down += side) {
             const int64_t r = smaller(larger(down, 0), m.rows - side);
