@@ -87,11 +87,12 @@ INLINE void zip_four_u8(Vector *zipped, const Vector *v) {
 INLINE void transpose_lanes(Vector *v, int item) {
     const int side = 16 / item, rounds = item == 1 ? 4 : item == 2 ? 3 : item == 4 ? 2 : item == 8;
     UNROLL(round, rounds) {
-        Vector zipped[16];
+        /* Clang would make a plain copy back from one array a memcpy, and keep both in memory. */
+        Vector low[8], high[8];
         UNROLL(k, side / 2) {
-            zipped[2 * k] = zip_low(v[k], v[k + side / 2], item);
-            zipped[2 * k + 1] = zip_high(v[k], v[k + side / 2], item);
+            low[k] = zip_low(v[k], v[k + side / 2], item);
+            high[k] = zip_high(v[k], v[k + side / 2], item);
         }
-        UNROLL(k, side) v[k] = zipped[k];
+        UNROLL(k, side / 2) v[2 * k] = low[k], v[2 * k + 1] = high[k];
     }
 }
