@@ -277,7 +277,8 @@ class Plan:
 
     def gather(self, source: Layout, target: Layout, indices: Layout, axis: int) -> None:
         # Kept even for an empty target, because the step checks the indices.
-        self.steps += [Gather(*pair, indices, axis) for pair in self._movable(source, target)]
+        for pair in self._movable(source, target):
+            self.steps.append(Gather(*pair, indices, axis, self.supplied is not None))
 
     def take(self, source: Layout, target: Layout, indices: Layout) -> None:
         """Shaped as in ``Take``, but that the indices may lack last axes."""

@@ -81,7 +81,7 @@ def check(x, axes, dtype=None, *, out_start=272, like=None, **options):
 @pytest.mark.parametrize("form", FORMS)
 def test_every_pair_of_types_for_every_count_of_channels(settings, form):
     for source, target, channels in product(NUMBERS, NUMBERS, (1, 2, 3, 4)):
-        x, axes = image(form, channels, source, rows=3, width=37 if channels > 1 else 29)
+        x, axes = image(form, channels, source, rows=5, width=37 if channels > 1 else 15)
         plan = check(x, axes, target, rounding="nearest", **for_each_channel(form, channels))
         # Beyond the caches, short runs of one channel are left to the movers that prefetch.
         assert "fused" in plan or (channels == 1 and not compiled.get_thresholds()["stream_bytes"])

@@ -422,3 +422,11 @@ def test_planes_that_lie_whole_pages_apart_are_not_streamed(length, streams):
     with engine_settings("avx2", tuning="zen"):
         assert ("streamed" in nd.explain(nd.convert, sound, (1, 0), "f4")) == streams
         assert_same(nd.convert(sound, (1, 0), "f4"), sound.T.astype("f4"))
+
+
+@each_level
+def test_long_runs_copied_between_unlike_alignments(simd):
+    with engine_settings(simd):
+        for start in range(256, 320):
+            check((2048 + start % 70,), "u1", out_start=start)
+            check((3, 2500 + start), "u1", flip=0, start=start, out_start=None)

@@ -69,7 +69,7 @@ cdef inline bint is_long_to_convert(int64_t count, const Job* job) noexcept nogi
         return True
     if job.factor_kind or job.bytes >= thresholds.stream_bytes:
         return False
-    return count >= BATCH and count * max(job.item, job.target_item) >= LONG_RUN_BYTES // 2
+    return count >= BATCH and count * job.item >= LONG_RUN_BYTES // 2
 
 
 cdef inline void gather_items(Job* job, Request* request) noexcept nogil:

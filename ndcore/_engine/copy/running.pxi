@@ -42,7 +42,7 @@ cdef int copy_nest(Nest* nest, const Stage* stage, Operands operands) noexcept n
         and is_dense(nest.axes, nest.rank, SOURCE, stage.source.size)
         and is_dense(nest.axes, nest.rank, TARGET, stage.source.size)
     ):
-        copy_bytes(operands.base[TARGET], operands.base[SOURCE], size)
+        kernels_by_level[level].move_long(operands.base[TARGET], operands.base[SOURCE], size)
         return 0
     plan_job(&job, nest, stage)
     return run_job(&job, operands)

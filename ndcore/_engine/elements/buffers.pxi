@@ -1,7 +1,8 @@
 # Flat buffers, and copying bytes between them.
 
 cdef enum:
-    ENGINE_BYTES = 256 << 10  # A smaller copy gains nothing from streaming or threads.
+    ENGINE_BYTES = 2048  # The engine copies no fewer any faster than memmove does.
+    THREADED_BYTES = 256 << 10
 
 
 cdef class DataBuffer:
@@ -57,7 +58,6 @@ cdef bint copy_between(DataBuffer dst, DataBuffer src, dst_offset, src_offset) e
     """False, with nothing written, for a copy that the twin must look at."""
     cdef int64_t start = dst.byte_at(dst_offset), skipped = src.byte_at(src_offset)
     cdef int64_t length = src.memory.shape[0] - skipped
-    cdef bint is_large = length >= ENGINE_BYTES
     cdef char* target
     cdef const char* source
     if start < 0 or skipped < 0 or length > dst.memory.shape[0] - start:
@@ -66,12 +66,12 @@ cdef bint copy_between(DataBuffer dst, DataBuffer src, dst_offset, src_offset) e
         return False
     if length == 0:
         return True
-    if is_large:
+    if length >= THREADED_BYTES:
         settle_threads()
     with nogil:
         target, source = <char*>&dst.memory[start], <const char*>&src.memory[skipped]
         if not (
-            is_large
+            length > ENGINE_BYTES
             and llabs(<int64_t>(<uintptr_t>target - <uintptr_t>source)) >= length
             and copy_buffer(target, source, length)
         ):

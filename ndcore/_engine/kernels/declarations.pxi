@@ -155,6 +155,7 @@ cdef extern from "kernels/kernels.h" nogil:
 
     ctypedef struct Kernels:
         int64_t vector_bytes, window_bytes
+        void (*move_long)(char*, const char*, int64_t) nogil
         void (*move_strided)(char*, int64_t, const char*, int64_t, int64_t, int64_t) nogil
         void (*move_grid)(const Grid*, const Grid*, int64_t, int64_t, int64_t) nogil
         void (*spread)(char*, int64_t, const char*, int64_t, int64_t, int64_t, int64_t) nogil

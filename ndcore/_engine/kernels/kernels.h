@@ -30,6 +30,7 @@ typedef struct {
     int64_t vector_bytes, window_bytes; /* Both are 0 without SIMD. */
 
     /* These are in moves/. */
+    void (*move_long)(char *target, const char *source, int64_t bytes);
     void (*move_strided)(char *target, int64_t target_stride, const char *source,
                          int64_t source_stride, int64_t count, int64_t item);
     void (*move_grid)(const Grid *target, const Grid *source, int64_t rows, int64_t columns,

@@ -54,6 +54,7 @@ const Kernels TABLE = {
     .fill_sliver = fill_sliver,
     .finish_band = finish_band,
 #endif
+    .move_long = move_long,
     .move_strided = move_strided,
     .move_grid = move_grid,
     .spread = spread,

@@ -1,6 +1,6 @@
 # Gathering. The indices become a list of offsets, unless the result is small, or not much larger
-# than that list. Then they are checked where they lie, and read again: a window at a time, or by a
-# lookup if they are bytes. Another thread may have changed them, so the second reading trusts none.
+# than that list. Then they are read where they lie: a window at a time, or by a lookup if they are
+# bytes. Another thread may have changed them since any check, so that reading trusts none.
 
 cdef enum:
     BYTE_VALUES = 256
@@ -17,10 +17,12 @@ cdef class GatherStep(IndexedStep):
     cdef GatherMethod method
     cdef int64_t count
     cdef int depth
+    cdef bint checks_first
 
     cdef int prepare(self) except -1:
         self.take_source_and_target()
         self.numbers = self.take_input("indices")
+        self.checks_first = self.take_flag("checks_first")
         cdef const int64_t* shape = self.numbers.shape
         cdef int rank = self.numbers.rank - 1
         require(rank >= 0, "a step's indices have no axis of coordinates")
@@ -110,9 +112,12 @@ cdef class GatherStep(IndexedStep):
         return True
 
     cdef bint check(self, const Call* call, Fault* fault) noexcept nogil:
-        cdef int64_t stride = self.numbers.strides[self.numbers.rank - 1]
         if self.method == BY_LIST:
             return self.list_blocks(call, call.table, 0, self.count, fault)
+        return self.recheck(call, fault) if self.checks_first or self.method == BY_LOOKUP else True
+
+    cdef bint recheck(self, const Call* call, Fault* fault) noexcept nogil:
+        cdef int64_t stride = self.numbers.strides[self.numbers.rank - 1]
         return check_coordinates(
             self.integers, start_of(self.numbers, call), stride, self.source.shape + self.axis,
             self.depth, fault,

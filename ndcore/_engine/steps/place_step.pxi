@@ -120,7 +120,7 @@ cdef class PlaceStep(ListStep):
                 if self.constant:
                     memset(row, start_of(self.constant, call)[0], size)
                 else:
-                    copy_bytes(row, read, size)
+                    self.kernels.move_long(row, read, size)
                 written = row + size
                 read, row = read + nest.axes[1].stride[SOURCE], row + nest.axes[1].stride[TARGET]
             advance(&layers, 1)

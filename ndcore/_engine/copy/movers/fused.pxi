@@ -100,7 +100,7 @@ cdef inline bint beats_other_movers(const PixelLoop* loop, const Job* job) noexc
         return False
     # Two passes that store whole vectors of narrow integers beat a loop that stores parts of one.
     if is_integer(loop.target_number) and job.kernels.vector_bytes < LINE:
-        if run >= (LINE // 2 if job.target_item == 2 else LONG_PLAIN_RUN):
+        if run >= (LINE // 4 if job.target_item == 2 else LONG_PLAIN_RUN):
             return job.conversion.count > 2
     return job.conversion.count > (run >= LONG_PLAIN_RUN)
 

@@ -2,7 +2,7 @@
 # through a list of the columns' offsets, and takes any job.
 
 cdef enum:
-    LEAST_WALK = 8  # This many columns pay for a call of a kernel in each row.
+    LEAST_WALK = 16  # This many columns pay for a call of a kernel in each row.
     FEW_WORDS = 8
 
 

@@ -34,7 +34,7 @@ cdef void run_linear(const Job* job, const Operands* operands, Chunk chunk) noex
     cdef Factors factors = Factors(&values[0][0], &values[1][0], 0)
     cdef int k
     if not job.conversion.count:
-        copy_bytes(target, source, count * job.item)
+        job.kernels.move_long(target, source, count * job.item)
         return
     for k in range(2 if job.factor_kind else 0):
         convert_strided(&job.factors[k], values[k], 0, operands.base[SCALE + k], 0, 1)

@@ -2,6 +2,7 @@
 
 cdef enum:
     LONG_MOVE_BYTES = 32
+    MANY_MOVES = 1024
 
 
 cdef bint plan_plain(Job* job, Request* request) noexcept nogil:
@@ -22,7 +23,9 @@ cdef bint plan_plain(Job* job, Request* request) noexcept nogil:
             return False
         # After a short first axis the second is walked, which takes several sweeps of the target.
         inner = nest.axes[0].extent < 8 and nest.rank == 2 and job.bytes < thresholds.tile_bytes
-        if nest.axes[inner].extent < 8 or not can_walk(&nest.axes[inner], job):
+        if nest.axes[inner].extent < (8 if moves < MANY_MOVES else LEAST_WALK):
+            return False
+        if not can_walk(&nest.axes[inner], job):
             return False
     arrange_plainly(job, request)
     return True

@@ -16,6 +16,21 @@ INLINE void move_word(char *target, const char *source, int word) {
     }
 }
 
+/* Between 2 KB and the size of the second cache, glibc copies with one x86 instruction. Where the
+ * two sides are not aligned alike that is slower than a loop, and on a Zen up to 17 times. */
+static void move_long(char *target, const char *source, int64_t bytes) {
+#if HAS_SIMD && defined(ON_X86)
+    if (bytes > 2048 && bytes <= 1 << 20 && ((uintptr_t)target - (uintptr_t)source) % 32) {
+        move_word(target, source, LINE);
+        for (int64_t at = LINE - (int64_t)((uintptr_t)target % LINE); at < bytes - LINE; at += LINE)
+            move_word(target + at, source + at, LINE);
+        move_word(target + bytes - LINE, source + bytes - LINE, LINE);
+        return;
+    }
+#endif
+    memcpy(target, source, bytes);
+}
+
 /* An item is one word, or words of which the last overlaps the one before. */
 INLINE void move_item(char *target, const char *source, int64_t item, int word, int is_exact) {
     if (word < LINE) {
@@ -26,7 +41,7 @@ INLINE void move_item(char *target, const char *source, int64_t item, int word, 
         for (int64_t k = 0; k < item - LINE; k += LINE) move_word(target + k, source + k, LINE);
         move_word(target + item - LINE, source + item - LINE, LINE);
     } else {
-        memcpy(target, source, item);
+        move_long(target, source, item);
     }
 }
 

@@ -3,7 +3,7 @@
 /* The two ends overlap the middle. */
 static void move_run(char *target, const char *source, int64_t bytes, Prefetch *ahead) {
     if (bytes < LINE || (bytes >= LIBRARY_BYTES && ahead->runs == NULL)) {
-        memcpy(target, source, bytes);
+        move_long(target, source, bytes);
         return;
     }
     Prefetch local = *ahead;
