@@ -326,7 +326,7 @@ def test_one_large_integer_among_small_ones_becomes_a_float(simd, dtype, large):
 
 
 @each_level
-@pytest.mark.parametrize("rows", [2, 4, 5])
+@pytest.mark.parametrize("rows", [2, 3, 7, 31])
 @pytest.mark.parametrize("dtype", ["u1", ">u2", "u8"])
 def test_a_few_rows_gathered_by_many_indices(simd, rows, dtype):
     x = noise(rows * 101 * 8, 0).view(dtype)[: rows * 101].reshape(rows, 101)
@@ -430,3 +430,32 @@ def test_long_runs_copied_between_unlike_alignments(simd):
         for start in range(256, 320):
             check((2048 + start % 70,), "u1", out_start=start)
             check((3, 2500 + start), "u1", flip=0, start=start, out_start=None)
+
+
+@each_level
+@each_tuning
+@pytest.mark.parametrize("dtype", [">u2", ">f4", ">i8"])
+def test_short_runs_are_swapped_as_they_move(simd, tuning, dtype):
+    size = np.dtype(dtype).itemsize
+    with engine_settings(simd, 2, **tuning):
+        for run in (*range(16 // size, 136 // size), 1024 // size, 2048 // size - 1):
+            check((5, 19, run), dtype, (1, 0, 2))
+            check((21, run), dtype, flip=0, start=0, out_start=None)
+            whole = np.arange(19 * (run + 1)).astype(dtype).reshape(19, -1)
+            x, expected = whole[:, 1:], whole[:, 1:].astype(dtype[1:])
+            assert_same(nd.gather(x, [18, 0, 3] * 7), expected[[18, 0, 3] * 7])
+            assert_same(nd.identity(x, out=x.view(dtype[1:])), expected)
+
+
+@each_level
+@pytest.mark.parametrize("shape", [(50,), (2, 50), (3, 7, 50), (100, 50)])
+@pytest.mark.parametrize("count", [9, 5003])
+def test_a_gather_names_a_late_bad_index_and_leaves_out_alone(simd, shape, count):
+    x, out = np.ones(shape, "u1"), np.zeros((*shape[:-1], count), "u1")
+    indices = np.arange(count) % 50
+    indices[-2] = 50
+    with engine_settings(simd, 2):
+        for options in ({}, {"out": out}):
+            with pytest.raises(nd.BoundsError, match="50"):
+                nd.gather(x, indices, -1, **options)
+    assert not out.any()

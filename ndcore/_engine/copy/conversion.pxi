@@ -233,6 +233,20 @@ cdef inline void convert_range(
     const Conversion* conversion, char* target, const char* source, const Factors* factors,
     int64_t start, int64_t stop,
 ) noexcept nogil:
+    if conversion.count != 1:
+        convert_in_passes(conversion, target, source, factors, start, stop)
+        return
+    conversion.passes[0](
+        target + start * conversion.target_size, source + start * conversion.source_size,
+        stop - start, factors.scale + start * factors.stride,
+        factors.offset + start * factors.stride,
+    )
+
+
+cdef void convert_in_passes(
+    const Conversion* conversion, char* target, const char* source, const Factors* factors,
+    int64_t start, int64_t stop,
+) noexcept nogil:
     cdef char memory[2 * PASS_LENGTH * WIDEST + LINE]
     cdef char* buffers = line_aligned(memory)
     cdef const char* read
@@ -240,7 +254,7 @@ cdef inline void convert_range(
     cdef int64_t length, shift
     cdef int k, last = conversion.count - 1
     while start < stop:
-        length = min(stop - start, PASS_LENGTH) if last else stop - start
+        length = min(stop - start, PASS_LENGTH)
         read, shift = source + start * conversion.source_size, start * factors.stride
         for k in range(last + 1):
             written = buffers + k % 2 * PASS_LENGTH * WIDEST

@@ -92,11 +92,13 @@ cdef inline void gather_items(Job* job, Request* request) noexcept nogil:
             first[0] = new_axis(job.item, 1, 1)
             nest.rank += 1
         job.item = job.target_item = 1
+    cdef bint is_long = first.extent * job.item >= LONG_RUN_BYTES or (
+        job.conversion.count and is_long_to_convert(first.extent, job)
+    )
     if (
         nest.rank == 1
         or not is_adjacent
-        or first.extent * job.item >= LONG_RUN_BYTES
-        or (job.conversion.count and is_long_to_convert(first.extent, job))
+        or (is_long and not swaps_short_runs(first, job))
         or has_a_factor_for_each_row(nest)
     ):
         request.run = new_axis(1, 0, 0)

@@ -180,6 +180,7 @@ cdef extern from "kernels/kernels.h" nogil:
         void (*shuffle)(const Shuffle*, char*, const int64_t*, const char*, int64_t, bint) nogil
         Pass* swap_bytes
         StridedSwap* swap_strided
+        void (*swap_grid)(const Grid*, const Grid*, int64_t, int64_t, int64_t, int64_t) nogil
         Pass** to_integer
         Pass* to_boolean
         Pass*** to_float

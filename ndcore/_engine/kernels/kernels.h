@@ -65,6 +65,8 @@ typedef struct {
     /* These are in casts-inl.h and quantizing/float8-inl.h. Each is indexed as its note says. */
     Pass swap_bytes[9];                    /* by item size */
     StridedSwap swap_strided[9];           /* by item size */
+    void (*swap_grid)(const Grid *target, const Grid *source, int64_t rows, int64_t columns,
+                      int64_t item, int64_t size);
     Pass to_integer[NUMBER_UINT64 + 1][9]; /* by source and target size */
     Pass to_boolean[NUMBERS];              /* by source */
     Pass to_float[2][3][NUMBERS];          /* by (target is float64), Factors and source */

@@ -48,6 +48,7 @@ const Kernels TABLE = {
     .transpose_diagonals = transpose_diagonals,
     .stream_matrix = stream_matrix,
     .shuffle = shuffle,
+    .swap_grid = swap_grid,
     .fused = {choose_pixel_loop, set_pixel_masks, set_pixel_factors, set_pixel_table},
 #endif
 #ifdef FOR_AVX2

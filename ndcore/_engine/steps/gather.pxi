@@ -4,7 +4,6 @@
 
 cdef enum:
     BYTE_VALUES = 256
-    FEW_ROWS = 16  # More rows do better by sharing one list of offsets.
     LISTED_BYTES = 64  # Beside this much of the result for each index, an offset is small.
 
 cdef enum GatherMethod:
@@ -52,7 +51,7 @@ cdef class GatherStep(IndexedStep):
         cdef bint is_single = self.depth == self.outer_size == 1
         cdef bint is_long = self.depth and self.count > window
         cdef bint takes_bytes = (
-            (is_single or (is_long and self.depth == 1 and self.outer_size <= FEW_ROWS))
+            is_single
             and self.walk.rank == 1
             and stride == self.block_bytes
             and source.size == target.size
@@ -72,13 +71,14 @@ cdef class GatherStep(IndexedStep):
             if takes_bytes:
                 self.block_conversion = plan_conversion(source, target)
             else:
-                self.plan_listed(&inner, new_axis(window, LISTED, stride), False)
+                self.plan_listed(&inner, new_axis(window, LISTED, stride))
+                self.windows.rank = 1  # Every row then shares a window's list.
             self.cut_windows(window, self.block_bytes + 8, 8 * window)
             return
         if self.walk.rank > 1:
             stride = LISTED
             self.table_entries *= 2
-        self.plan_listed(&inner, new_axis(self.count, LISTED, stride), True)
+        self.plan_listed(&inner, new_axis(self.count, LISTED, stride))
 
     cdef void plan_by_lookup(self) noexcept nogil:
         cdef const View* indices = self.numbers

@@ -70,8 +70,8 @@ cdef class IndexedStep(JobStep):
             read = written = native_element(RAW, self.block_bytes)
         self.block_conversion = plan_conversion(read, written)
 
-    cdef void plan_listed(self, Nest* inner, Axis listed, bint has_outer_axes) noexcept nogil:
-        for k in range(1, self.windows.rank if has_outer_axes else 0):
+    cdef void plan_listed(self, Nest* inner, Axis listed) noexcept nogil:
+        for k in range(1, self.windows.rank):
             add_axis(inner, self.windows.axes[k])
         add_axis(inner, listed)
         self.plan(inner)

@@ -87,7 +87,7 @@ cdef class RepeatStep(IndexedStep):
         # The windows have equal lengths, so that the last overlaps little.
         self.window = ceiling(self.length, ceiling(self.length, REPEAT_WINDOW))
         self.table_entries += self.window
-        self.plan_listed(&inner, new_axis(self.window, LISTED, self.target_stride), True)
+        self.plan_listed(&inner, new_axis(self.window, LISTED, self.target_stride))
         self.bytes *= ceiling(self.length, self.window)
         return 0
 

@@ -95,6 +95,8 @@ cdef inline bint beats_other_movers(const PixelLoop* loop, const Job* job) noexc
     if loop.channels > 1 or loop.pixel_stride != job.item or loop.stage == LOOKS_UP:
         return True
     cdef int64_t run = job.nest.axes[0].extent
+    if swaps_short_runs(&job.nest.axes[0], job):
+        return False
     # Beyond the caches, such short runs need the prefetching of tiles.
     if job.item > 1 and run * job.item < 4 * LINE and job.bytes >= thresholds.stream_bytes:
         return False

@@ -11,6 +11,8 @@ cdef bint plan_strided(Job* job, Request* request) noexcept nogil:
     group_axes(&grouping, request.nest, job, False)
     if grouping.columns > 1 or is_listed(request.nest.axes) or grouping.column_count < LEAST_WALK:
         return False
+    if swaps_short_runs(&request.run, job):
+        return False
     cdef Tiling* tiling = start_tiling(job, request, &grouping)
     tiling.move_rows = move_strided_rows
     if tiling.scatters and job.run <= FEW_WORDS and only_swaps(&job.conversion):
@@ -27,10 +29,22 @@ cdef bint plan_indirect(Job* job, Request* request) noexcept nogil:
     group_axes(&grouping, request.nest, job, False)
     cdef Tiling* tiling = start_tiling(job, request, &grouping)
     tiling.move_rows = move_indirect_rows
+    tiling.mover_converts = swaps_short_runs(&request.run, job)
     tiling.columns.lists_offsets[SOURCE] = True
     tiling.columns.lists_offsets[TARGET] = tiling.scatters
     cut_item_tiles(tiling, job, request.stage)
     return True
+
+
+cdef inline bint swaps_short_runs(const Axis* run, const Job* job) noexcept nogil:
+    """The indirect mover swaps these as it moves them, and they are too few to stream."""
+    return (
+        job.kernels.swap_grid != NULL
+        and only_swaps(&job.conversion)
+        and job.bytes < min(thresholds.stream_bytes, thresholds.ordered_stream_bytes)
+        and is_run(run, job.conversion.source_size, job.conversion.source_size)
+        and SQUARE_BYTES < run.extent * job.conversion.source_size < 2 * LONG_RUN_BYTES
+    )
 
 
 cdef void cut_item_tiles(Tiling* tiling, Job* job, const Stage* stage) noexcept nogil:
@@ -96,6 +110,9 @@ cdef void move_indirect_rows(
     cdef const Job* job = worker.job
     cdef Grid read, written
     cdef int64_t row
+    if worker.tiling.mover_converts:
+        job.kernels.swap_grid(target, source, rows, columns, job.item, job.conversion.source_size)
+        return
     if not mover_prefetches(worker):
         job.kernels.move_grid(target, source, rows, columns, job.item)
         return
