@@ -62,8 +62,8 @@ class Gather(NamedTuple):
     """Look up blocks by the coordinates along the last axis of ``indices``.
 
     With ``axis`` outer axes, the shapes are: source ``outer + indexed + inner``, indices
-    ``batch + (len(indexed),)``, target ``outer + batch + inner``. The indices are checked before any
-    step writes if ``checks_first``, and in any case as they are used.
+    ``batch + (len(indexed),)``, target ``outer + batch + inner``. The indices are checked before
+    any step writes if ``checks_first``, and in any case as they are used.
     """
 
     source: Layout

@@ -62,11 +62,13 @@ typedef struct {
     void (*look_up)(char *target, const char *source, const char *table, const LookupAxis *axes,
                     int64_t entry_size, int64_t index_size, int is_swapped);
 
-    /* These are in casts-inl.h and quantizing/float8-inl.h. Each is indexed as its note says. */
-    Pass swap_bytes[9];                    /* by item size */
-    StridedSwap swap_strided[9];           /* by item size */
+    /* These are in swaps-inl.h. The first two are indexed by the size of a number. */
+    Pass swap_bytes[9];
+    StridedSwap swap_strided[9];
     void (*swap_grid)(const Grid *target, const Grid *source, int64_t rows, int64_t columns,
                       int64_t item, int64_t size);
+
+    /* These are in casts-inl.h and quantizing/float8-inl.h. Each is indexed as its note says. */
     Pass to_integer[NUMBER_UINT64 + 1][9]; /* by source and target size */
     Pass to_boolean[NUMBERS];              /* by source */
     Pass to_float[2][3][NUMBERS];          /* by (target is float64), Factors and source */

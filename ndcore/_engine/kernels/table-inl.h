@@ -15,6 +15,7 @@ BEGIN_TARGET(TARGET)
 #include "selecting/flags-inl.h"
 #include "lookups-inl.h"
 #include "casts-inl.h"
+#include "swaps-inl.h"
 #include "quantizing/codes.h"
 #if HAS_SIMD
 #include "moves/shuffles-inl.h"
@@ -60,6 +61,8 @@ const Kernels TABLE = {
     .move_grid = move_grid,
     .spread = spread,
     .move_run = move_run,
+    .swap_bytes = {[2] = swap2, [4] = swap4, [8] = swap8},
+    .swap_strided = {[2] = swap_strided2, [4] = swap_strided4, [8] = swap_strided8},
     .all_within = {INT8_within, INT16_within, INT32_within, INT64_within,
                    UINT8_within, UINT16_within, UINT32_within, UINT64_within},
     .add_offsets = add_offsets,

@@ -9,7 +9,7 @@ cdef enum:
     STREAMED_TILE = 4096  # It has so few bytes of the target that reading and writing overlap.
     LEAST_STREAMED_RUN = 384
     PAGE = 4096
-    CLASH_BYTES = 192
+    CLASH_BYTES = 192  # Planes clash if they lie this near to the same place in their pages.
 
 cdef struct Fusion:
     PixelLoop loop

@@ -3,7 +3,7 @@
 
 cdef enum:
     LEAST_WALK = 16  # This many columns pay for a call of a kernel in each row.
-    FEW_WORDS = 8
+    FEW_WORDS = 8  # An item of more numbers is swapped sooner by vectors.
 
 
 cdef bint plan_strided(Job* job, Request* request) noexcept nogil:
@@ -37,7 +37,7 @@ cdef bint plan_indirect(Job* job, Request* request) noexcept nogil:
 
 
 cdef inline bint swaps_short_runs(const Axis* run, const Job* job) noexcept nogil:
-    """The indirect mover swaps these as it moves them, and they are too few to stream."""
+    """In a job too small to stream, the indirect mover swaps these as it moves them."""
     return (
         job.kernels.swap_grid != NULL
         and only_swaps(&job.conversion)

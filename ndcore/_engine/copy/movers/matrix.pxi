@@ -6,7 +6,7 @@ cdef enum:
     CACHED_BAND = 256  # A tile that stays in cache has this many bytes of each row of the target.
     STREAMED_SIDE = 4096  # A streamed tile has this many bytes of each run of the source.
     LEAST_STREAMED_TILES = 16
-    DIAGONAL_BYTES = 512
+    DIAGONAL_BYTES = 512  # A matrix that goes by diagonals has rows of at least this many bytes.
     ROUND = 512  # A multiple of this stride reaches few of the first cache's sets.
     PAGE_WAYS = 8  # The first cache holds this many of the lines at one place in their pages.
 
