@@ -86,6 +86,10 @@ def test_every_pair_of_types_for_every_count_of_channels(settings, form):
         # Beyond the caches, short runs of one channel are left to the movers that prefetch.
         assert "fused" in plan or (channels == 1 and not compiled.get_thresholds()["stream_bytes"])
         check(x[:, ::-1, ::-1], axes, target)
+        if channels == 1:  # Longer runs may take another mover.
+            x, axes = image(form, channels, source, rows=3, width=29)
+            check(x, axes, target, rounding="nearest", **for_each_channel(form, channels))
+            check(x[:, ::-1, ::-1], axes, target)
 
 
 @pytest.mark.parametrize("channels", [5, 6, 7, 8])

@@ -31,6 +31,8 @@ cdef extern from "kernels/kernels.h" nogil:
         const char* source
         int64_t target_stride, source_stride, rows, columns
 
+    int64_t items_late(const char* start, int64_t stride, int64_t item)
+
     enum:
         BAND_LINES, SLIVER_ROWS, SLIVER_STEP, SLIVER_PITCH, STAGED_PITCH
 

@@ -8,10 +8,10 @@ cdef enum:
 
 cdef bint plan_strided(Job* job, Request* request) noexcept nogil:
     cdef Grouping grouping
-    group_axes(&grouping, request.nest, job, False)
-    if grouping.columns > 1 or is_listed(request.nest.axes) or grouping.column_count < LEAST_WALK:
+    if is_listed(request.nest.axes) or swaps_short_runs(&request.run, job):
         return False
-    if swaps_short_runs(&request.run, job):
+    group_axes(&grouping, request.nest, job, False)
+    if grouping.columns > 1 or grouping.column_count < LEAST_WALK:
         return False
     cdef Tiling* tiling = start_tiling(job, request, &grouping)
     tiling.move_rows = move_strided_rows

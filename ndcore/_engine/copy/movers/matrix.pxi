@@ -112,8 +112,8 @@ cdef inline void cut_between_lines(
 ) noexcept nogil:
     """Move a tile's two cuts back to a line of one side, or to a part that all its runs share."""
     cdef const Axis* along = &tile.nest.axes[axis]
-    cdef int64_t shared = tile.nest.axes[1 - axis].stride[side] | LINE, start = tile.start[axis]
-    cdef int64_t early = (<uintptr_t>tile.base[side] - start * item) % (shared & -shared) // item
+    cdef int64_t start = tile.start[axis], stride = tile.nest.axes[1 - axis].stride[side]
+    cdef int64_t early = items_late(tile.base[side] - start * item, stride, item)
     if start + tile.count[axis] < along.extent:
         count[0] -= early
     if start:

@@ -62,11 +62,6 @@ INLINE void transpose_to_lines(const Matrix *m, int64_t r, int64_t c, int64_t ah
 
 INLINE int is_near_multiple(int64_t stride, int of) { return (uint64_t)(stride + 16) % of <= 32; }
 
-/* Counts the items by which runs start after a line, or after the part of one that they share. */
-INLINE int64_t items_late(const char *start, int64_t stride, int item) {
-    return (int64_t)((uintptr_t)start & (((stride | LINE) & -(stride | LINE)) - 1)) / item;
-}
-
 /* Transposes the rows from `top`, in the columns from `left` to `right`, a line at a time. */
 INLINE void transpose_along(const Matrix *m, int64_t top, int64_t left, int64_t right,
                             int loads_vectors, int rows_ahead, int item) {

@@ -24,6 +24,11 @@ typedef struct {
     int64_t target_stride, source_stride, rows, columns;
 } Matrix;
 
+/* Counts the items by which runs start after a line, or after the part of one that they share. */
+INLINE int64_t items_late(const char *start, int64_t stride, int64_t item) {
+    return (int64_t)((uintptr_t)start & (((stride | LINE) & -(stride | LINE)) - 1)) / item;
+}
+
 #define BAND_LINES 4     /* A band of slivers has up to this many lines of each row. */
 #define SLIVER_ROWS 1024 /* It has up to this many rows, */
 #define SLIVER_STEP 32   /* and at least this many, which are transposed together. */
